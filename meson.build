@@ -1,0 +1,115 @@
+project('ferry', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+api_name = 'ferry-1'
+cc = meson.get_compiler('c')
+
+gio_dep = dependency('gio-2.0', version: '>= 2.74')
+gmodule_dep = dependency('gmodule-no-export-2.0', version: '>= 2.74')
+curl_dep = dependency('libcurl', version: '>= 7.88')
+threads_dep = dependency('threads')
+dl_dep = dependency('dl')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  cc.get_supported_arguments(
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+    '-Wno-cast-function-type',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    # A large frame must not step over a task's guard pages.
+    '-fstack-clash-protection',
+  ),
+  language: 'c',
+)
+
+root_inc = include_directories('.')
+
+# Each library folder adds its sources, and its public headers by their path from here.
+ferry_sources = []
+ferry_headers = []
+ferry_c_args = ['-DG_LOG_DOMAIN="Ferry"']
+
+subdir('runtime')
+subdir('bridge')
+subdir('plugins')
+
+version_parts = meson.project_version().split('.')
+umbrella_includes = []
+foreach header : ferry_headers
+  umbrella_includes += '#include "@0@"'.format(header)
+endforeach
+
+ferry_h = configure_file(
+  input: 'runtime/ferry.h.in',
+  output: 'ferry.h',
+  configuration: {
+    'INCLUDES': '\n'.join(umbrella_includes),
+    'MAJOR_VERSION': version_parts[0],
+    'MINOR_VERSION': version_parts[1],
+    'MICRO_VERSION': version_parts[2],
+  },
+  install_dir: get_option('includedir') / api_name,
+)
+install_headers(ferry_headers, subdir: api_name, preserve_path: true)
+
+ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, threads_dep, dl_dep]
+
+# The same objects serve the shared library and the tests that reach inside it.
+libferry_internal = static_library('ferry-internal', ferry_sources,
+  c_args: ferry_c_args + cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
+  dependencies: ferry_private_deps,
+  include_directories: root_inc,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+libferry = shared_library(api_name,
+  link_whole: libferry_internal,
+  dependencies: ferry_private_deps,
+  # Ferry's threads outlive a host's dlclose() of the plugin that brought it in.
+  link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
+  version: '0.0.0',
+  install: true,
+)
+
+ferry_dep = declare_dependency(
+  link_with: libferry,
+  dependencies: gio_dep,
+  include_directories: root_inc,
+)
+ferry_internal_dep = declare_dependency(
+  link_with: libferry_internal,
+  dependencies: ferry_private_deps,
+  include_directories: root_inc,
+)
+meson.override_dependency(api_name, ferry_dep)
+
+import('pkgconfig').generate(libferry,
+  name: 'Ferry',
+  description: 'Asynchronous work and HTTP from synchronous callbacks',
+  filebase: api_name,
+  subdirs: api_name,
+  requires: gio_dep,
+)
+
+subdir('plugins/cli')
+
+if get_option('examples')
+  subdir('examples')
+endif
+
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found()
+  subdir('tests')
+endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include <stdatomic.h>
+
+#include "runtime/ferry-error.h"
+
+typedef struct _FerryCore FerryCore;
+typedef struct _FerryFiber FerryFiber;
+typedef struct _FerryFrame FerryFrame;
+typedef struct _FerryHome FerryHome;
+typedef struct _FerryLoop FerryLoop;
+typedef struct _FerryPool FerryPool;
+typedef struct _FerryScheduler FerryScheduler;
+typedef struct _FerryWork FerryWork;
+typedef struct _FerryWorker FerryWorker;
+
+#define FERRY_CONTAINER_OF(pointer, Type, member) \
+  ((Type *) (gpointer) ((char *) (pointer) -G_STRUCT_OFFSET (Type, member)))
+
+#define FERRY_CACHE_LINE 64
+
+/* What a future with no value yields. */
+#define FERRY_NO_VALUE GINT_TO_POINTER (TRUE)
+
+/* Deadlines are microseconds, and this one is never reached. */
+#define FERRY_NEVER G_MAXINT64
+
+static inline gint64
+ferry_deadline_after (gint64 now,
+                      gint64 ms)
+{
+  if (ms <= 0)
+    return now;
+
+  return ms >= (FERRY_NEVER - now) / 1000 ? FERRY_NEVER : now + ms * 1000;
+}
+
+/* Reference counts are C11 atomics, since ThreadSanitizer cannot see into GLib's. */
+static inline void
+ferry_refs_acquire (atomic_uint *refs)
+{
+  atomic_fetch_add_explicit (refs, 1, memory_order_relaxed);
+}
+
+/* Returns TRUE for the last reference. */
+static inline gboolean
+ferry_refs_release (atomic_uint *refs)
+{
+  return atomic_fetch_sub_explicit (refs, 1, memory_order_acq_rel) == 1;
+}
+
+/* For objects found through a weak link: fails once the last reference has gone. */
+static inline gboolean
+ferry_refs_try_acquire (atomic_uint *refs)
+{
+  guint seen = atomic_load_explicit (refs, memory_order_relaxed);
+
+  while (seen != 0)
+    if (atomic_compare_exchange_weak (refs, &seen, seen + 1))
+      return TRUE;
+
+  return FALSE;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include <gio/gio.h>
+
+G_BEGIN_DECLS
+
+#define FERRY_AVAILABLE_IN_ALL __attribute__ ((visibility ("default")))
+
+/**
+ * FERRY_FOREVER:
+ *
+ * A duration that never ends. Durations are in milliseconds, and a negative
+ * one is already due.
+ */
+#define FERRY_FOREVER G_MAXINT64
+
+typedef struct _FerryFuture FerryFuture;
+typedef struct _FerryHandle FerryHandle;
+typedef struct _FerryPromise FerryPromise;
+typedef struct _FerryReceiver FerryReceiver;
+typedef struct _FerrySender FerrySender;
+
+/**
+ * FerryFunc:
+ * @data: the data that was given with the function
+ * @error: return location for an error; never `NULL`
+ *
+ * The body of a task or job. It has failed when it sets @error.
+ *
+ * Returns: (transfer full) (nullable): the result
+ */
+typedef gpointer (*FerryFunc) (gpointer data, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/base/ferry-types-private.h"
+
+extern gboolean ferry_process_forked;
+
+/* From this call on, the child of a fork knows that it is one. */
+void ferry_process_watch_forks (void);
+
+/* In such a child Ferry's threads are gone and its locks may be held for ever. */
+static inline gboolean
+ferry_process_is_forked (void)
+{
+  return G_UNLIKELY (ferry_process_forked);
+}
+
+guint ferry_process_count_cpus (void);
+gboolean ferry_process_is_main_thread (void);
+
+/* Milliseconds from a clock that is cheap to read and a few milliseconds coarse. It wraps. */
+guint32 ferry_process_get_coarse_time (void);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/sync/ferry-channel.h"
+#include "runtime/wait/ferry-wait-private.h"
+
+/* A send or receive within a wait that has begun, so with its timeout and cancellable.
+ * A NULL @wait gives the try form. */
+gboolean ferry_sender_send_waiting (FerrySender *self, gpointer item, FerryWait *wait, GError **error);
+gboolean ferry_receiver_recv_waiting (FerryReceiver *self, gpointer *item, FerryWait *wait, GError **error);
+
+/* Takes from 1 to @max items; a channel that limits what it holds gives one at a time. With none to
+ * take it returns 0 and either sets @ended or links @waiter. A lag is skipped. */
+gsize ferry_receiver_poll (FerryReceiver *self, gpointer *items, gsize max, FerryWaiter *waiter, gboolean *ended);
+void ferry_receiver_withdraw (FerryReceiver *self, FerryWaiter *waiter);
+void ferry_receiver_free_item (FerryReceiver *self, gpointer item);

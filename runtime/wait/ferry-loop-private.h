@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/base/ferry-types-private.h"
+
+/* Something for a loop to run once. It is embedded in its user's struct, and
+ * may be posted again as soon as @run has been entered. */
+typedef struct _FerryRunnable FerryRunnable;
+
+struct _FerryRunnable
+{
+  FerryRunnable *next;
+  void (*run) (FerryRunnable *runnable);
+  FerryHandle *scope; /* (unowned) whose code it runs; NULL if only Ferry's own */
+};
+
+typedef struct
+{
+  FerryRunnable *head;
+  FerryRunnable *tail;
+} FerryRunQueue;
+
+typedef struct
+{
+  /* Ends the loop's sleep, from any thread. */
+  void (*rouse) (FerryLoop *loop);
+  void (*free) (FerryLoop *loop);
+} FerryLoopClass;
+
+/* What workers and homes have in common: one thread runs things, and any may post them.
+ *
+ * @inbox is a stack of runnables, or one of three marks: NULL (awake and
+ * empty), ASLEEP or CLOSED.
+ *
+ *  1. Only the loop's thread sets a mark, and ASLEEP and CLOSED only in place of NULL.
+ *  2. Whoever else replaces ASLEEP must rouse the loop. It takes a reference
+ *     first, since what it posts may run and release the loop at once.
+ *  3. To end a sleep for any other reason, store the reason and then call
+ *     ferry_loop_kick(); the loop sets ASLEEP and then looks for reasons. All
+ *     four steps are sequentially consistent, so one side sees the other. */
+struct _FerryLoop
+{
+  const FerryLoopClass *klass;
+  atomic_uint refs;
+  _Atomic (FerryRunnable *) inbox;
+  char padding[FERRY_CACHE_LINE];
+
+  /* The loop's thread only */
+  FerryRunQueue ready;
+  FerryRunQueue yielded; /* ready again once timers and descriptors have been checked */
+  FerryFiber *spare_fibers;
+  guint n_spare_fibers;
+  atomic_uint n_fibers; /* in use; other threads read it */
+};
+
+#define FERRY_INBOX_ASLEEP ((FerryRunnable *) 1)
+#define FERRY_INBOX_CLOSED ((FerryRunnable *) 2)
+
+void ferry_loop_init (FerryLoop *self, const FerryLoopClass *klass);
+FerryLoop *ferry_loop_ref (FerryLoop *self);
+void ferry_loop_unref (FerryLoop *self);
+
+/* From any thread; it never runs @runnable itself. It fails only on a worker that has
+ * stopped for good, which none does while its runtime has work in any scope. */
+gboolean ferry_loop_post (FerryLoop *self, FerryRunnable *runnable);
+void ferry_loop_kick (FerryLoop *self);
+
+/* The rest is for the loop's own thread. */
+void ferry_loop_collect (FerryLoop *self);
+gboolean ferry_loop_begin_sleep (FerryLoop *self);
+void ferry_loop_end_sleep (FerryLoop *self);
+gboolean ferry_loop_try_close (FerryLoop *self);
+
+/* Runs what is ready and belongs to @scope, to its descendants or to no scope. Returns whether anything ran. */
+gboolean ferry_loop_run_scope (FerryLoop *self, FerryHandle *scope);
+
+static inline gboolean
+ferry_loop_has_work (FerryLoop *self)
+{
+  return self->ready.head != NULL ||
+         self->yielded.head != NULL ||
+         (guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) > (guintptr) FERRY_INBOX_CLOSED;
+}
+
+static inline void
+ferry_run_queue_push (FerryRunQueue *queue,
+                      FerryRunnable *runnable)
+{
+  runnable->next = NULL;
+  if (queue->head == NULL)
+    queue->head = runnable;
+  else
+    queue->tail->next = runnable;
+  queue->tail = runnable;
+}
+
+static inline FerryRunnable *
+ferry_run_queue_pop (FerryRunQueue *queue)
+{
+  FerryRunnable *runnable = queue->head;
+
+  if (runnable != NULL)
+    queue->head = runnable->next;
+
+  return runnable;
+}
+
+/* Moves all of @from to the end of @queue. */
+static inline void
+ferry_run_queue_splice (FerryRunQueue *queue,
+                        FerryRunQueue *from)
+{
+  if (from->head == NULL)
+    return;
+
+  if (queue->head == NULL)
+    queue->head = from->head;
+  else
+    queue->tail->next = from->head;
+  queue->tail = from->tail;
+  from->head = NULL;
+}

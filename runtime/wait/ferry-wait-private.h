@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/wait/ferry-waiter-private.h"
+
+/* The columns of the table in doc/threads.md. */
+typedef enum
+{
+  FERRY_WAIT_SUSPEND,       /* suspends a task, blocks a thread, refused on a main loop */
+  FERRY_WAIT_BLOCK,         /* refused in a task and on a main loop */
+  FERRY_WAIT_BLOCK_BRIEFLY, /* refused in a task */
+} FerryWaitKind;
+
+/* A public call that waits; one static constant for each. */
+typedef struct
+{
+  FerryWaitKind kind;
+  const char *call;    /* "ferry_sender_send()" */
+  const char *in_task; /* what to use instead in a task */
+  const char *in_loop; /* what to use instead in a main-loop callback */
+} FerryWaitSite;
+
+typedef enum
+{
+  FERRY_WAIT_NOTIFIED,
+  FERRY_WAIT_CANCELLED,
+  FERRY_WAIT_SCOPE_CLOSED,
+  FERRY_WAIT_TIMED_OUT,
+  FERRY_WAIT_NESTED_LOOP,
+  FERRY_WAIT_NO_TIMER,
+} FerryWaitOutcome;
+
+/* One wait by the current task, job or thread, on its stack. It is used like a
+ * condition variable, and needs no clean-up:
+ *
+ *   if (!ferry_wait_begin (&wait, &site, error))
+ *     return FALSE;
+ *   ferry_lock (&self->lock);
+ *   while (!condition && ferry_wait_on (&wait, &self->lock, &self->waiters))
+ *     continue;
+ *   ...
+ *   ferry_unlock (&self->lock);
+ *   if (wait.outcome != FERRY_WAIT_NOTIFIED)
+ *     return ferry_wait_fail (&wait, error);
+ *
+ * To hand something to a waiter, embed the FerryWait in a larger struct. */
+typedef struct
+{
+  FerryWaiter waiter;
+  const FerryWaitSite *site;
+  FerryWork *work;  /* the task or job that waits, or NULL */
+  gboolean in_task; /* it suspends rather than blocks */
+  gboolean shielded;
+  FerryWaitOutcome outcome;
+  gint64 deadline; /* on the runtime's clock in a task, else the monotonic one */
+
+  /* Optional, set after ferry_wait_begin() */
+  GCancellable *cancellable; /* ends the wait */
+  FerryHandle *scope;        /* ends the wait when it cancels its work */
+  FerryFuture *future;       /* what is waited for */
+} FerryWait;
+
+/* Fails if the caller may not wait in this way, is cancelled or is in a forked
+ * child. In a task it spends budget, so it may yield: hold no lock. */
+gboolean ferry_wait_begin (FerryWait *self, const FerryWaitSite *site, GError **error);
+void ferry_wait_set_timeout (FerryWait *self, gint64 timeout_ms);
+
+/* Joins the end of @waiters and waits with @lock released. Returns with it held and the
+ * waiter unlinked: TRUE if notified, FALSE for any other outcome. Cancellation
+ * wins over a notification, and a notification over the deadline. */
+gboolean ferry_wait_on (FerryWait *self, FerryLock *lock, FerryList *waiters);
+
+/* Sets @error from the outcome, and returns FALSE. */
+gboolean ferry_wait_fail (FerryWait *self, GError **error);
+
+/* From any thread, under the list's lock: hand nothing to a waiter for which this is TRUE. */
+gboolean ferry_wait_is_cancelled (FerryWait *self);
+
+/* Waits for @future without taking its result. A wait that could never end fails at once. */
+gboolean ferry_wait_for_future (FerryWait *self, FerryFuture *future, GError **error);
+
+/* The whole of an await or a block_on. Takes @future; @scope may be NULL. */
+gpointer ferry_wait_and_take (const FerryWaitSite *site, FerryFuture *future, FerryHandle *scope, gint64 timeout_ms, GError **error);

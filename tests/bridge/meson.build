@@ -1,0 +1,2 @@
+subdir('gio')
+subdir('http')

@@ -1,0 +1,32 @@
+subdir('support')
+
+# Each folder adds its suites to this list, as dictionaries:
+#   name, sources           required; the name is also the executable's
+#   suite                   required; the folder that it tests
+#   dependencies, c_args    optional
+#   depends, env            optional; targets to build first, and a dictionary of variables
+#   internal                optional; true links the library's objects, hidden symbols included
+test_programs = []
+
+subdir('runtime')
+subdir('bridge')
+subdir('plugins')
+subdir('examples')
+subdir('bench')
+
+foreach program : test_programs
+  test(program['name'],
+    executable('test-' + program['name'], program['sources'],
+      c_args: program.get('c_args', []),
+      dependencies: [
+        program.get('internal', false) ? ferry_internal_dep : ferry_dep,
+        test_support_dep,
+        program.get('dependencies', []),
+      ],
+    ),
+    suite: program['suite'],
+    depends: program.get('depends', []),
+    env: test_env + program.get('env', {}),
+    timeout: 300,
+  )
+endforeach
