@@ -2,7 +2,9 @@
 
 #include "runtime/base/ferry-error-private.h"
 
-G_DEFINE_QUARK (ferry - error - quark, ferry_error)
+/* clang-format off */
+G_DEFINE_QUARK (ferry-error-quark, ferry_error)
+/* clang-format on */
 
 GError *
 ferry_error_new_cancelled (void)
