@@ -1,0 +1,4 @@
+ferry_headers += [
+  'bridge/gio/ferry-gio.h',
+  'bridge/gio/ferry-streams.h',
+]
