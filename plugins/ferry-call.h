@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/ferry-plugin.h"
+
+G_BEGIN_DECLS
+
+FERRY_AVAILABLE_IN_ALL
+FerryHandle *ferry_call_get_handle (FerryCall *self);
+FERRY_AVAILABLE_IN_ALL
+FerryPlugin *ferry_call_get_plugin (FerryCall *self);
+FERRY_AVAILABLE_IN_ALL
+FerrySender *ferry_call_get_sender (FerryCall *self);
+FERRY_AVAILABLE_IN_ALL
+GVariant *ferry_call_defer (FerryCall *self, FerryFuture *future);
+
+G_END_DECLS

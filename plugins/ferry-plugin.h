@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/ferry-types.h"
+
+G_BEGIN_DECLS
+
+#define FERRY_TYPE_PLUGIN (ferry_plugin_get_type ())
+#define FERRY_TYPE_HOOK_MODE (ferry_hook_mode_get_type ())
+
+/* Properties, all of which notify: "id", "name", "description", "version", "path",
+ * "dependencies", "loaded" and "error" are read-only; "queue-limit" can be set. */
+FERRY_AVAILABLE_IN_ALL
+G_DECLARE_FINAL_TYPE (FerryPlugin, ferry_plugin, FERRY, PLUGIN, GObject)
+
+typedef struct _FerryCall FerryCall;
+
+/**
+ * FerryHookMode:
+ * @FERRY_HOOK_MODE_MAIN: on the host's loop; it returns at once, or defers
+ * @FERRY_HOOK_MODE_BLOCKING: on a thread of the blocking pool; it may block
+ * @FERRY_HOOK_MODE_TASK: as a task on a worker; it may await
+ * @FERRY_HOOK_MODE_LOCAL: as a task on the host's loop; it may await and touch widgets
+ *
+ * Where a hook runs.
+ */
+typedef enum
+{
+  FERRY_HOOK_MODE_MAIN,
+  FERRY_HOOK_MODE_BLOCKING,
+  FERRY_HOOK_MODE_TASK,
+  FERRY_HOOK_MODE_LOCAL,
+} FerryHookMode;
+
+/**
+ * FerryHookFunc:
+ * @call: the call, which is valid until the hook returns
+ * @args: the arguments, of the type that the hook declared
+ * @data: the data that was given with the function
+ * @error: return location for an error; never `NULL`
+ *
+ * The body of a hook. It has failed when it sets @error.
+ *
+ * Returns: (transfer full) (nullable): the answer, which may be floating; `NULL` answers `()`
+ */
+typedef GVariant *(*FerryHookFunc) (FerryCall *call, GVariant *args, gpointer data, GError **error);
+
+/**
+ * FerryPartialFunc:
+ * @partial: a partial answer
+ * @data: the data that was given with the function
+ *
+ * Receives one partial answer of [method@Ferry.Plugin.call_streaming_async].
+ */
+typedef void (*FerryPartialFunc) (GVariant *partial, gpointer data);
+
+/**
+ * FerryActivateFunc:
+ * @plugin: the plugin that is being loaded
+ * @error: return location for an error; never `NULL`
+ *
+ * Starts a plugin and adds its hooks. It runs on the thread that loads the
+ * plugin, with the plugin's scope as the current one.
+ *
+ * Returns: `TRUE`, or `FALSE` with @error set to refuse the load
+ */
+typedef gboolean (*FerryActivateFunc) (FerryPlugin *plugin, GError **error);
+
+/**
+ * FERRY_PLUGIN_ABI_VERSION:
+ *
+ * The version of the interface between a host and its plugins. A host loads
+ * only plugins that were built with the same one.
+ */
+#define FERRY_PLUGIN_ABI_VERSION 1
+
+#ifdef __cplusplus
+#define FERRY_PLUGIN_EXPORT extern "C" __attribute__ ((visibility ("default")))
+#else
+#define FERRY_PLUGIN_EXPORT __attribute__ ((visibility ("default")))
+#endif
+
+/**
+ * FERRY_PLUGIN_DEFINE:
+ * @activate: the plugin's [callback@Ferry.ActivateFunc]
+ *
+ * Makes a shared object a plugin. Use it once, at file scope, followed by a semicolon.
+ */
+#define FERRY_PLUGIN_DEFINE(activate)                                         \
+  FERRY_PLUGIN_EXPORT guint ferry_plugin_entry (FerryActivateFunc *func_out); \
+  guint ferry_plugin_entry (FerryActivateFunc *func_out)                      \
+  {                                                                           \
+    *func_out = (activate);                                                   \
+    return FERRY_PLUGIN_ABI_VERSION;                                          \
+  }                                                                           \
+  struct FerryPluginNeedsSemicolon
+
+FERRY_AVAILABLE_IN_ALL
+GType ferry_hook_mode_get_type (void);
+
+/* What is known without running the plugin */
+FERRY_AVAILABLE_IN_ALL
+const char *ferry_plugin_get_id (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const char *ferry_plugin_get_name (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const char *ferry_plugin_get_description (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const char *ferry_plugin_get_version (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const char *ferry_plugin_get_path (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const char *const *ferry_plugin_get_dependencies (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+gboolean ferry_plugin_get_loaded (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+const GError *ferry_plugin_get_error (FerryPlugin *self);
+
+/* For the plugin's own code */
+FERRY_AVAILABLE_IN_ALL
+void ferry_plugin_add_hook (FerryPlugin *self, const char *name, const char *args_type, FerryHookMode mode, FerryHookFunc func, gpointer data, GDestroyNotify data_free);
+FERRY_AVAILABLE_IN_ALL
+void ferry_plugin_set_concurrency (FerryPlugin *self, guint concurrency);
+FERRY_AVAILABLE_IN_ALL
+FerryHandle *ferry_plugin_get_handle (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+FerryPlugin *ferry_plugin_find_dependency (FerryPlugin *self, const char *id);
+FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
+    FerryFuture *
+    ferry_plugin_call_host (FerryPlugin *self, const char *hook, GVariant *args);
+
+/* For its callers */
+FERRY_AVAILABLE_IN_ALL
+char **ferry_plugin_list_hooks (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+gboolean ferry_plugin_query_hook (FerryPlugin *self, const char *hook, char **args_type, FerryHookMode *mode);
+FERRY_AVAILABLE_IN_ALL
+guint ferry_plugin_get_queue_limit (FerryPlugin *self);
+FERRY_AVAILABLE_IN_ALL
+void ferry_plugin_set_queue_limit (FerryPlugin *self, guint queue_limit);
+
+/* Each future yields a GVariant. For a deadline, wrap it in ferry_timeout(). */
+FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
+    FerryFuture *
+    ferry_plugin_call (FerryPlugin *self, const char *hook, GVariant *args);
+FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
+    FerryFuture *
+    ferry_plugin_call_streaming (FerryPlugin *self, const char *hook, GVariant *args, gsize capacity, FerryReceiver **partials);
+
+/* ferry_plugin_call_finish() ends either call. */
+FERRY_AVAILABLE_IN_ALL
+void ferry_plugin_call_async (FerryPlugin *self, const char *hook, GVariant *args, gint64 timeout_ms, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+FERRY_AVAILABLE_IN_ALL
+void ferry_plugin_call_streaming_async (FerryPlugin *self, const char *hook, GVariant *args, gint64 timeout_ms, GCancellable *cancellable, FerryPartialFunc partial_func, gpointer partial_data, GDestroyNotify partial_data_free, GAsyncReadyCallback callback, gpointer user_data);
+FERRY_AVAILABLE_IN_ALL
+GVariant *ferry_plugin_call_finish (FerryPlugin *self, GAsyncResult *result, GError **error);
+
+G_END_DECLS
