@@ -13,6 +13,7 @@ subdir('bridge')
 subdir('plugins')
 subdir('examples')
 subdir('bench')
+subdir('doc')
 
 foreach program : test_programs
   test(program['name'],

@@ -1,0 +1,4 @@
+test('code-blocks', find_program('python3'),
+  args: [files('test_code_blocks.py'), meson.project_source_root(), meson.project_build_root()],
+  suite: 'doc',
+)
