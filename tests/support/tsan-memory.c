@@ -28,6 +28,7 @@ UNREFS (g_datalist_clear, GData **)
 /* tsan.supp hides all that GLib frees. This brings back what it frees for Ferry and its tests. */
 void (g_free) (gpointer mem)
 {
+  GDestroyNotify free_func = REAL (g_free);
   struct dl_find_object caller;
 
   if (_dl_find_object (__builtin_return_address (0), &caller) == 0 &&
@@ -35,7 +36,7 @@ void (g_free) (gpointer mem)
     free (mem);
   else
     REAL (g_free)
-    (mem);
+  (mem);
 }
 
 /* Only the last owner acquires, so the count is lowered here until it is known who that is. */
