@@ -3,5 +3,10 @@ ferry_headers += [
   'bridge/ferry-deliver.h',
 ]
 
+ferry_sources += files(
+  'ferry-block.c',
+  'ferry-deliver.c',
+)
+
 subdir('gio')
 subdir('http')

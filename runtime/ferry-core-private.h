@@ -29,6 +29,8 @@ struct _FerryCore
   FerryScheduler *scheduler;
   FerryPool *pools[FERRY_N_POOLS];
   FerryWaiter root_closed;
+  gpointer hook_data; /* of the pools' thread hooks */
+  GDestroyNotify hook_data_free;
 
   FerryLock services_lock;
   GHashTable *services; /* FerryServiceClass to instance; NULL once stopped */
@@ -53,6 +55,9 @@ FerryHandle *ferry_core_get_default_handle (void);
 
 /* Borrowed: valid while the caller has work in any scope of the runtime. */
 gpointer ferry_core_get_service (FerryCore *self, const FerryServiceClass *klass, GError **error);
+
+/* Microseconds on the clock of the runtime's timers. */
+gint64 ferry_core_get_time (FerryCore *self);
 
 /* The timers of the calling worker, or of some worker. Starts the workers if need be. */
 FerryTimers *ferry_core_get_timers (FerryCore *self, GError **error);

@@ -23,7 +23,10 @@ typedef struct
   /* Frees the kind's own fields, on whichever thread drops the last reference. */
   void (*finalize) (FerryFuture *future);
 
-  /* It runs users' code at home, so a closing scope cancels it with no grace. */
+  /* Its instances are FerryWork. */
+  gboolean is_work;
+
+  /* It is work that runs at home, so a closing scope cancels it with no grace. */
   gboolean at_home;
 
   /* It has no effect but its result, so releasing the last outside reference cancels it. */
@@ -42,7 +45,7 @@ typedef enum
 /* A future is born with two references: the caller's, and the work's, which
  * ferry_future_finish() drops.
  *
- *  1. Flags are only ever set, each by an atomic read-modify-write.
+ *  1. Flags change by atomic read-modify-write, and only SHIELDED is ever cleared.
  *  2. The outcome is stored before DONE (release) and read after it (acquire) by
  *     the one who sets TAKEN.
  *  3. DONE is set under @lock, so a waiter either sees it or is notified.
@@ -114,5 +117,5 @@ ferry_future_claim (FerryFuture *self)
 }
 
 /* A passive future in no scope that is done when @waiters is next notified. Call it with @lock
- * held. It takes a reference to @owner, which holds the lock and the list. */
+ * held. It takes over a reference to @owner, which holds the lock and the list. */
 FerryFuture *ferry_future_new_notified (FerryLock *lock, FerryList *waiters, gpointer owner, GDestroyNotify owner_unref);

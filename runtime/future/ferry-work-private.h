@@ -42,6 +42,9 @@ typedef struct
 
   /* Hands the work to whatever runs it. */
   void (*submit) (FerryWork *work);
+
+  /* Runs it on a loop; NULL for a job. */
+  void (*run) (FerryRunnable *runnable);
 } FerryWorkClass;
 
 extern const FerryWorkClass ferry_task_class;
@@ -60,7 +63,7 @@ void ferry_work_submit (FerryFuture *future);
 
 FerryFuture *ferry_work_spawn (const FerryWorkClass *klass, FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
 
-/* The rest is for the kinds of work. */
+/* The rest is for the kinds of work. @handle is not NULL. */
 gpointer ferry_work_new (const FerryWorkClass *klass, FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
 
 /* Enters the scope, or is turned away, ends and returns FALSE. */
@@ -71,6 +74,17 @@ void ferry_work_call (FerryWork *self, FerryFrame *frame);
 
 /* Ends claimed work whose function will not run. Takes @error. */
 void ferry_work_reject (FerryWork *self, GError *error);
+
+/* Work that waits in a queue is claimed either by its canceller or by whoever takes it out. A canceller
+ * that wins ends the work and leaves a reference for the queue, which the loser drops. */
+gboolean ferry_work_cancel_unstarted (FerryWork *self);
+gboolean ferry_work_claim_queued (FerryWork *self);
+
+/* Work at home must end there even if it never starts. So its submitter and its canceller
+ * both call this, and the first one posts it. */
+void ferry_work_post_home (FerryWork *self);
+
+gboolean ferry_work_is_cancelled (FerryWork *self);
 
 /* Tells running work of its cancellation: wakes it and cancels its GCancellable. */
 void ferry_work_interrupt (FerryWork *self);

@@ -32,7 +32,8 @@ gboolean ferry_poller_watch (FerryPoller *self, FerryWatch *watch, GIOCondition 
  * an event that was already collected. Harmless if @watch is not added or the poller is closed. */
 void ferry_poller_unwatch (FerryPoller *self, FerryWatch *watch);
 
-/* Collects events for up to @timeout microseconds, or FERRY_NEVER. Returns whether there are any. */
+/* Collects events for up to @timeout microseconds, or FERRY_NEVER. Returns whether there are any, at once
+ * if some have yet to be dispatched. */
 gboolean ferry_poller_wait (FerryPoller *self, gint64 timeout);
 void ferry_poller_dispatch (FerryPoller *self);
 void ferry_poller_rouse (FerryPoller *self);

@@ -40,6 +40,7 @@ struct _FerryHandle
   FerryList work;           /* (element-type FerryFuture) under @lock, like all below */
   FerryList cancel_waiters; /* notified on reaching CANCELLED */
   FerryList close_waiters;  /* notified on reaching CLOSED */
+  guint n_lingering;        /* work that has left the list and is freeing its result */
   char *name;
 };
 
@@ -64,6 +65,8 @@ FerryHandle *ferry_handle_new_child (FerryHandle *parent, FerryHome *home);
 
 /* The home of work that the caller starts through @self. */
 FerryHome *ferry_handle_ref_home (FerryHandle *self);
+
+char *ferry_handle_dup_name (FerryHandle *self);
 
 /* Whether @other is @self or one of its descendants. */
 gboolean ferry_handle_contains (FerryHandle *self, FerryHandle *other);
@@ -91,3 +94,7 @@ GPtrArray *ferry_handle_list_work (FerryHandle *self, gboolean with_descendants)
 /* For futures. */
 gboolean ferry_handle_add_work (FerryHandle *self, FerryFuture *future);
 void ferry_handle_remove_work (FerryHandle *self, FerryFuture *future);
+
+/* In two steps, between which the scope stays alive and busy. */
+void ferry_handle_remove_work_and_linger (FerryHandle *self, FerryFuture *future);
+void ferry_handle_end_linger (FerryHandle *self);

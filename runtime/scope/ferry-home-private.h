@@ -21,15 +21,16 @@ GMainContext *ferry_home_get_context (FerryHome *self);
 /* Whether the caller is the thread that runs @self, so that nothing runs there while it blocks. */
 gboolean ferry_home_is_here (FerryHome *self);
 
-/* While set, a post that rouses the loop wakes @guest too. For a shutdown that blocks at home. */
-void ferry_home_set_guest (FerryHome *self, FerryWaker *guest);
+/* Lets a shutdown that blocks at home run the loop itself. Meanwhile a post that rouses
+ * the loop wakes @visitor too. Fails if another thread or another shutdown has it. */
+gboolean ferry_home_begin_visit (FerryHome *self, FerryWaker *visitor);
+void ferry_home_end_visit (FerryHome *self);
 
-/* Whether a runnable that loops should post itself again and return. */
-gboolean ferry_home_slice_is_over (FerryHome *self);
+/* When a runnable that loops should give the host its turn. */
+gint64 ferry_home_get_slice_end (FerryHome *self);
 
 /* For pollable homes. */
 int ferry_home_get_fd (FerryHome *self);
 void ferry_home_dispatch (FerryHome *self);
-void ferry_home_rearm (FerryHome *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryHome, ferry_home_unref)

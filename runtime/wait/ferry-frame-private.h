@@ -2,14 +2,15 @@
 
 #pragma once
 
-#include "runtime/base/ferry-types-private.h"
 #include "runtime/wait/ferry-current.h"
+#include "runtime/wait/ferry-spin-private.h"
 
 typedef enum
 {
   FERRY_FRAME_CALL, /* waits as its thread would without it */
   FERRY_FRAME_TASK,
   FERRY_FRAME_JOB,
+  FERRY_FRAME_LOOP, /* no function, and no scope: it hides the frames outside it */
 } FerryFrameKind;
 
 /* A user's function that Ferry is running. It lives on that function's stack. */
@@ -23,18 +24,19 @@ struct _FerryFrame
   FerryFrame *outer;
   gboolean shielded;
   gboolean unbudgeted;
+  GPtrArray *shielded_work; /* (nullable) (element-type FerryFuture) started under its shield */
 };
 
 /* A started task never changes thread, so this may be used across a park. */
 typedef struct
 {
   FerryFrame *frame;
-  FerryLoop *loop; /* whose runnables are being run */
-  int loop_depth;  /* g_main_depth() as that loop began to run them */
-  int budget;      /* of the running task */
-  guint pollable_depth;
+  FerryLoop *loop;     /* whose runnables are being run */
+  int loop_depth;      /* g_main_depth() as that loop began to run them */
+  int budget;          /* of the running task */
   guint n_own_workers; /* current-thread runtimes made here, stopped ones too */
   guint64 next_id;
+  FerrySpin spin; /* for blocking waits */
 } FerryThread;
 
 /* glibc keeps room for a little initial-exec storage in libraries that are loaded late. */
@@ -66,11 +68,24 @@ ferry_frame_get_waiting (void)
 {
   FerryFrame *frame = ferry_thread.frame;
 
-  while (frame != NULL && frame->work == NULL)
+  while (frame != NULL && frame->kind == FERRY_FRAME_CALL && frame->work == NULL)
     frame = frame->outer;
 
-  return frame != NULL && frame->kind != FERRY_FRAME_CALL ? frame : NULL;
+  return frame != NULL && (frame->kind == FERRY_FRAME_TASK || frame->kind == FERRY_FRAME_JOB) ? frame : NULL;
 }
+
+static inline gboolean
+ferry_frame_is_task (FerryFrame *frame)
+{
+  return frame != NULL && frame->kind == FERRY_FRAME_TASK && g_main_depth () == ferry_thread.loop_depth;
+}
+
+/* Work that is started under a shield is spared by its scope until the frame exposes it. */
+void ferry_frame_adopt_shielded (FerryFrame *frame, FerryFuture *future);
+void ferry_frame_expose_shielded (FerryFrame *frame);
+
+/* Whether the caller is part of @future's own work. */
+gboolean ferry_thread_is_running (FerryFuture *future);
 
 /* Whether the caller is a task that may park: not a callback of a loop nested inside one. */
 gboolean ferry_thread_is_in_task (void);
@@ -79,8 +94,8 @@ gboolean ferry_thread_is_in_main_loop (void);
 /* What ferry_thread_enter_loop() replaced. */
 typedef struct
 {
+  FerryFrame frame;
   FerryLoop *loop;
-  FerryFrame *frame;
   int loop_depth;
   int budget;
 } FerryLoopEntry;

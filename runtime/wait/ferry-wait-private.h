@@ -27,8 +27,8 @@ typedef enum
   FERRY_WAIT_CANCELLED,
   FERRY_WAIT_SCOPE_CLOSED,
   FERRY_WAIT_TIMED_OUT,
-  FERRY_WAIT_NESTED_LOOP,
   FERRY_WAIT_NO_TIMER,
+  FERRY_WAIT_PENDING, /* only within ferry_wait_on() */
 } FerryWaitOutcome;
 
 /* One wait by the current task, job or thread, on its stack. It is used like a

@@ -51,16 +51,15 @@ struct _FerryWaiter
 /* What remains to be done for notified waiters once the lock has been released. */
 typedef struct
 {
-  FerryRunnable *runnables;
+  FerryRunQueue runnables;
   FerryWaiter *first_callback;
   FerryWaiter *last_callback;
   atomic_uint *futex;
 } FerryWakeups;
 
-#define FERRY_WAKEUPS_INIT \
-  {                        \
-    NULL                   \
-  }
+/* clang-format off */
+#define FERRY_WAKEUPS_INIT { .futex = NULL }
+/* clang-format on */
 
 void ferry_wakeups_add_waker (FerryWakeups *self, FerryWaker *waker);
 
@@ -80,7 +79,7 @@ ferry_wakeups_add_all (FerryWakeups *self,
 static inline void
 ferry_wakeups_flush (FerryWakeups *self)
 {
-  if (self->runnables != NULL || self->first_callback != NULL || self->futex != NULL)
+  if (self->runnables.head != NULL || self->first_callback != NULL || self->futex != NULL)
     ferry_wakeups_flush_slow (self);
 }
 

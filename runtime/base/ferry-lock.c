@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/base/ferry-lock-private.h"
+
+#include "runtime/platform/ferry-futex-private.h"
+
+/* Ferry holds a lock for tens of nanoseconds, far less than a sleep costs. */
+#define SPINS 100
+
+void
+ferry_lock_contended (FerryLock *lock)
+{
+  for (int i = 0; i < SPINS; i++)
+    {
+      guint state = atomic_load_explicit (&lock->state, memory_order_relaxed);
+
+      if (state == FERRY_LOCK_FREE && atomic_compare_exchange_weak (&lock->state, &state, FERRY_LOCK_HELD))
+        return;
+
+      ferry_cpu_relax ();
+    }
+
+  while (atomic_exchange (&lock->state, FERRY_LOCK_CONTENDED) != FERRY_LOCK_FREE)
+    ferry_futex_wait (&lock->state, FERRY_LOCK_CONTENDED, FERRY_NEVER);
+}
+
+void
+ferry_unlock_contended (FerryLock *lock)
+{
+  ferry_futex_wake (&lock->state, 1);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/ferry-counters.h"
+
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-scheduler-private.h"
+
+static guint
+count_on_worker (FerryWorker *worker,
+                 FerryCounter counter)
+{
+  switch (counter)
+    {
+    case FERRY_COUNTER_IDLE_WORKERS:
+      return atomic_load (&worker->loop.inbox) == FERRY_INBOX_ASLEEP;
+    case FERRY_COUNTER_STARTED_TASKS:
+      return atomic_load (&worker->loop.n_fibers);
+    case FERRY_COUNTER_QUEUED_TASKS:
+      return ferry_fresh_queue_get_length (&worker->fresh);
+    case FERRY_COUNTER_TIMERS:
+      return ferry_timers_count (worker->timers);
+    default:
+      return atomic_load (&worker->loop.inbox) != FERRY_INBOX_CLOSED;
+    }
+}
+
+static guint64
+count_on_workers (FerryScheduler *scheduler,
+                  FerryCounter counter)
+{
+  guint n_workers = atomic_load (&scheduler->n_workers);
+  guint64 total = 0;
+
+  for (guint i = 0; i < n_workers; i++)
+    total += count_on_worker (scheduler->workers[i], counter);
+
+  return total;
+}
+
+/**
+ * ferry_handle_get_counter:
+ * @self: (nullable): a handle of the runtime
+ * @counter: what to count
+ *
+ * Counts something in the whole of the handle's runtime, from any thread. The
+ * figure is exact while the runtime is at rest.
+ *
+ * Returns: the count
+ */
+guint64
+ferry_handle_get_counter (FerryHandle *self,
+                          FerryCounter counter)
+{
+  FerryCore *core = ferry_handle_resolve (self)->core;
+
+  switch (counter)
+    {
+    case FERRY_COUNTER_WORKERS:
+    case FERRY_COUNTER_IDLE_WORKERS:
+    case FERRY_COUNTER_STARTED_TASKS:
+    case FERRY_COUNTER_TIMERS:
+      return count_on_workers (core->scheduler, counter);
+    case FERRY_COUNTER_QUEUED_TASKS:
+      return count_on_workers (core->scheduler, counter) + ferry_fresh_queue_get_length (&core->scheduler->injected);
+    case FERRY_COUNTER_BLOCKING_THREADS:
+      return ferry_pool_get_counts (core->pools[FERRY_POOL_BLOCKING]).n_threads;
+    case FERRY_COUNTER_IDLE_BLOCKING_THREADS:
+      return ferry_pool_get_counts (core->pools[FERRY_POOL_BLOCKING]).n_idle;
+    case FERRY_COUNTER_QUEUED_BLOCKING_JOBS:
+      return ferry_pool_get_counts (core->pools[FERRY_POOL_BLOCKING]).n_queued;
+    case FERRY_COUNTER_COMPUTE_THREADS:
+      return ferry_pool_get_counts (core->pools[FERRY_POOL_COMPUTE]).n_threads;
+    case FERRY_COUNTER_QUEUED_COMPUTE_JOBS:
+      return ferry_pool_get_counts (core->pools[FERRY_POOL_COMPUTE]).n_queued;
+    default:
+      g_return_val_if_reached (0);
+    }
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/platform/ferry-stack-private.h"
+
+/* What the sanitizers and Valgrind must be told about stacks. In a plain
+ * build all that remains is Valgrind's request, once for each stack. */
+
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define FERRY_ASAN 1
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+#else
+#define FERRY_ASAN 0
+#endif
+
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define FERRY_TSAN 1
+#include <sanitizer/tsan_interface.h>
+#else
+#define FERRY_TSAN 0
+#endif
+
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#else
+#define VALGRIND_STACK_REGISTER(low, high) 0
+#define VALGRIND_STACK_DEREGISTER(id)
+#endif
+
+/* One side of a switch. */
+typedef struct
+{
+  guint valgrind_id;
+#if FERRY_ASAN
+  const void *low;
+  size_t size;
+  void *fake_stack;
+#endif
+#if FERRY_TSAN
+  void *tsan_fiber;
+#endif
+} FerryCheckedStack;
+
+static inline void
+ferry_checkers_add_stack (FerryCheckedStack *checked,
+                          FerryStack *stack)
+{
+  checked->valgrind_id = VALGRIND_STACK_REGISTER (stack->low, stack->low + stack->size);
+#if FERRY_ASAN
+  checked->low = stack->low;
+  checked->size = stack->size;
+  __lsan_register_root_region (stack->low, stack->size);
+#endif
+#if FERRY_TSAN
+  checked->tsan_fiber = __tsan_create_fiber (0);
+#endif
+}
+
+static inline void
+ferry_checkers_remove_stack (FerryCheckedStack *checked,
+                             FerryStack *stack)
+{
+  VALGRIND_STACK_DEREGISTER (checked->valgrind_id);
+#if FERRY_ASAN
+  __lsan_unregister_root_region (stack->low, stack->size);
+  /* Only the frames of the fiber's entry are left, at the top. */
+  __asan_unpoison_memory_region (stack->low + stack->size - 8192, 8192);
+#endif
+#if FERRY_TSAN
+  __tsan_destroy_fiber (checked->tsan_fiber);
+#endif
+}
+
+/* @from is NULL if it will never run again. */
+static inline void
+ferry_checkers_before_switch (FerryCheckedStack *from,
+                              FerryCheckedStack *to)
+{
+#if FERRY_ASAN
+  __sanitizer_start_switch_fiber (from != NULL ? &from->fake_stack : NULL, to->low, to->size);
+#endif
+#if FERRY_TSAN
+  if (from != NULL)
+    from->tsan_fiber = __tsan_get_current_fiber ();
+  __tsan_switch_to_fiber (to->tsan_fiber, 0);
+#endif
+}
+
+/* @from, unless NULL, learns the bounds of the stack that was left. */
+static inline void
+ferry_checkers_after_switch (FerryCheckedStack *from,
+                             FerryCheckedStack *to)
+{
+#if FERRY_ASAN
+  __sanitizer_finish_switch_fiber (to->fake_stack, from != NULL ? &from->low : NULL, from != NULL ? &from->size : NULL);
+#endif
+}

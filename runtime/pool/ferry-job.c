@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/pool/ferry-job.h"
+
+#include "runtime/pool/ferry-pool-private.h"
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-task-private.h"
+
+static FerryPool *
+get_pool (FerryFuture *job)
+{
+  return job->scope->core->pools[job->klass == &ferry_compute_job_class.future_class ? FERRY_POOL_COMPUTE : FERRY_POOL_BLOCKING];
+}
+
+static void
+job_submit (FerryWork *work)
+{
+  ferry_pool_submit (get_pool (&work->future), (FerryJob *) work);
+}
+
+static void
+job_cancel (FerryFuture *future)
+{
+  if (ferry_work_cancel_unstarted ((FerryWork *) future))
+    ferry_pool_withdraw (get_pool (future), (FerryJob *) future);
+  else
+    ferry_work_interrupt ((FerryWork *) future);
+}
+
+#define JOB_CLASS(noun)                          \
+  {                                              \
+    .future_class = {                            \
+      .kind = (noun),                            \
+      .size = sizeof (FerryJob),                 \
+      .cancel = job_cancel,                      \
+      .find_deadlock = ferry_work_find_deadlock, \
+      .finalize = ferry_work_finalize,           \
+      .is_work = TRUE,                           \
+    },                                           \
+    .submit = job_submit,                        \
+  }
+
+const FerryWorkClass ferry_blocking_job_class = JOB_CLASS ("job");
+const FerryWorkClass ferry_compute_job_class = JOB_CLASS ("compute job");
+
+void
+ferry_job_call (FerryJob *self,
+                FerryPool *pool)
+{
+  FerryFrame frame = { .kind = FERRY_FRAME_JOB, .pool = pool, .lender = self->lender, .shielded = self->shielded };
+
+  ferry_work_call (&self->work, &frame);
+}
+
+gpointer
+ferry_job_lend (FerryFrame *frame,
+                FerryFunc func,
+                gpointer data,
+                GDestroyNotify result_free,
+                GError **error)
+{
+  static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_block_in_place()" };
+  FerryHandle *handle = ferry_handle_get_current ();
+  g_autoptr (FerryFuture) future = NULL;
+  FerryWork *task = frame->work;
+  FerryWait wait;
+  FerryJob *job;
+
+  if (!ferry_wait_begin (&wait, &site, error))
+    return NULL;
+
+  job = ferry_work_new (&ferry_blocking_job_class, handle, func, data, NULL, result_free);
+  job->lender = task;
+  job->shielded = frame->shielded;
+  future = &job->work.future;
+
+  if (ferry_work_enter (&job->work, handle))
+    {
+      if (!frame->shielded)
+        ferry_task_set_borrower (task, future);
+      ferry_work_submit (future);
+
+      /* The function may be using this stack, so nothing cuts the wait short. */
+      wait.shielded = TRUE;
+      ferry_wait_for_future (&wait, future, NULL);
+      wait.shielded = frame->shielded;
+
+      ferry_task_set_borrower (task, NULL);
+    }
+
+  if (ferry_wait_is_cancelled (&wait))
+    {
+      /* Freed here, since it too may point into this stack. */
+      gpointer value = ferry_future_take (future, NULL);
+
+      if (value != NULL && result_free != NULL)
+        result_free (value);
+
+      g_propagate_error (error, ferry_future_new_cancelled_error (&task->future));
+      return NULL;
+    }
+
+  return ferry_future_take (future, error);
+}
+
+/**
+ * ferry_spawn_blocking: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the job's function, which may block
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * Starts a job on the blocking pool, from any thread. It never waits: once the
+ * pool has [property@Ferry.Runtime:max-blocking-threads], jobs queue in order.
+ *
+ * A job that is cancelled while queued never starts. A running one is not
+ * interrupted, but its Ferry waits fail and [func@Ferry.get_cancellable] is
+ * cancelled.
+ *
+ * Returns: (transfer full): a future for the result of @func
+ */
+FerryFuture *
+ferry_spawn_blocking (FerryHandle *handle,
+                      FerryFunc func,
+                      gpointer data,
+                      GDestroyNotify data_free,
+                      GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&ferry_blocking_job_class, handle, func, data, data_free, result_free);
+}
+
+/**
+ * ferry_spawn_compute: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the job's function
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * As [func@Ferry.spawn_blocking], for work that keeps a CPU busy. These jobs
+ * have a pool of their own, with one thread for each CPU, so that any number of
+ * them neither starts many threads nor holds up blocking I/O.
+ *
+ * Returns: (transfer full): a future for the result of @func
+ */
+FerryFuture *
+ferry_spawn_compute (FerryHandle *handle,
+                     FerryFunc func,
+                     gpointer data,
+                     GDestroyNotify data_free,
+                     GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&ferry_compute_job_class, handle, func, data, data_free, result_free);
+}

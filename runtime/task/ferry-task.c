@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/task/ferry-task-private.h"
+
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-fiber-private.h"
+#include "runtime/task/ferry-scheduler-private.h"
+
+typedef struct
+{
+  FerryWork work;
+  FerryFiber *fiber;     /* from its start to its end */
+  FerryFrame *frame;     /* its innermost, while it is suspended */
+  FerryFuture *borrower; /* (unowned) under the future's lock */
+} Task;
+
+static void
+task_main (gpointer data)
+{
+  FerryFrame frame = { .kind = FERRY_FRAME_TASK };
+
+  ferry_work_call (data, &frame);
+}
+
+static gboolean
+task_start (Task *self)
+{
+  FerryFuture *future = &self->work.future;
+  const FerryConfig *config;
+  GError *error = NULL;
+
+  if (!future->klass->at_home && !ferry_work_claim_queued (&self->work))
+    return FALSE;
+
+  config = &future->scope->core->config;
+  if (future->klass->at_home && ferry_work_is_cancelled (&self->work))
+    error = ferry_future_new_cancelled_error (future);
+  else
+    self->fiber = ferry_fiber_acquire (ferry_thread.loop,
+                                       future->klass->at_home ? config->local_stack_size : config->task_stack_size,
+                                       &error);
+
+  if (self->fiber == NULL)
+    {
+      ferry_work_reject (&self->work, error);
+      return FALSE;
+    }
+
+  /* From here on it stays on this thread. */
+  if (!future->klass->at_home)
+    self->work.waker.loop = ferry_thread.loop;
+  self->fiber->func = task_main;
+  self->fiber->data = self;
+
+  return TRUE;
+}
+
+static void
+task_run (FerryRunnable *runnable)
+{
+  Task *self = FERRY_CONTAINER_OF (runnable, Task, work.waker.runnable);
+  FerryFrame *outside = ferry_thread.frame;
+
+  if (self->fiber == NULL && !task_start (self))
+    return;
+
+  ferry_thread.frame = self->frame;
+  ferry_thread.budget = FERRY_BUDGET;
+  ferry_fiber_resume (self->fiber);
+  self->frame = ferry_thread.frame;
+  ferry_thread.frame = outside;
+
+  if (self->fiber->func == NULL)
+    {
+      ferry_fiber_release (g_steal_pointer (&self->fiber), ferry_thread.loop);
+      ferry_future_finish (&self->work.future, self->work.future.value, self->work.future.error);
+    }
+}
+
+/* Being posted before the switch is safe, since only this thread can run the task. */
+void
+ferry_task_park (FerryWork *task)
+{
+  if (ferry_waker_try_park (&task->waker))
+    ferry_fiber_suspend (((Task *) task)->fiber);
+
+  ferry_waker_reset (&task->waker);
+}
+
+void
+ferry_task_yield (FerryWork *task)
+{
+  ferry_run_queue_push (&task->waker.loop->yielded, &task->waker.runnable);
+  ferry_fiber_suspend (((Task *) task)->fiber);
+}
+
+void
+ferry_task_set_borrower (FerryWork *task,
+                         FerryFuture *job)
+{
+  ferry_lock (&task->future.lock);
+  ((Task *) task)->borrower = job;
+  ferry_unlock (&task->future.lock);
+
+  if (job != NULL && ferry_work_is_cancelled (task))
+    ferry_future_cancel (job);
+}
+
+static void
+task_interrupt (Task *self)
+{
+  g_autoptr (FerryFuture) borrower = NULL;
+
+  ferry_work_interrupt (&self->work);
+
+  ferry_lock (&self->work.future.lock);
+  if (self->borrower != NULL)
+    borrower = ferry_future_ref (self->borrower);
+  ferry_unlock (&self->work.future.lock);
+
+  if (borrower != NULL)
+    ferry_future_cancel (borrower);
+}
+
+static void
+task_cancel (FerryFuture *future)
+{
+  if (!ferry_work_cancel_unstarted ((FerryWork *) future))
+    task_interrupt ((Task *) future);
+}
+
+static void
+task_submit (FerryWork *work)
+{
+  GError *error = NULL;
+
+  if (!ferry_scheduler_submit (work->future.scope->core->scheduler, &work->waker.runnable, &error))
+    {
+      if (ferry_work_claim_queued (work))
+        ferry_work_reject (work, g_steal_pointer (&error));
+      g_clear_error (&error);
+    }
+}
+
+const FerryWorkClass ferry_task_class = {
+  .future_class = {
+      .kind = "task",
+      .size = sizeof (Task),
+      .cancel = task_cancel,
+      .find_deadlock = ferry_work_find_deadlock,
+      .finalize = ferry_work_finalize,
+      .is_work = TRUE,
+  },
+  .submit = task_submit,
+  .run = task_run,
+};
+
+static void
+local_task_cancel (FerryFuture *future)
+{
+  ferry_work_post_home ((FerryWork *) future);
+  task_interrupt ((Task *) future);
+}
+
+const FerryWorkClass ferry_local_task_class = {
+  .future_class = {
+      .kind = "local task",
+      .size = sizeof (Task),
+      .cancel = local_task_cancel,
+      .find_deadlock = ferry_work_find_deadlock,
+      .finalize = ferry_work_finalize,
+      .is_work = TRUE,
+      .at_home = TRUE,
+  },
+  .submit = ferry_work_post_home,
+  .run = task_run,
+};
+
+/**
+ * ferry_spawn: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the task's function, which may await but must not block
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * Starts a task on a worker, from any thread. The task has a stack of its own,
+ * and stays on the thread where it starts.
+ *
+ * Returns: (transfer full): a future for the result of @func
+ */
+FerryFuture *
+ferry_spawn (FerryHandle *handle,
+             FerryFunc func,
+             gpointer data,
+             GDestroyNotify data_free,
+             GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&ferry_task_class, handle, func, data, data_free, result_free);
+}
+
+/**
+ * ferry_spawn_local: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the task's function, which may await and touch widgets
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data at home, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * Starts a task on the scope's home loop, from any thread.
+ *
+ * Closing the scope cancels the task at once. So any outcome of an await other
+ * than `G_IO_ERROR_CANCELLED` proves that the scope's owner is alive, and after
+ * that error the task must not touch it.
+ *
+ * Returns: (transfer full): a future for the result of @func
+ */
+FerryFuture *
+ferry_spawn_local (FerryHandle *handle,
+                   FerryFunc func,
+                   gpointer data,
+                   GDestroyNotify data_free,
+                   GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&ferry_local_task_class, handle, func, data, data_free, result_free);
+}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/task/ferry-scheduler-private.h"
+
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-fiber-private.h"
+#include "runtime/wait/ferry-frame-private.h"
+
+/* Runs between two checks of timers, descriptors and the inbox. */
+#define RUNS_PER_TURN 61
+
+/* Started tasks come first, but new ones get one run in this many. */
+#define START_INTERVAL 8
+
+static void
+worker_rouse (FerryLoop *loop)
+{
+  ferry_poller_rouse (((FerryWorker *) loop)->poller);
+}
+
+static void
+worker_free (FerryLoop *loop)
+{
+  FerryWorker *self = (FerryWorker *) loop;
+
+  ferry_poller_free (self->poller);
+  ferry_timers_free (self->timers);
+  g_free (self);
+}
+
+const FerryLoopClass ferry_worker_class = { worker_rouse, worker_free };
+
+FerryWorker *
+ferry_worker_new (FerryScheduler *scheduler,
+                  GError **error)
+{
+  FerryPoller *poller = ferry_poller_new (error);
+  FerryWorker *self;
+
+  if (poller == NULL)
+    return NULL;
+
+  self = g_new0 (FerryWorker, 1);
+  ferry_loop_init (&self->loop, &ferry_worker_class);
+  self->scheduler = scheduler;
+  self->poller = poller;
+  self->timers = ferry_timers_new (&self->loop);
+
+  return self;
+}
+
+FerryLoop *
+ferry_worker_get_loop (FerryWorker *self)
+{
+  return &self->loop;
+}
+
+FerryPoller *
+ferry_worker_get_poller (FerryWorker *self)
+{
+  return self->poller;
+}
+
+FerryTimers *
+ferry_worker_get_timers (FerryWorker *self)
+{
+  return self->timers;
+}
+
+gboolean
+ferry_worker_has_work (FerryWorker *self)
+{
+  return ferry_loop_has_work (&self->loop) ||
+         ferry_fresh_queue_get_length (&self->fresh) > 0 ||
+         (self->runs_tasks && ferry_fresh_queue_get_length (&self->scheduler->injected) > 0);
+}
+
+gint64
+ferry_worker_get_timer_delay (FerryWorker *self)
+{
+  gint64 next = ferry_timers_get_next (self->timers);
+  gint64 now;
+
+  if (next == FERRY_NEVER)
+    return FERRY_NEVER;
+
+  now = ferry_timers_now (self->timers);
+  if (next <= now)
+    return 0;
+
+  return ferry_timers_is_paused (self->timers) ? FERRY_NEVER : next - now;
+}
+
+static FerryRunnable *
+take_next (FerryWorker *self,
+           guint n_run)
+{
+  FerryRunnable *next = NULL;
+
+  if (n_run % (2 * START_INTERVAL) == 0)
+    next = ferry_scheduler_take_injected (self);
+  else if (n_run % START_INTERVAL == 0)
+    next = ferry_scheduler_take_fresh (self);
+
+  if (next == NULL)
+    next = ferry_run_queue_pop (&self->loop.ready);
+  if (next == NULL)
+    next = ferry_scheduler_take_fresh (self);
+  if (next == NULL)
+    next = ferry_scheduler_take_injected (self);
+
+  return next;
+}
+
+void
+ferry_worker_check_events (FerryWorker *self)
+{
+  if (ferry_poller_has_watches (self->poller) && ferry_poller_wait (self->poller, 0))
+    ferry_poller_dispatch (self->poller);
+
+  ferry_timers_expire (self->timers);
+}
+
+void
+ferry_worker_turn (FerryWorker *self,
+                   gint64 slice_end)
+{
+  FerryRunnable *runnable;
+
+  ferry_loop_collect (&self->loop);
+
+  for (guint n_run = 0; n_run < RUNS_PER_TURN && (runnable = take_next (self, n_run)) != NULL; n_run++)
+    {
+      runnable->run (runnable);
+      if (slice_end != FERRY_NEVER && g_get_monotonic_time () >= slice_end)
+        break;
+    }
+
+  ferry_worker_check_events (self);
+  ferry_run_queue_splice (&self->loop.ready, &self->loop.yielded);
+}
+
+void
+ferry_worker_wind_down (FerryWorker *self)
+{
+  FerryLoopEntry entry;
+
+  ferry_thread_enter_loop (&self->loop, &entry);
+  do
+    ferry_worker_turn (self, FERRY_NEVER);
+  while (ferry_worker_has_work (self) || !ferry_loop_try_close (&self->loop));
+  ferry_thread_leave_loop (&entry);
+
+  ferry_fiber_free_spares (&self->loop);
+  ferry_poller_close (self->poller);
+  ferry_handle_unref (self->scheduler->core->root);
+}
+
+static void
+worker_main (gpointer data)
+{
+  FerryWorker *self = data;
+  FerryLoopEntry entry;
+
+  ferry_thread_enter_loop (&self->loop, &entry);
+  while (!atomic_load (&self->scheduler->stopping))
+    {
+      if (!ferry_worker_has_work (self))
+        ferry_scheduler_idle (self);
+      ferry_worker_turn (self, FERRY_NEVER);
+    }
+  ferry_thread_leave_loop (&entry);
+
+  ferry_worker_wind_down (self);
+}
+
+gboolean
+ferry_worker_start_thread (FerryWorker *self,
+                           const char *name,
+                           GError **error)
+{
+  FerryCore *core = self->scheduler->core;
+
+  ferry_handle_ref (core->root);
+  if (ferry_threads_start (core->threads, FERRY_THREAD_OWN_CODE, name, 0, worker_main, self, error))
+    return TRUE;
+
+  ferry_handle_unref (core->root);
+  return FALSE;
+}

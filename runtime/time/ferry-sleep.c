@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/time/ferry-time.h"
+
+#include "runtime/ferry-core-private.h"
+#include "runtime/scope/ferry-handle-private.h"
+
+/* Whoever takes the timer out of its heap finishes the future. */
+typedef struct
+{
+  FerryFuture future;
+  FerryTimer timer;
+} Sleep;
+
+static void
+on_due (FerryWaiter *waiter)
+{
+  ferry_future_finish (&FERRY_CONTAINER_OF (waiter, Sleep, timer.waiter)->future, FERRY_NO_VALUE, NULL);
+}
+
+static void
+sleep_cancel (FerryFuture *future)
+{
+  if (ferry_timer_stop (&((Sleep *) future)->timer))
+    ferry_future_finish (future, NULL, ferry_future_new_cancelled_error (future));
+}
+
+/**
+ * ferry_get_time:
+ * @handle: (nullable): a handle of the runtime
+ *
+ * Reads, from any thread, the clock of a runtime's timers. That is the monotonic
+ * clock, unless it has been paused.
+ *
+ * Returns: the time in milliseconds
+ */
+gint64
+ferry_get_time (FerryHandle *handle)
+{
+  return ferry_core_get_time (ferry_handle_resolve (handle)->core) / 1000;
+}
+
+/**
+ * ferry_sleep:
+ * @handle: (nullable): the scope that it belongs to
+ * @ms: the duration; one that is not positive is due at once
+ *
+ * Starts a timer, from any thread. It never ends early, and has a resolution of
+ * one millisecond. Cancelling or releasing the future stops it.
+ *
+ * Returns: (transfer full): a future with no value
+ */
+FerryFuture *
+ferry_sleep (FerryHandle *handle,
+             gint64 ms)
+{
+  static const FerryFutureClass klass = { .kind = "sleep", .size = sizeof (Sleep), .cancel = sleep_cancel, .passive = TRUE };
+  Sleep *self = ferry_future_new (&klass, NULL);
+  FerryFuture *future = &self->future;
+  GError *error = NULL;
+  FerryTimers *timers;
+
+  handle = ferry_handle_resolve (handle);
+  timers = ferry_core_get_timers (handle->core, &error);
+  self->timer.timers = timers;
+  self->timer.waiter.func = on_due;
+
+  if (timers == NULL || !ferry_future_enter (future, handle, &error) || ms <= 0)
+    {
+      ferry_future_finish (future, FERRY_NO_VALUE, error);
+      return future;
+    }
+
+  ferry_timer_start (&self->timer, timers, ferry_deadline_after (ferry_timers_now (timers), ms));
+
+  /* A cancellation that came before the start found nothing to stop. */
+  if (ferry_future_has_flag (future, FERRY_FUTURE_CANCELLED))
+    sleep_cancel (future);
+
+  return future;
+}

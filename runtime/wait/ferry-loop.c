@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/wait/ferry-loop-private.h"
+
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-fiber-private.h"
+#include "runtime/wait/ferry-frame-private.h"
+
+void
+ferry_loop_init (FerryLoop *self,
+                 const FerryLoopClass *klass)
+{
+  self->klass = klass;
+  atomic_init (&self->refs, 1);
+}
+
+FerryLoop *
+ferry_loop_ref (FerryLoop *self)
+{
+  ferry_refs_acquire (&self->refs);
+  return self;
+}
+
+void
+ferry_loop_unref (FerryLoop *self)
+{
+  if (!ferry_refs_release (&self->refs))
+    return;
+
+  ferry_fiber_free_spares (self);
+  self->klass->free (self);
+}
+
+gboolean
+ferry_loop_post (FerryLoop *self,
+                 FerryRunnable *runnable)
+{
+  FerryLoop *held = NULL;
+  FerryRunnable *top;
+
+  if (ferry_thread.loop == self)
+    {
+      ferry_run_queue_push (&self->ready, runnable);
+      return TRUE;
+    }
+
+  top = atomic_load (&self->inbox);
+  while (top != FERRY_INBOX_CLOSED)
+    {
+      if (top == FERRY_INBOX_ASLEEP && held == NULL)
+        held = ferry_loop_ref (self);
+
+      runnable->next = top == FERRY_INBOX_ASLEEP ? NULL : top;
+      if (atomic_compare_exchange_weak (&self->inbox, &top, runnable))
+        break;
+    }
+
+  if (held != NULL)
+    {
+      if (top == FERRY_INBOX_ASLEEP)
+        held->klass->rouse (held);
+      ferry_loop_unref (held);
+    }
+
+  return top != FERRY_INBOX_CLOSED;
+}
+
+static gboolean
+replace_mark (FerryLoop *self,
+              FerryRunnable *from,
+              FerryRunnable *to)
+{
+  return atomic_load (&self->inbox) == from && atomic_compare_exchange_strong (&self->inbox, &from, to);
+}
+
+void
+ferry_loop_kick (FerryLoop *self)
+{
+  if (replace_mark (self, FERRY_INBOX_ASLEEP, NULL))
+    self->klass->rouse (self);
+}
+
+gboolean
+ferry_loop_begin_sleep (FerryLoop *self)
+{
+  return replace_mark (self, NULL, FERRY_INBOX_ASLEEP) || atomic_load (&self->inbox) == FERRY_INBOX_ASLEEP;
+}
+
+void
+ferry_loop_end_sleep (FerryLoop *self)
+{
+  replace_mark (self, FERRY_INBOX_ASLEEP, NULL);
+}
+
+gboolean
+ferry_loop_try_close (FerryLoop *self)
+{
+  ferry_loop_end_sleep (self);
+  return !ferry_loop_has_work (self) && replace_mark (self, NULL, FERRY_INBOX_CLOSED);
+}
+
+void
+ferry_loop_collect (FerryLoop *self)
+{
+  FerryRunQueue arrived = { NULL };
+  FerryRunnable *newest;
+
+  if ((guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) <= (guintptr) FERRY_INBOX_CLOSED)
+    return;
+
+  newest = atomic_exchange (&self->inbox, NULL);
+  arrived.tail = newest;
+  while (newest != NULL)
+    {
+      FerryRunnable *older = newest->next;
+
+      newest->next = arrived.head;
+      arrived.head = newest;
+      newest = older;
+    }
+
+  ferry_run_queue_splice (&self->ready, &arrived);
+}
+
+gboolean
+ferry_loop_run_scope (FerryLoop *self,
+                      FerryHandle *scope)
+{
+  FerryRunQueue chosen = { NULL };
+  FerryRunQueue others = { NULL };
+  FerryRunnable *runnable;
+  FerryLoopEntry entry;
+
+  ferry_loop_collect (self);
+  ferry_run_queue_splice (&self->ready, &self->yielded);
+
+  while ((runnable = ferry_run_queue_pop (&self->ready)) != NULL)
+    ferry_run_queue_push (runnable->scope == NULL || ferry_handle_contains (scope, runnable->scope) ? &chosen : &others,
+                          runnable);
+  self->ready = others;
+
+  if (chosen.head == NULL)
+    return FALSE;
+
+  ferry_thread_enter_loop (self, &entry);
+  while ((runnable = ferry_run_queue_pop (&chosen)) != NULL)
+    runnable->run (runnable);
+  ferry_thread_leave_loop (&entry);
+
+  return TRUE;
+}

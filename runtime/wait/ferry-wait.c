@@ -1,0 +1,413 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/wait/ferry-wait-private.h"
+
+#include "runtime/platform/ferry-process-private.h"
+#include "runtime/pool/ferry-pool-private.h"
+#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-scheduler-private.h"
+#include "runtime/task/ferry-task-private.h"
+
+/* What, besides a notification, can end one wait. */
+typedef struct
+{
+  FerryWaker *waker;
+  FerryWaiter scope_waiter;
+  FerryTimer timer;
+  gulong cancelled_id;
+} Interruptions;
+
+static gboolean
+refuse (FerryWait *self,
+        GError **error)
+{
+  g_set_error (error, FERRY_ERROR, FERRY_ERROR_BLOCKING_REFUSED,
+               self->in_task ? "%s would block the thread of this task; use %s instead"
+                             : "%s would freeze the main loop; use %s instead",
+               self->site->call, self->in_task ? self->site->in_task : self->site->in_loop);
+  return FALSE;
+}
+
+gboolean
+ferry_wait_is_cancelled (FerryWait *self)
+{
+  return self->work != NULL && !self->shielded && ferry_work_is_cancelled (self->work);
+}
+
+static inline gboolean
+begin (FerryWait *self,
+       const FerryWaitSite *site,
+       gboolean may_refuse,
+       GError **error)
+{
+  FerryFrame *frame = ferry_frame_get_waiting ();
+
+  *self = (FerryWait){ .site = site, .deadline = FERRY_NEVER, .in_task = ferry_frame_is_task (frame) };
+
+  if (ferry_process_is_forked ())
+    {
+      g_propagate_error (error, ferry_error_new_forked ());
+      return FALSE;
+    }
+
+  /* The callbacks of a loop that is nested in a task are not that task. */
+  if (frame != NULL && (self->in_task || frame->kind == FERRY_FRAME_JOB))
+    {
+      self->work = frame->work;
+      self->shielded = frame->shielded;
+    }
+
+  if (may_refuse &&
+      (self->in_task ? site->kind != FERRY_WAIT_SUSPEND
+                     : site->kind != FERRY_WAIT_BLOCK_BRIEFLY && ferry_thread_is_in_main_loop ()))
+    return refuse (self, error);
+
+  if (self->in_task)
+    ferry_task_spend_budget (frame);
+
+  if (ferry_wait_is_cancelled (self))
+    {
+      self->outcome = FERRY_WAIT_CANCELLED;
+      return ferry_wait_fail (self, error);
+    }
+
+  return TRUE;
+}
+
+gboolean
+ferry_wait_begin (FerryWait *self,
+                  const FerryWaitSite *site,
+                  GError **error)
+{
+  return begin (self, site, TRUE, error);
+}
+
+static gint64
+get_time (FerryWait *self)
+{
+  return self->in_task ? ferry_core_get_time (self->work->future.scope->core) : g_get_monotonic_time ();
+}
+
+void
+ferry_wait_set_timeout (FerryWait *self,
+                        gint64 timeout_ms)
+{
+  self->deadline = timeout_ms == FERRY_FOREVER ? FERRY_NEVER : ferry_deadline_after (get_time (self), timeout_ms);
+}
+
+gboolean
+ferry_wait_fail (FerryWait *self,
+                 GError **error)
+{
+  switch (self->outcome)
+    {
+    case FERRY_WAIT_TIMED_OUT:
+      g_propagate_error (error, ferry_error_new_timed_out ());
+      break;
+
+    case FERRY_WAIT_SCOPE_CLOSED:
+      g_propagate_error (error, ferry_handle_new_closed_error (self->scope));
+      break;
+
+    case FERRY_WAIT_NO_TIMER:
+      g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Cannot start a worker to keep the time");
+      break;
+
+    default:
+      g_propagate_error (error, self->work != NULL ? ferry_future_new_cancelled_error (&self->work->future)
+                                                   : ferry_error_new_cancelled ());
+      break;
+    }
+
+  return FALSE;
+}
+
+/* The outcome as it stands, given whether the wait has been notified. */
+static inline FerryWaitOutcome
+find_outcome (FerryWait *self,
+              gboolean notified)
+{
+  if (ferry_wait_is_cancelled (self) || (self->cancellable != NULL && g_cancellable_is_cancelled (self->cancellable)))
+    return FERRY_WAIT_CANCELLED;
+
+  if (notified)
+    return FERRY_WAIT_NOTIFIED;
+
+  if (self->scope != NULL && ferry_handle_get_state (self->scope) >= FERRY_SCOPE_CANCELLED)
+    return FERRY_WAIT_SCOPE_CLOSED;
+
+  if (self->deadline != FERRY_NEVER && get_time (self) >= self->deadline)
+    return FERRY_WAIT_TIMED_OUT;
+
+  return FERRY_WAIT_PENDING;
+}
+
+static void
+on_cancelled (GCancellable *cancellable,
+              gpointer waker)
+{
+  ferry_waker_wake (waker);
+}
+
+static gboolean
+arm (FerryWait *self,
+     Interruptions *interruptions)
+{
+  if (self->cancellable != NULL)
+    interruptions->cancelled_id = g_cancellable_connect (self->cancellable, G_CALLBACK (on_cancelled), interruptions->waker, NULL);
+
+  if (self->scope != NULL)
+    {
+      interruptions->scope_waiter.waker = interruptions->waker;
+      ferry_lock (&self->scope->lock);
+      ferry_list_append (&self->scope->cancel_waiters, &interruptions->scope_waiter.link);
+      ferry_unlock (&self->scope->lock);
+    }
+
+  if (self->in_task && self->deadline != FERRY_NEVER)
+    {
+      FerryTimers *timers = ferry_core_get_timers (self->work->future.scope->core, NULL);
+
+      if (timers == NULL)
+        return FALSE;
+
+      interruptions->timer.waiter.waker = interruptions->waker;
+      ferry_timer_start (&interruptions->timer, timers, self->deadline);
+    }
+
+  return TRUE;
+}
+
+static void
+disarm (FerryWait *self,
+        Interruptions *interruptions)
+{
+  if (self->cancellable != NULL)
+    g_cancellable_disconnect (self->cancellable, interruptions->cancelled_id);
+
+  if (self->scope != NULL)
+    ferry_waiter_withdraw (&interruptions->scope_waiter, &self->scope->lock);
+
+  ferry_timer_stop (&interruptions->timer);
+}
+
+static gboolean
+waker_is_notified (gpointer data)
+{
+  FerryWaker *waker = data;
+
+  return atomic_load_explicit (&waker->state, memory_order_relaxed) == FERRY_WAKER_NOTIFIED;
+}
+
+static void
+block_thread (FerryWait *self,
+              FerryWaker *waker,
+              FerryWorker *own_worker)
+{
+  FerryPool *pool = self->work != NULL ? ferry_frame_get_waiting ()->pool : NULL;
+
+  if (own_worker == NULL && ferry_spin_try (&ferry_thread.spin, waker_is_notified, waker))
+    {
+      ferry_waker_reset (waker);
+      return;
+    }
+
+  if (pool != NULL)
+    ferry_pool_begin_wait (pool);
+
+  if (own_worker == NULL || !ferry_worker_drive (own_worker, waker, self->deadline, NULL))
+    ferry_waker_sleep (waker, self->deadline);
+
+  if (pool != NULL)
+    ferry_pool_end_wait (pool);
+
+  ferry_spin_woke (&ferry_thread.spin);
+}
+
+static void
+note_waiting (FerryWait *self,
+              gboolean waiting)
+{
+  if (self->work == NULL)
+    return;
+
+  atomic_store_explicit (&self->work->waiting_in, waiting ? self->site : NULL, memory_order_relaxed);
+  atomic_store_explicit (&self->work->waiting_for, waiting && self->future != NULL ? self->future->id : 0, memory_order_relaxed);
+}
+
+/* Called and left with @lock held. */
+static inline void
+park_until_outcome (FerryWait *self,
+                    FerryLock *lock,
+                    FerryWorker *own_worker)
+{
+  while ((self->outcome = find_outcome (self, !ferry_link_is_linked (&self->waiter.link))) == FERRY_WAIT_PENDING)
+    {
+      ferry_unlock (lock);
+      note_waiting (self, TRUE);
+
+      if (self->in_task)
+        ferry_task_park (self->work);
+      else
+        block_thread (self, self->waiter.waker, own_worker);
+
+      note_waiting (self, FALSE);
+      ferry_lock (lock);
+    }
+}
+
+static void
+leave_list (FerryWait *self)
+{
+  if (ferry_link_is_linked (&self->waiter.link))
+    ferry_link_remove (&self->waiter.link);
+}
+
+static void
+park_with_interruptions (FerryWait *self,
+                         FerryLock *lock)
+{
+  Interruptions interruptions = { .waker = self->waiter.waker };
+  FerryWorker *own_worker = NULL;
+  gboolean armed;
+
+  ferry_unlock (lock);
+  armed = arm (self, &interruptions);
+
+  if (!self->in_task && ferry_thread.n_own_workers > 0)
+    own_worker = ferry_worker_ref_own (self->future != NULL && self->future->scope != NULL ? self->future->scope : self->scope);
+  if (own_worker != NULL)
+    interruptions.waker->loop = ferry_worker_get_loop (own_worker);
+
+  ferry_lock (lock);
+  if (armed)
+    park_until_outcome (self, lock, own_worker);
+  else
+    self->outcome = FERRY_WAIT_NO_TIMER;
+  leave_list (self);
+  ferry_unlock (lock);
+
+  disarm (self, &interruptions);
+
+  if (own_worker != NULL)
+    {
+      /* A job's canceller uses the waker under this lock. */
+      if (self->work != NULL)
+        {
+          ferry_lock (&self->work->future.lock);
+          interruptions.waker->loop = NULL;
+          ferry_unlock (&self->work->future.lock);
+        }
+      ferry_loop_unref (ferry_worker_get_loop (own_worker));
+    }
+
+  ferry_lock (lock);
+}
+
+gboolean
+ferry_wait_on (FerryWait *self,
+               FerryLock *lock,
+               FerryList *waiters)
+{
+  FerryWaker thread_waker = { 0 };
+
+  self->waiter.waker = self->work != NULL ? &self->work->waker : &thread_waker;
+  ferry_list_append (waiters, &self->waiter.link);
+
+  if (self->cancellable != NULL || self->scope != NULL ||
+      (self->in_task ? self->deadline != FERRY_NEVER : ferry_thread.n_own_workers > 0))
+    {
+      park_with_interruptions (self, lock);
+    }
+  else
+    {
+      park_until_outcome (self, lock, NULL);
+      leave_list (self);
+    }
+
+  self->waiter.waker = NULL;
+  return self->outcome == FERRY_WAIT_NOTIFIED;
+}
+
+gboolean
+ferry_wait_for_future (FerryWait *self,
+                       FerryFuture *future,
+                       GError **error)
+{
+  const char *deadlock;
+
+  if (ferry_future_has_flag (future, FERRY_FUTURE_DONE))
+    return TRUE;
+
+  deadlock = ferry_future_find_deadlock (future, self);
+  if (deadlock != NULL)
+    {
+      g_set_error (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK, "%s would never return: %s", self->site->call, deadlock);
+      return FALSE;
+    }
+
+  self->future = future;
+  ferry_lock (&future->lock);
+  if (!ferry_future_has_flag (future, FERRY_FUTURE_DONE))
+    ferry_wait_on (self, &future->lock, &future->waiters);
+  ferry_unlock (&future->lock);
+  self->future = NULL;
+
+  return self->outcome == FERRY_WAIT_NOTIFIED || ferry_wait_fail (self, error);
+}
+
+/* Whether @scope's cancellation must be watched for while waiting for @future. */
+static gboolean
+needs_watching (FerryWait *self,
+                FerryHandle *scope,
+                FerryFuture *future)
+{
+  FerryHandle *closing = ferry_future_get_closing_scope (future);
+
+  /* The caller's own scope cancels the caller, unless that is shielded. */
+  if (self->work != NULL && ferry_handle_contains (scope, self->work->future.scope))
+    return FALSE;
+
+  return closing == NULL || !ferry_handle_contains (closing, scope);
+}
+
+gpointer
+ferry_wait_and_take (const FerryWaitSite *site,
+                     FerryFuture *future,
+                     FerryHandle *scope,
+                     gint64 timeout_ms,
+                     GError **error)
+{
+  gboolean done = ferry_future_has_flag (future, FERRY_FUTURE_DONE);
+  FerryWait wait;
+  gpointer value;
+
+  if (!begin (&wait, site, !done, error))
+    {
+      ferry_future_give_up (future);
+      return NULL;
+    }
+
+  if (!done)
+    {
+      ferry_wait_set_timeout (&wait, timeout_ms);
+
+      /* A reference, since a borrowed handle may go with its scope during the wait. */
+      if (scope != NULL && needs_watching (&wait, scope, future))
+        wait.scope = ferry_handle_ref (scope);
+
+      done = ferry_wait_for_future (&wait, future, error);
+      g_clear_pointer (&wait.scope, ferry_handle_unref);
+
+      if (!done)
+        {
+          ferry_future_give_up (future);
+          return NULL;
+        }
+    }
+
+  value = ferry_future_take (future, error);
+  ferry_future_unref (future);
+
+  return value;
+}
