@@ -2,6 +2,7 @@
 
 #include "runtime/future/ferry-future-private.h"
 
+#include "runtime/future/ferry-work-private.h"
 #include "runtime/platform/ferry-pin-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"

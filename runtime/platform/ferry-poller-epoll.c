@@ -75,7 +75,7 @@ ferry_poller_get_fd (FerryPoller *self)
 gboolean
 ferry_poller_has_watches (FerryPoller *self)
 {
-  return self->n_watches > 0;
+  return self->n_watches > 0 || self->n_events > 0;
 }
 
 gboolean
