@@ -33,10 +33,9 @@ void (g_free) (gpointer mem)
 
   if (_dl_find_object (__builtin_return_address (0), &caller) == 0 &&
       (caller.dlfo_link_map->l_name[0] == '\0' || strstr (caller.dlfo_link_map->l_name, "/libferry-") != NULL))
-    free (mem);
-  else
-    REAL (g_free)
-  (mem);
+    free_func = free;
+
+  free_func (mem);
 }
 
 /* Only the last owner acquires, so the count is lowered here until it is known who that is. */
