@@ -2,9 +2,12 @@
 
 #include "runtime/base/ferry-error-private.h"
 
-/* clang-format off */
-G_DEFINE_QUARK (ferry-error-quark, ferry_error)
-/* clang-format on */
+/* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
+GQuark
+ferry_error_quark (void)
+{
+  return g_quark_from_static_string ("ferry-error-quark");
+}
 
 GError *
 ferry_error_new_cancelled (void)
