@@ -139,9 +139,19 @@ ferry_future_unref (FerryFuture *self)
 {
   g_return_if_fail (self != NULL);
 
-  /* Until it is done, one of two references is the work's. */
-  if (self->klass->passive && atomic_load (&self->refs) == 2)
-    ferry_future_cancel (self);
+  if (self->klass->passive)
+    {
+      guint seen = atomic_load (&self->refs);
+
+      /* In one step, or two threads could each leave the cancelling to the other. */
+      while (seen > 2)
+        if (atomic_compare_exchange_weak (&self->refs, &seen, seen - 1))
+          return;
+
+      /* Until it is done, one of two references is the work's. */
+      if (seen == 2)
+        ferry_future_cancel (self);
+    }
 
   release (self);
 }

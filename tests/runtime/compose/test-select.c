@@ -243,6 +243,45 @@ releasing_detaches_work_but_ends_mere_waiting (void **state)
     }
 }
 
+static _Atomic (FerryFuture *) handed_over;
+
+static gpointer
+release_what_is_handed_over (gpointer data,
+                             GError **error)
+{
+  while (!g_cancellable_is_cancelled (ferry_get_cancellable ()))
+    {
+      FerryFuture *future = atomic_exchange (&handed_over, NULL);
+
+      if (future != NULL)
+        ferry_future_unref (future);
+    }
+
+  return NULL;
+}
+
+static void
+two_threads_that_release_a_wait_at_once_end_it (void **state)
+{
+  Fixture *f = *state;
+  FerryFuture *job = ferry_spawn_blocking (f->handle, release_what_is_handed_over, NULL, NULL, NULL);
+  gint64 stop = g_get_monotonic_time () + 300 * G_TIME_SPAN_MILLISECOND;
+
+  /* For as many rounds as there is time for. */
+  while (g_get_monotonic_time () < stop)
+    {
+      g_autoptr (FerryFuture) sleep = ferry_sleep (f->handle, 1000000);
+
+      handed_over = ferry_future_ref (sleep);
+      while (handed_over != NULL)
+        continue;
+    }
+
+  ferry_future_cancel (job);
+  ferry_await (job, NULL);
+  assert_int_equal (ferry_handle_get_counter (f->handle, FERRY_COUNTER_TIMERS), 0);
+}
+
 static void
 assert_deadlock (GError **error)
 {
@@ -360,6 +399,7 @@ main (void)
     TEST_ON_BOTH (all_fails_with_the_first_failure_and_cancels_the_rest),
     TEST_ON_BOTH (cancelling_or_closing_reaches_the_members),
     TEST_ON_BOTH (releasing_detaches_work_but_ends_mere_waiting),
+    TEST_ON_MULTI_THREAD (two_threads_that_release_a_wait_at_once_end_it),
     TEST_ON_BOTH (waits_that_could_never_end_fail_at_once),
     TEST_ON_BOTH (no_futures_at_all),
     TEST_ON_BOTH (very_many_futures),
