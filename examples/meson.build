@@ -1,1 +1,2 @@
 subdir('demo-server')
+subdir('plugins')

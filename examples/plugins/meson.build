@@ -1,0 +1,12 @@
+example_plugin_dir = meson.current_build_dir()
+example_plugins = []
+
+foreach name : ['digest', 'survey']
+  example_plugins += shared_module(name, name + '.c',
+    dependencies: ferry_dep,
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: plugin_subdir,
+  )
+  configure_file(input: name + '.plugin', output: '@PLAINNAME@', copy: true, install_dir: plugin_subdir)
+endforeach

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <glib-unix.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "plugins/cli/cli.h"
+
+/* A little more than a deactivate hook gets, or less for someone who has waited enough. */
+#define SHUTDOWN_TIMEOUT_MS 6000
+#define HURRIED_SHUTDOWN_TIMEOUT_MS 2000
+
+static Status command_help (Session *session, char **words);
+
+static const Command commands[] = {
+  { "call", "PLUGIN HOOK [ARG...]", "Call a hook; the word 'call' may be left out", 2, G_MAXUINT, command_call },
+  { "emit", "HOOK [ARG...]", "Load every plugin, and call all that have the hook", 1, G_MAXUINT, command_emit },
+  { "list", "", "List the plugins on the search path", 0, 0, command_list },
+  { "describe", "PLUGIN", "Show a plugin and its hooks", 1, 1, command_describe },
+  { "interactive", "[PLUGIN...]", "Read commands, and reload plugins as they are rebuilt", 0, G_MAXUINT, command_interactive },
+  { "new", "NAME", "Write a plugin project in a new directory", 1, 1, command_new },
+  { "help", "", "Show this text", 0, 0, command_help },
+  { NULL },
+};
+
+static struct
+{
+  GOptionContext *context;
+  char **directories;
+  char **words;
+  gint64 timeout_ms;
+  gboolean stats;
+  gboolean version;
+} options = { .timeout_ms = FERRY_FOREVER };
+
+static Status
+command_help (Session *session,
+              char **words)
+{
+  g_autofree char *text = g_option_context_get_help (options.context, TRUE, NULL);
+
+  g_print ("%s", text);
+
+  return STATUS_OK;
+}
+
+static gboolean
+parse_timeout (const char *option,
+               const char *text,
+               gpointer data,
+               GError **error)
+{
+  char *unit;
+  double number = g_ascii_strtod (text, &unit);
+  double ms = g_str_equal (unit, "ms") ? number : number * 1000;
+
+  if (!(number > 0) || !(*unit == '\0' || g_str_equal (unit, "s") || g_str_equal (unit, "ms")))
+    {
+      g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                   "%s takes a time above zero, such as 2, 0.5 or 250ms, not “%s”", option, text);
+      return FALSE;
+    }
+
+  options.timeout_ms = ms < (double) G_MAXINT64 / 2 ? MAX ((gint64) ms, 1) : FERRY_FOREVER;
+
+  return TRUE;
+}
+
+static gboolean
+parse_options (char ***argv,
+               GError **error)
+{
+  /* Words are taken as file names, which GLib leaves as they are in any locale. */
+  const GOptionEntry entries[] = {
+    { "plugin-dir", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.directories, "Look for plugins here first; may be repeated", "DIR" },
+    { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
+    { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
+    { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
+    { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
+    G_OPTION_ENTRY_NULL,
+  };
+  g_autofree char *list = describe_commands (commands);
+  g_autofree char *summary = g_strconcat ("Runs Ferry plugins on a GLib main loop.\n\n", list, NULL);
+
+  options.context = g_option_context_new (NULL);
+  g_option_context_set_summary (options.context, summary);
+  g_option_context_set_description (options.context,
+                                    "PLUGIN is an id from 'list', a .plugin file or a shared object. Each ARG is a plain\n"
+                                    "word, read as the type that the hook takes. Put -- before words that begin with -.\n\n"
+                                    "Example:\n  ferry-host --timeout 10 digest sha256 https://example.org/");
+  g_option_context_add_main_entries (options.context, entries, NULL);
+
+  return g_option_context_parse_strv (options.context, argv, error);
+}
+
+static void
+add_search_paths (FerryPluginHost *host)
+{
+  const char *variable = g_getenv ("FERRY_PLUGIN_PATH");
+  g_auto (GStrv) from_variable = g_strsplit (variable != NULL ? variable : "", G_SEARCHPATH_SEPARATOR_S, -1);
+  g_autofree char *users = g_build_filename (g_get_home_dir (), ".local", PLUGIN_SUBDIR, NULL);
+
+  for (char **directory = options.directories; directory != NULL && *directory != NULL; directory++)
+    {
+      if (!g_file_test (*directory, G_FILE_TEST_IS_DIR))
+        print_notice ("There is no directory “%s”", *directory);
+
+      ferry_plugin_host_add_search_path (host, *directory);
+    }
+
+  /* An empty element would otherwise mean the current directory. */
+  for (char **directory = from_variable; *directory != NULL; directory++)
+    if (**directory != '\0')
+      ferry_plugin_host_add_search_path (host, *directory);
+
+  ferry_plugin_host_add_search_path (host, users);
+  ferry_plugin_host_add_search_path (host, PLUGIN_DIR);
+}
+
+static GVariant *
+log_hook (FerryCall *call,
+          GVariant *args,
+          gpointer data,
+          GError **error)
+{
+  print_notice ("%s: %s", ferry_plugin_get_id (ferry_call_get_plugin (call)), g_variant_get_string (args, NULL));
+
+  return NULL;
+}
+
+static void
+on_stalled (FerryPluginHost *host,
+            FerryPlugin *plugin,
+            const char *hook,
+            gint64 ms,
+            gpointer data)
+{
+  if (plugin != NULL)
+    print_notice ("Hook “%s” of “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
+}
+
+static gboolean
+on_interrupt (gpointer data)
+{
+  ((Session *) data)->interrupted = TRUE;
+
+  return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_terminate (gpointer data)
+{
+  ((Session *) data)->terminated = TRUE;
+
+  return on_interrupt (data);
+}
+
+static Status
+run_session (void)
+{
+  g_autoptr (FerryPluginHost) host = ferry_plugin_host_new (NULL);
+  Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats };
+  guint interrupt_source = g_unix_signal_add (SIGINT, on_interrupt, &session);
+  guint terminate_source = g_unix_signal_add (SIGTERM, on_terminate, &session);
+  g_autoptr (GError) error = NULL;
+  gboolean hurried;
+  Status status;
+
+  g_signal_connect (host, "stalled", G_CALLBACK (on_stalled), NULL);
+  ferry_plugin_host_add_hook (host, "log", "s", FERRY_HOOK_MODE_MAIN, log_hook, NULL, NULL);
+  add_search_paths (host);
+
+  status = run_command (&session, commands, options.words);
+
+  /* From here on a signal ends the process at once. */
+  g_source_remove (interrupt_source);
+  g_source_remove (terminate_source);
+
+  hurried = status == STATUS_INTERRUPTED || status == STATUS_TIMED_OUT;
+  if (!ferry_plugin_host_shutdown (host, hurried ? HURRIED_SHUTDOWN_TIMEOUT_MS : SHUTDOWN_TIMEOUT_MS, &error))
+    {
+      print_notice ("%s", error->message);
+      status = status != STATUS_OK ? status : STATUS_FAILED;
+    }
+
+  return status;
+}
+
+static Status
+run (char ***argv)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (!parse_options (argv, &error))
+    {
+      print_notice ("%s; try --help", error->message);
+      return STATUS_USAGE;
+    }
+
+  if (options.version)
+    {
+      print_line ("ferry-host %d.%d.%d (plugin ABI %d)", FERRY_MAJOR_VERSION, FERRY_MINOR_VERSION, FERRY_MICRO_VERSION,
+                  FERRY_PLUGIN_ABI_VERSION);
+      return STATUS_OK;
+    }
+
+  if (options.words == NULL)
+    {
+      print_notice ("Give a command, or a plugin and a hook; try --help");
+      return STATUS_USAGE;
+    }
+
+  return run_session ();
+}
+
+int
+main (int argc,
+      char **argv)
+{
+  g_auto (GStrv) arguments = g_strdupv (argv);
+  Status status;
+
+  (void) setlocale (LC_ALL, "");
+  (void) signal (SIGPIPE, SIG_IGN);
+
+  status = run (&arguments);
+
+  if (fflush (stdout) != 0 || ferror (stdout))
+    {
+      print_notice ("Cannot write the output");
+      status = STATUS_FAILED;
+    }
+
+  g_option_context_free (options.context);
+  g_strfreev (options.directories);
+  g_strfreev (options.words);
+
+  return status;
+}

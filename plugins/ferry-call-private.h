@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/ferry-call.h"
+#include "plugins/ferry-instance-private.h"
+#include "runtime/sync/ferry-channel.h"
+
+/* One call of a hook, and the future of its answer. It is work of @owner's scope. The hook
+ * runs as @work in @scope, a child of that; once @work is done, @deferred may still be awaited. */
+struct _FerryCall
+{
+  FerryFuture future;
+  FerryInstance *callee; /* (owned) whose hook it is */
+  FerryInstance *owner;  /* (owned) the plugin that is called, or that calls the host */
+  FerryHandle *scope;    /* (owned) */
+  char *hook;
+  FerryHookMode mode;
+  FerryHookFunc func;
+  gpointer data;
+  GVariant *args;    /* (owned) */
+  FerryFuture *work; /* (owned) set before the call is queued or returned */
+  FerryWaiter waiter;
+  FerryReceiver *partials; /* (unowned) (nullable) the other end of @sender, which is then fixed */
+
+  /* Under the future's lock */
+  FerrySender *sender;   /* (owned) */
+  FerryFuture *deferred; /* (owned) */
+
+  /* Under ferry_plugins_lock */
+  GList queue_link;
+  GQueue *queue;      /* the one of @callee's that it is in, or NULL */
+  FerryCall *awaited; /* (owned) the last call for which its hook waited */
+  guint64 last_search;
+  gboolean was_stuck;
+};
+
+/* Calls a hook of @callee for the plugin @owner. It sinks @args and takes @sender. The last three may be NULL. */
+FerryFuture *ferry_call_start (FerryInstance *callee, FerryInstance *owner, const char *hook, GVariant *args, FerrySender *sender, FerryReceiver *partials);
+
+/* NULL if the plugin has no such hook. */
+FerryFuture *ferry_call_deactivate (FerryInstance *instance);
+
+/* The call whose hook is the function of @work, or NULL. @work has started and not ended. */
+FerryCall *ferry_call_for_work (FerryWork *work);
+
+/* Each call of a blocking hook enters and then leaves. The queue submits its work. */
+void ferry_call_queue_enter (FerryCall *call);
+void ferry_call_queue_leave (FerryCall *call);
+void ferry_call_queue_set_concurrency (FerryCallQueue *self, guint concurrency);
+
+/* Cancels the calls that a new one would have to wait for. */
+void ferry_call_queue_make_room (FerryCallQueue *self);
+
+/* Notes that the running hook, if any, waits for @call. Returns whether @call is queued behind that hook. */
+gboolean ferry_call_is_behind_caller (FerryCall *call);
+
+/* Runs one turn of a call's work on the home loop, and reports it if it takes too long. */
+void ferry_watchdog_run (FerryRunnable *runnable);

@@ -1,0 +1,385 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The methods of a plugin that reach its running code. */
+
+#include "plugins/ferry-call-private.h"
+#include "plugins/ferry-plugin-private.h"
+
+/* The instance whose code is calling, or NULL. With the lock held. */
+static FerryInstance *
+find_current (FerryPlugin *self)
+{
+  for (guint i = 0; i < self->instances->len; i++)
+    if (ferry_instance_is_current (self->instances->pdata[i]))
+      return self->instances->pdata[i];
+
+  return NULL;
+}
+
+/* Around a reload, old and new code share the object and each must reach its own
+ * instance. Code outside the plugin's scopes gets the serving one, or else the newest. */
+static FerryInstance *
+ref_own (FerryPlugin *self)
+{
+  FerryInstance *instance;
+
+  ferry_lock (&ferry_plugins_lock);
+  instance = find_current (self);
+  if (instance == NULL)
+    instance = self->serving;
+  if (instance == NULL && self->instances->len > 0)
+    instance = self->instances->pdata[self->instances->len - 1];
+  ferry_instance_ref (instance);
+  ferry_unlock (&ferry_plugins_lock);
+
+  return instance;
+}
+
+/* With the lock held. */
+static FerryInstance *
+find_callee (FerryPlugin *self)
+{
+  FerryInstance *current = find_current (self);
+
+  if (current != NULL && current->activating)
+    return current;
+
+  if (self->serving != NULL)
+    return self->serving;
+
+  /* A dependency unloads last so that its dependents can use it to the end. */
+  for (guint i = 0; i < self->instances->len; i++)
+    {
+      FerryInstance *instance = self->instances->pdata[i];
+
+      for (guint j = 0; j < instance->dependents->len; j++)
+        if (ferry_instance_is_current (instance->dependents->pdata[j]))
+          return instance;
+    }
+
+  return NULL;
+}
+
+static FerryInstance *
+ref_callee (FerryPlugin *self)
+{
+  FerryInstance *instance;
+
+  ferry_lock (&ferry_plugins_lock);
+  instance = ferry_instance_ref (find_callee (self));
+  ferry_unlock (&ferry_plugins_lock);
+
+  return instance;
+}
+
+static FerryFuture *
+refuse_call (FerryPlugin *self,
+             GVariant *args)
+{
+  GError *error;
+
+  if (args != NULL)
+    g_variant_unref (g_variant_ref_sink (args));
+
+  ferry_lock (&ferry_plugins_lock);
+  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", self->manifest->id);
+  ferry_unlock (&ferry_plugins_lock);
+
+  return ferry_future_new_rejected (error);
+}
+
+/**
+ * ferry_plugin_add_hook: (skip)
+ * @self: a plugin
+ * @name: the hook's name
+ * @args_type: (nullable): a `GVariant` type string, or `NULL` for any type
+ * @mode: where the hook runs
+ * @func: (scope notified) (closure data) (destroy data_free): the hook
+ * @data: data for @func
+ * @data_free: (nullable): frees @data once the plugin has been unloaded
+ *
+ * Adds a hook, usually from the activate function, though any thread may. A call whose
+ * arguments do not match @args_type fails without running it. A later hook of the same
+ * name takes its place.
+ *
+ * The hook named `deactivate` is not for callers: it runs with no arguments when the
+ * plugin is unloaded.
+ *
+ * Data is freed after all the plugin's work has ended, the newest hook's first. That
+ * happens on the host's thread if a hook that runs there has a @data_free, and
+ * otherwise on any thread.
+ */
+void
+ferry_plugin_add_hook (FerryPlugin *self,
+                       const char *name,
+                       const char *args_type,
+                       FerryHookMode mode,
+                       FerryHookFunc func,
+                       gpointer data,
+                       GDestroyNotify data_free)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+
+  instance = ref_own (self);
+  ferry_instance_add_hook (instance, name, args_type, mode, func, data, data_free);
+}
+
+/**
+ * ferry_plugin_set_concurrency:
+ * @self: a plugin
+ * @concurrency: how many of its blocking hooks may run at once; at least 1
+ *
+ * Declares that the plugin's blocking hooks are thread-safe. Until then they run one
+ * at a time, in call order. The limit starts at 1 again with each load.
+ *
+ * Any thread may call this.
+ */
+void
+ferry_plugin_set_concurrency (FerryPlugin *self,
+                              guint concurrency)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+  g_return_if_fail (concurrency > 0);
+
+  instance = ref_own (self);
+  if (instance != NULL)
+    ferry_call_queue_set_concurrency (&instance->queue, concurrency);
+}
+
+/**
+ * ferry_plugin_get_handle:
+ * @self: a plugin
+ *
+ * Gets the handle of the plugin's scope, whose work is cancelled when the plugin is
+ * unloaded or reloaded. For a plugin that is not loaded, the scope is a closed one.
+ *
+ * Any thread may call this. To use the handle after the next load, take a reference.
+ *
+ * Returns: (transfer none): the handle
+ */
+FerryHandle *
+ferry_plugin_get_handle (FerryPlugin *self)
+{
+  FerryInstance *instance;
+  FerryHandle *scope;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  ferry_lock (&ferry_plugins_lock);
+  instance = find_current (self);
+  scope = instance != NULL ? instance->scope : self->scope;
+  ferry_unlock (&ferry_plugins_lock);
+
+  return scope;
+}
+
+/**
+ * ferry_plugin_find_dependency:
+ * @self: a plugin
+ * @id: an id from the manifest's `Depends`
+ *
+ * Finds a plugin that @self depends on, in order to call it. It takes calls from
+ * @self until @self has been unloaded.
+ *
+ * Any thread may call this.
+ *
+ * Returns: (transfer none) (nullable): the plugin, which is valid while @self is
+ *   loaded, or `NULL` if it is not a dependency or @self is not loaded
+ */
+FerryPlugin *
+ferry_plugin_find_dependency (FerryPlugin *self,
+                              const char *id)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+  FerryPlugin *found = NULL;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+  g_return_val_if_fail (id != NULL, NULL);
+
+  instance = ref_own (self);
+
+  ferry_lock (&ferry_plugins_lock);
+  for (guint i = 0; instance != NULL && instance->dependencies != NULL && i < instance->dependencies->len; i++)
+    {
+      FerryInstance *dependency = instance->dependencies->pdata[i];
+
+      if (dependency->plugin != NULL && g_str_equal (dependency->plugin->manifest->id, id))
+        found = dependency->plugin;
+    }
+  ferry_unlock (&ferry_plugins_lock);
+
+  return found;
+}
+
+/**
+ * ferry_plugin_call_host:
+ * @self: a plugin
+ * @hook: the name of a hook that the host offers
+ * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
+ *
+ * Calls a hook of the host's, as [method@Ferry.Plugin.call] does one of a plugin's.
+ * The call belongs to @self, so unloading @self cancels it.
+ *
+ * Any thread may call this.
+ *
+ * Returns: (transfer full): a future that yields the answer, a `GVariant`
+ */
+FerryFuture *
+ferry_plugin_call_host (FerryPlugin *self,
+                        const char *hook,
+                        GVariant *args)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+  g_return_val_if_fail (hook != NULL, NULL);
+
+  instance = ref_own (self);
+  if (instance == NULL)
+    return refuse_call (self, args);
+
+  return ferry_call_start (instance->host, instance, hook, args, NULL, NULL);
+}
+
+/**
+ * ferry_plugin_list_hooks:
+ * @self: a plugin
+ *
+ * Lists the hooks that can be called, in the order in which they were added. A
+ * plugin that is not loaded has none.
+ *
+ * Any thread may call this.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): their names
+ */
+char **
+ferry_plugin_list_hooks (FerryPlugin *self)
+{
+  FerryInstance *instance;
+  char **names;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  ferry_lock (&ferry_plugins_lock);
+  instance = find_callee (self);
+  names = instance != NULL ? ferry_instance_list_hooks (instance) : g_new0 (char *, 1);
+  ferry_unlock (&ferry_plugins_lock);
+
+  return names;
+}
+
+/**
+ * ferry_plugin_query_hook:
+ * @self: a plugin
+ * @hook: a hook's name
+ * @args_type: (out) (optional) (nullable) (transfer full): the type string of its
+ *   arguments, which is `*` if it takes any; `NULL` if there is no such hook
+ * @mode: (out) (optional): where it runs
+ *
+ * Finds out whether the plugin has a hook, and how to call it.
+ *
+ * Any thread may call this.
+ *
+ * Returns: whether the plugin is loaded and has the hook
+ */
+gboolean
+ferry_plugin_query_hook (FerryPlugin *self,
+                         const char *hook,
+                         char **args_type,
+                         FerryHookMode *mode)
+{
+  FerryInstance *instance;
+  FerryHook *found;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), FALSE);
+  g_return_val_if_fail (hook != NULL, FALSE);
+
+  ferry_lock (&ferry_plugins_lock);
+  instance = find_callee (self);
+  found = instance != NULL ? ferry_instance_find_hook (instance, hook) : NULL;
+  if (args_type != NULL)
+    *args_type = found != NULL ? g_variant_type_dup_string (found->args_type) : NULL;
+  if (mode != NULL)
+    *mode = found != NULL ? found->mode : FERRY_HOOK_MODE_MAIN;
+  ferry_unlock (&ferry_plugins_lock);
+
+  return found != NULL;
+}
+
+/**
+ * ferry_plugin_call:
+ * @self: a plugin
+ * @hook: the hook's name
+ * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
+ *
+ * Calls a hook. The hook never runs inside this function. For a deadline, wrap the
+ * future in [func@Ferry.timeout].
+ *
+ * The future fails with a [error@Ferry.PluginError] if the plugin is not loaded, has no such
+ * hook or wants other arguments, and with `G_IO_ERROR_WOULD_BLOCK` past its queue limit.
+ *
+ * Cancelling the future keeps the hook from starting, or else cancels the hook and all
+ * work in the call's scope. The future then reports what the hook returns.
+ *
+ * Any thread may call this.
+ *
+ * Returns: (transfer full): a future that yields the answer, a full reference to a `GVariant`
+ */
+FerryFuture *
+ferry_plugin_call (FerryPlugin *self,
+                   const char *hook,
+                   GVariant *args)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+  g_return_val_if_fail (hook != NULL, NULL);
+
+  instance = ref_callee (self);
+
+  return instance != NULL ? ferry_call_start (instance, instance, hook, args, NULL, NULL) : refuse_call (self, args);
+}
+
+/**
+ * ferry_plugin_call_streaming:
+ * @self: a plugin
+ * @hook: the hook's name
+ * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
+ * @capacity: how many partial answers may be unread before the hook's sends wait; at least 1
+ * @partials: (out) (transfer full): receives the partial answers, each a `GVariant`
+ *
+ * Calls a hook as [method@Ferry.Plugin.call] does, and also takes its partial answers.
+ * They end when the call is answered or cancelled; those sent before stay readable.
+ * Releasing @partials makes the hook's sends fail, and does not cancel the call.
+ *
+ * Any thread may call this.
+ *
+ * Returns: (transfer full): a future that yields the answer, a full reference to a `GVariant`
+ */
+FerryFuture *
+ferry_plugin_call_streaming (FerryPlugin *self,
+                             const char *hook,
+                             GVariant *args,
+                             gsize capacity,
+                             FerryReceiver **partials)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+  g_autoptr (FerrySender) sender = NULL;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+  g_return_val_if_fail (hook != NULL, NULL);
+  g_return_val_if_fail (capacity > 0, NULL);
+  g_return_val_if_fail (partials != NULL, NULL);
+
+  ferry_channel_new (capacity, (GDestroyNotify) g_variant_unref, &sender, partials);
+
+  instance = ref_callee (self);
+  if (instance == NULL)
+    return refuse_call (self, args);
+
+  return ferry_call_start (instance, instance, hook, args, g_steal_pointer (&sender), *partials);
+}

@@ -1,0 +1,497 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "plugins/ferry-plugin-private.h"
+
+#include "plugins/ferry-plugin-host-private.h"
+#include "runtime/scope/ferry-home-private.h"
+
+/**
+ * FerryPlugin:
+ *
+ * A plugin of a [class@Ferry.PluginHost], loaded or not. The object stays the same
+ * when the plugin is switched off and on or is reloaded.
+ *
+ * Its hooks may be called from any thread. What describes it, and the notifications
+ * of its properties, belong to the thread that made the host.
+ */
+
+#define DEFAULT_QUEUE_LIMIT 16384
+
+enum
+{
+  PROP_ID = 1,
+  PROP_NAME,
+  PROP_DESCRIPTION,
+  PROP_VERSION,
+  PROP_DEPENDENCIES,
+  PROP_PATH,
+  PROP_LOADED,
+  PROP_ERROR,
+  PROP_QUEUE_LIMIT,
+  N_PROPS
+};
+
+static GParamSpec *properties[N_PROPS];
+
+G_DEFINE_FINAL_TYPE (FerryPlugin, ferry_plugin, G_TYPE_OBJECT)
+
+static void
+ferry_plugin_get_property (GObject *object,
+                           guint prop_id,
+                           GValue *value,
+                           GParamSpec *pspec)
+{
+  FerryPlugin *self = FERRY_PLUGIN (object);
+
+  switch (prop_id)
+    {
+    case PROP_ID:
+      g_value_set_string (value, self->manifest->id);
+      break;
+    case PROP_NAME:
+      g_value_set_string (value, self->manifest->name);
+      break;
+    case PROP_DESCRIPTION:
+      g_value_set_string (value, self->manifest->description);
+      break;
+    case PROP_VERSION:
+      g_value_set_string (value, self->manifest->version);
+      break;
+    case PROP_DEPENDENCIES:
+      g_value_set_boxed (value, self->manifest->dependencies);
+      break;
+    case PROP_PATH:
+      g_value_set_string (value, self->path);
+      break;
+    case PROP_LOADED:
+      g_value_set_boolean (value, ferry_plugin_get_loaded (self));
+      break;
+    case PROP_ERROR:
+      g_value_set_boxed (value, self->error);
+      break;
+    case PROP_QUEUE_LIMIT:
+      g_value_set_uint (value, ferry_plugin_get_queue_limit (self));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
+    }
+}
+
+static void
+ferry_plugin_set_property (GObject *object,
+                           guint prop_id,
+                           const GValue *value,
+                           GParamSpec *pspec)
+{
+  if (prop_id == PROP_QUEUE_LIMIT)
+    ferry_plugin_set_queue_limit (FERRY_PLUGIN (object), g_value_get_uint (value));
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
+}
+
+static void
+ferry_plugin_finalize (GObject *object)
+{
+  FerryPlugin *self = FERRY_PLUGIN (object);
+
+  g_clear_pointer (&self->host, ferry_instance_unref);
+  g_clear_pointer (&self->scope, ferry_handle_unref);
+  g_clear_error (&self->error);
+  ferry_manifest_free (self->manifest);
+  g_ptr_array_unref (self->instances);
+  g_free (self->path);
+
+  G_OBJECT_CLASS (ferry_plugin_parent_class)->finalize (object);
+}
+
+static void
+ferry_plugin_class_init (FerryPluginClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
+
+  object_class->get_property = ferry_plugin_get_property;
+  object_class->set_property = ferry_plugin_set_property;
+  object_class->finalize = ferry_plugin_finalize;
+
+  /**
+   * FerryPlugin:id:
+   *
+   * The manifest's `Module`, or else the file's name without `lib` and its suffix.
+   */
+  properties[PROP_ID] = g_param_spec_string ("id", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:name:
+   *
+   * The manifest's `Name` in the user's language, or else the id.
+   */
+  properties[PROP_NAME] = g_param_spec_string ("name", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:description:
+   *
+   * The manifest's `Description` in the user's language, if it has one.
+   */
+  properties[PROP_DESCRIPTION] = g_param_spec_string ("description", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:version:
+   *
+   * The manifest's `Version`, if it has one.
+   */
+  properties[PROP_VERSION] = g_param_spec_string ("version", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:dependencies:
+   *
+   * The ids in the manifest's `Depends`.
+   */
+  properties[PROP_DEPENDENCIES] = g_param_spec_boxed ("dependencies", NULL, NULL, G_TYPE_STRV, read_only);
+
+  /**
+   * FerryPlugin:path:
+   *
+   * The absolute path of the manifest, or of the shared object if there is none.
+   */
+  properties[PROP_PATH] = g_param_spec_string ("path", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:loaded:
+   *
+   * Whether the plugin takes calls. It is false from the moment an unload begins.
+   */
+  properties[PROP_LOADED] = g_param_spec_boolean ("loaded", NULL, NULL, FALSE, read_only);
+
+  /**
+   * FerryPlugin:error:
+   *
+   * What is wrong with the manifest, or why the last load or reload failed.
+   */
+  properties[PROP_ERROR] = g_param_spec_boxed ("error", NULL, NULL, G_TYPE_ERROR, read_only);
+
+  /**
+   * FerryPlugin:queue-limit:
+   *
+   * How many calls of the plugin's hooks may be unanswered at once, and also how many
+   * of its calls to the host. One more fails with `G_IO_ERROR_WOULD_BLOCK`.
+   */
+  properties[PROP_QUEUE_LIMIT] = g_param_spec_uint ("queue-limit", NULL, NULL, 1, G_MAXUINT, DEFAULT_QUEUE_LIMIT,
+                                                    G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY | G_PARAM_STATIC_STRINGS);
+
+  g_object_class_install_properties (object_class, N_PROPS, properties);
+}
+
+static void
+ferry_plugin_init (FerryPlugin *self)
+{
+  self->manifest = ferry_manifest_new_for_name ("");
+  self->instances = g_ptr_array_new ();
+  self->queue_limit = DEFAULT_QUEUE_LIMIT;
+}
+
+/* Takes @manifest. */
+static void
+set_manifest (FerryPlugin *self,
+              FerryManifest *manifest)
+{
+  g_autoptr (FerryManifest) old = self->manifest;
+  const gboolean changed[] = {
+    [PROP_ID] = !g_str_equal (old->id, manifest->id),
+    [PROP_NAME] = !g_str_equal (old->name, manifest->name),
+    [PROP_DESCRIPTION] = g_strcmp0 (old->description, manifest->description) != 0,
+    [PROP_VERSION] = g_strcmp0 (old->version, manifest->version) != 0,
+    [PROP_DEPENDENCIES] = !g_strv_equal ((const char *const *) old->dependencies, (const char *const *) manifest->dependencies),
+  };
+  gboolean any_changed = FALSE;
+
+  for (gsize i = PROP_ID; i < G_N_ELEMENTS (changed); i++)
+    any_changed = any_changed || changed[i];
+
+  /* Strings that callers have borrowed stay valid unless there is a notification. */
+  if (!any_changed)
+    {
+      old = manifest;
+      return;
+    }
+
+  ferry_lock (&ferry_plugins_lock);
+  self->manifest = manifest;
+  ferry_unlock (&ferry_plugins_lock);
+
+  for (gsize i = PROP_ID; i < G_N_ELEMENTS (changed); i++)
+    if (changed[i])
+      g_object_notify_by_pspec (G_OBJECT (self), properties[i]);
+}
+
+FerryPlugin *
+ferry_plugin_new (FerryInstance *host,
+                  const char *path)
+{
+  static _Atomic guint64 n_plugins;
+  FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
+
+  self->host = ferry_instance_ref (host);
+  self->path = g_strdup (path);
+  self->serial = atomic_fetch_add (&n_plugins, 1);
+  self->scope = ferry_handle_new_child (host->scope, NULL);
+  ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
+  set_manifest (self, ferry_manifest_new_for_name (path));
+
+  return self;
+}
+
+gboolean
+ferry_plugin_read_manifest (FerryPlugin *self,
+                            GError **error)
+{
+  FerryManifest *manifest = ferry_manifest_load (self->path, error);
+
+  if (manifest == NULL)
+    return FALSE;
+
+  set_manifest (self, manifest);
+
+  return TRUE;
+}
+
+void
+ferry_plugin_set_error (FerryPlugin *self,
+                        const GError *error)
+{
+  if (error == NULL ? self->error == NULL : self->error != NULL && g_str_equal (error->message, self->error->message))
+    return;
+
+  g_clear_error (&self->error);
+  self->error = error != NULL ? g_error_copy (error) : NULL;
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ERROR]);
+}
+
+static void
+announce_here (FerryPlugin *self)
+{
+  g_autoptr (FerryPluginHost) host = g_weak_ref_get (&self->host->object);
+  gboolean loaded = ferry_plugin_get_loaded (self);
+
+  if (loaded == self->announced_loaded)
+    return;
+
+  self->announced_loaded = loaded;
+  if (host != NULL)
+    ferry_plugin_host_update (host, self);
+
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_LOADED]);
+}
+
+/* It is in no scope, so that no unload or shutdown has to wait for the loop on its account. */
+typedef struct
+{
+  FerryRunnable runnable;
+  FerryPlugin *plugin;
+} Announcement;
+
+static void
+run_announcement (FerryRunnable *runnable)
+{
+  g_autofree Announcement *announcement = (Announcement *) runnable;
+
+  announce_here (announcement->plugin);
+  g_object_unref (announcement->plugin);
+}
+
+void
+ferry_plugin_announce (FerryPlugin *self)
+{
+  Announcement *announcement;
+
+  if (ferry_instance_is_at_home (self->host))
+    {
+      announce_here (self);
+      return;
+    }
+
+  announcement = g_new (Announcement, 1);
+  *announcement = (Announcement){ { .run = run_announcement }, g_object_ref (self) };
+  ferry_loop_post (ferry_home_get_loop (self->host->work.home), &announcement->runnable);
+}
+
+/**
+ * ferry_plugin_get_id:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:id]. Call it on the host's thread.
+ *
+ * Returns: (transfer none): the id
+ */
+const char *
+ferry_plugin_get_id (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->manifest->id;
+}
+
+/**
+ * ferry_plugin_get_name:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:name]. Call it on the host's thread.
+ *
+ * Returns: (transfer none): the name
+ */
+const char *
+ferry_plugin_get_name (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->manifest->name;
+}
+
+/**
+ * ferry_plugin_get_description:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:description]. Call it on the host's thread.
+ *
+ * Returns: (transfer none) (nullable): the description
+ */
+const char *
+ferry_plugin_get_description (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->manifest->description;
+}
+
+/**
+ * ferry_plugin_get_version:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:version]. Call it on the host's thread.
+ *
+ * Returns: (transfer none) (nullable): the version
+ */
+const char *
+ferry_plugin_get_version (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->manifest->version;
+}
+
+/**
+ * ferry_plugin_get_dependencies:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:dependencies]. Call it on the host's thread.
+ *
+ * Returns: (transfer none) (array zero-terminated=1): the ids
+ */
+const char *const *
+ferry_plugin_get_dependencies (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return (const char *const *) self->manifest->dependencies;
+}
+
+/**
+ * ferry_plugin_get_path:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:path]. Any thread may call this.
+ *
+ * Returns: (transfer none) (type filename): the path
+ */
+const char *
+ferry_plugin_get_path (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->path;
+}
+
+/**
+ * ferry_plugin_get_error:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:error]. Call it on the host's thread.
+ *
+ * Returns: (transfer none) (nullable): the error
+ */
+const GError *
+ferry_plugin_get_error (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return self->error;
+}
+
+/**
+ * ferry_plugin_get_loaded:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:loaded]. Any thread may call this.
+ *
+ * Returns: whether the plugin takes calls
+ */
+gboolean
+ferry_plugin_get_loaded (FerryPlugin *self)
+{
+  gboolean loaded;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), FALSE);
+
+  ferry_lock (&ferry_plugins_lock);
+  loaded = self->serving != NULL;
+  ferry_unlock (&ferry_plugins_lock);
+
+  return loaded;
+}
+
+/**
+ * ferry_plugin_get_queue_limit:
+ * @self: a plugin
+ *
+ * Gets [property@Ferry.Plugin:queue-limit]. Any thread may call this.
+ *
+ * Returns: how many calls may be unanswered
+ */
+guint
+ferry_plugin_get_queue_limit (FerryPlugin *self)
+{
+  guint queue_limit;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), 0);
+
+  ferry_lock (&ferry_plugins_lock);
+  queue_limit = self->queue_limit;
+  ferry_unlock (&ferry_plugins_lock);
+
+  return queue_limit;
+}
+
+/**
+ * ferry_plugin_set_queue_limit:
+ * @self: a plugin
+ * @queue_limit: how many calls may be unanswered; at least 1
+ *
+ * Sets [property@Ferry.Plugin:queue-limit], which lasts across reloads. Calls that
+ * were made already are not affected. Call it on the host's thread.
+ */
+void
+ferry_plugin_set_queue_limit (FerryPlugin *self,
+                              guint queue_limit)
+{
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+  g_return_if_fail (queue_limit > 0);
+
+  if (queue_limit == ferry_plugin_get_queue_limit (self))
+    return;
+
+  ferry_lock (&ferry_plugins_lock);
+  self->queue_limit = queue_limit;
+  ferry_unlock (&ferry_plugins_lock);
+
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_QUEUE_LIMIT]);
+}

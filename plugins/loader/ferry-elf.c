@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "plugins/loader/ferry-elf-private.h"
+
+#include <link.h>
+#include <string.h>
+
+typedef ElfW (Ehdr) ElfHeader;
+typedef ElfW (Phdr) ElfSegment;
+typedef ElfW (Shdr) ElfSection;
+typedef ElfW (Dyn) ElfDynamic;
+
+typedef struct
+{
+  const guint8 *data;
+  gsize size;
+} Span;
+
+/* The linker's name for the header of the object that this code is in. */
+extern const ElfHeader own_header __asm__("__ehdr_start") __attribute__ ((visibility ("hidden")));
+
+static gboolean
+span_has (Span span,
+          guint64 offset,
+          guint64 size)
+{
+  return offset <= span.size && size <= span.size - offset;
+}
+
+/* Copies item @index of the table at @offset, which need not be aligned. */
+static gboolean
+span_read (Span span,
+           guint64 offset,
+           guint64 index,
+           gpointer item,
+           gsize item_size)
+{
+  if (!span_has (span, offset, (index + 1) * item_size))
+    return FALSE;
+
+  memcpy (item, span.data + offset + index * item_size, item_size);
+
+  return TRUE;
+}
+
+static gboolean
+span_has_string (Span span,
+                 const char *string)
+{
+  return memmem (span.data, span.size, string, strlen (string) + 1) != NULL;
+}
+
+/* Linkers write the section table last, some into a file that already has its full size. */
+static gboolean
+is_complete (Span file,
+             const ElfHeader *header)
+{
+  ElfSegment segment;
+  ElfSection section;
+
+  if (header->e_phentsize != sizeof segment)
+    return FALSE;
+
+  for (guint i = 0; i < header->e_phnum; i++)
+    if (!span_read (file, header->e_phoff, i, &segment, sizeof segment) ||
+        !span_has (file, segment.p_offset, segment.p_filesz))
+      return FALSE;
+
+  return header->e_shnum == 0 ||
+         (span_read (file, header->e_shoff, header->e_shnum - 1, &section, sizeof section) &&
+          section.sh_type != SHT_NULL);
+}
+
+/* What the file has at @address and after it, within a segment of @type. Any address is G_MAXUINT64. */
+static gboolean
+find_segment (Span file,
+              const ElfHeader *header,
+              guint type,
+              guint64 address,
+              Span *found)
+{
+  ElfSegment segment;
+
+  for (guint i = 0; i < header->e_phnum && span_read (file, header->e_phoff, i, &segment, sizeof segment); i++)
+    {
+      guint64 skip = address == G_MAXUINT64 ? 0 : address - segment.p_vaddr;
+
+      if (segment.p_type == type && address >= segment.p_vaddr && skip < segment.p_filesz)
+        {
+          *found = (Span){ file.data + segment.p_offset + skip, segment.p_filesz - skip };
+          return TRUE;
+        }
+    }
+
+  return FALSE;
+}
+
+static gboolean
+find_tag (Span dynamic,
+          gint64 tag,
+          guint64 *value)
+{
+  ElfDynamic entry;
+
+  for (guint64 i = 0; span_read (dynamic, 0, i, &entry, sizeof entry) && entry.d_tag != DT_NULL; i++)
+    if (entry.d_tag == tag)
+      {
+        *value = entry.d_un.d_val;
+        return TRUE;
+      }
+
+  return FALSE;
+}
+
+/* The table of symbol names, library names and search paths. It ends with a nul. */
+static gboolean
+find_strings (Span file,
+              const ElfHeader *header,
+              Span *strings)
+{
+  guint64 address;
+  guint64 size;
+  Span dynamic;
+
+  if (!find_segment (file, header, PT_DYNAMIC, G_MAXUINT64, &dynamic) ||
+      !find_tag (dynamic, DT_STRTAB, &address) ||
+      !find_tag (dynamic, DT_STRSZ, &size) ||
+      !find_segment (file, header, PT_LOAD, address, strings) ||
+      size == 0 || size > strings->size)
+    return FALSE;
+
+  strings->size = size;
+
+  return strings->data[size - 1] == '\0';
+}
+
+static guint
+count_origin_levels (Span strings)
+{
+  const char *end = (const char *) strings.data + strings.size;
+  guint most = 0;
+  guint levels = 0;
+
+  for (const char *c = (const char *) strings.data; c < end; c++)
+    {
+      if (*c == '\0' || *c == ':')
+        levels = 0;
+      else if (*c == '$' && (strncmp (c, "$ORIGIN", 7) == 0 || strncmp (c, "${ORIGIN}", 9) == 0))
+        levels = 1;
+      else if (levels > 0 && strncmp (c, "/..", 3) == 0)
+        levels++;
+
+      most = MAX (most, levels);
+    }
+
+  return most;
+}
+
+static const char *
+find_fault (Span file,
+            Span *strings)
+{
+  ElfHeader header;
+
+  if (file.size == 0)
+    return "The file is empty";
+
+  if (memcmp (file.data, ELFMAG, MIN (file.size, SELFMAG)) != 0)
+    return "It is not a shared object";
+
+  if (!span_read (file, 0, 0, &header, sizeof header))
+    return "The file is incomplete";
+
+  if (header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
+      header.e_ident[EI_DATA] != own_header.e_ident[EI_DATA] ||
+      header.e_machine != own_header.e_machine)
+    return "It was built for another kind of processor";
+
+  if (header.e_type != ET_DYN)
+    return "It is not a shared object";
+
+  if (!is_complete (file, &header) || !find_strings (file, &header, strings))
+    return "The file is incomplete or damaged";
+
+  if (!span_has_string (*strings, FERRY_PLUGIN_ENTRY_SYMBOL))
+    return "It is not a Ferry plugin: it lacks the symbol " FERRY_PLUGIN_ENTRY_SYMBOL
+           ", which FERRY_PLUGIN_DEFINE() adds";
+
+  return NULL;
+}
+
+gboolean
+ferry_elf_check (const guint8 *data,
+                 gsize size,
+                 FerryElfInfo *info,
+                 GError **error)
+{
+  Span strings = { NULL, 0 };
+  const char *fault = find_fault ((Span){ data, size }, &strings);
+
+  if (fault != NULL)
+    {
+      g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_A_PLUGIN, fault);
+      return FALSE;
+    }
+
+  info->origin_levels = count_origin_levels (strings);
+  info->has_static_types = span_has_string (strings, "g_type_register_static_simple") ||
+                           span_has_string (strings, "g_boxed_type_register_static") ||
+                           span_has_string (strings, "g_pointer_type_register_static") ||
+                           span_has_string (strings, "g_enum_register_static") ||
+                           span_has_string (strings, "g_flags_register_static");
+
+  return TRUE;
+}
