@@ -16,6 +16,7 @@ ferry_headers += [
 
 ferry_sources += files(
   'base/ferry-debug.c',
+  'base/ferry-blocks.c',
   'base/ferry-lock.c',
   'ferry-core.c',
   'ferry-counters.c',

@@ -6,7 +6,10 @@
 
 /* A four-byte mutex, unlocked when zeroed. It is built on C11 atomics so that
  * ThreadSanitizer sees it, which it cannot for GMutex. Never park or call
- * users' code while holding one. */
+ * users' code while holding one.
+ *
+ * Unlocking is a load and a store, which halves the cost of the lock. A waiter that marks it
+ * CONTENDED between the two is not woken, so waiters sleep for a limited time and try again. */
 typedef struct
 {
   atomic_uint state;
@@ -35,6 +38,9 @@ ferry_lock (FerryLock *lock)
 static inline void
 ferry_unlock (FerryLock *lock)
 {
-  if (G_UNLIKELY (atomic_exchange_explicit (&lock->state, FERRY_LOCK_FREE, memory_order_release) == FERRY_LOCK_CONTENDED))
+  guint state = atomic_load_explicit (&lock->state, memory_order_relaxed);
+
+  atomic_store_explicit (&lock->state, FERRY_LOCK_FREE, memory_order_release);
+  if (G_UNLIKELY (state == FERRY_LOCK_CONTENDED))
     ferry_unlock_contended (lock);
 }

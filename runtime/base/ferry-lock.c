@@ -7,6 +7,8 @@
 /* Ferry holds a lock for tens of nanoseconds, far less than a sleep costs. */
 #define SPINS 100
 
+#define MAX_SLEEP_US 500
+
 void
 ferry_lock_contended (FerryLock *lock)
 {
@@ -21,7 +23,7 @@ ferry_lock_contended (FerryLock *lock)
     }
 
   while (atomic_exchange (&lock->state, FERRY_LOCK_CONTENDED) != FERRY_LOCK_FREE)
-    ferry_futex_wait (&lock->state, FERRY_LOCK_CONTENDED, FERRY_NEVER);
+    ferry_futex_wait (&lock->state, FERRY_LOCK_CONTENDED, g_get_monotonic_time () + MAX_SLEEP_US);
 }
 
 void

@@ -21,6 +21,13 @@ typedef struct _FerryWorker FerryWorker;
 
 #define FERRY_CACHE_LINE 64
 
+/* glibc keeps room for a little initial-exec storage in libraries that are loaded late. */
+#ifdef __GLIBC__
+#define FERRY_THREAD_LOCAL _Thread_local __attribute__ ((tls_model ("initial-exec")))
+#else
+#define FERRY_THREAD_LOCAL _Thread_local
+#endif
+
 /* What a future with no value yields. */
 #define FERRY_NO_VALUE GINT_TO_POINTER (TRUE)
 

@@ -39,7 +39,8 @@ typedef enum
   FERRY_FUTURE_CANCELLED = 1 << 1, /* asked to stop; the outcome may still be a value */
   FERRY_FUTURE_TAKEN = 1 << 2,
   FERRY_FUTURE_CLAIMED = 1 << 3,
-  FERRY_FUTURE_SHIELDED = 1 << 4, /* started under a shield: its scope does not cancel it */
+  FERRY_FUTURE_SHIELDED = 1 << 4,  /* started under a shield: its scope does not cancel it */
+  FERRY_FUTURE_ABANDONED = 1 << 5, /* passive, and cancelled by its release: nobody will see the outcome */
 } FerryFutureFlags;
 
 /* A future is born with two references: the caller's, and the work's, which

@@ -2,6 +2,7 @@
 
 #include "runtime/future/ferry-future-private.h"
 
+#include "runtime/base/ferry-blocks-private.h"
 #include "runtime/future/ferry-work-private.h"
 #include "runtime/platform/ferry-pin-private.h"
 #include "runtime/platform/ferry-process-private.h"
@@ -38,7 +39,7 @@ gpointer
 ferry_future_new (const FerryFutureClass *klass,
                   GDestroyNotify result_free)
 {
-  FerryFuture *self = memset (g_malloc (klass->size), 0, klass->size);
+  FerryFuture *self = ferry_block_alloc0 (klass->size);
 
   ferry_pin (result_free);
 
@@ -123,7 +124,18 @@ release (FerryFuture *self)
     ferry_handle_unref (self->scope);
   if (self->name != NULL)
     g_free (self->name);
-  g_free (self);
+  ferry_block_free (self, self->klass->size);
+}
+
+/* Returns whether the caller must call the cancel function. */
+static gboolean
+ask_to_stop (FerryFuture *self,
+             FerryFutureFlags also_set)
+{
+  const guint spent = FERRY_FUTURE_DONE | FERRY_FUTURE_CANCELLED;
+
+  return !ferry_future_has_flag (self, spent) && self->klass->cancel != NULL && !ferry_process_is_forked () &&
+         (atomic_fetch_or (&self->flags, FERRY_FUTURE_CANCELLED | also_set) & spent) == 0;
 }
 
 /**
@@ -149,8 +161,8 @@ ferry_future_unref (FerryFuture *self)
           return;
 
       /* Until it is done, one of two references is the work's. */
-      if (seen == 2)
-        ferry_future_cancel (self);
+      if (seen == 2 && ask_to_stop (self, FERRY_FUTURE_ABANDONED))
+        self->klass->cancel (self);
     }
 
   release (self);
@@ -171,16 +183,14 @@ ferry_future_unref (FerryFuture *self)
 void
 ferry_future_cancel (FerryFuture *self)
 {
-  const guint spent = FERRY_FUTURE_DONE | FERRY_FUTURE_CANCELLED;
-
   g_return_if_fail (self != NULL);
 
-  if (ferry_future_has_flag (self, spent) || self->klass->cancel == NULL || ferry_process_is_forked ())
+  if (ferry_future_has_flag (self, FERRY_FUTURE_DONE))
     return;
 
   /* What the cancellation sets off may drop the reference that the caller lent us. */
   ferry_refs_acquire (&self->refs);
-  if ((atomic_fetch_or (&self->flags, FERRY_FUTURE_CANCELLED) & spent) == 0)
+  if (ask_to_stop (self, 0))
     self->klass->cancel (self);
   release (self);
 }
@@ -188,7 +198,7 @@ ferry_future_cancel (FerryFuture *self)
 void
 ferry_future_give_up (FerryFuture *self)
 {
-  if (!ferry_thread_is_running (self))
+  if (!ferry_future_has_flag (self, FERRY_FUTURE_DONE) && !ferry_thread_is_running (self))
     ferry_future_cancel (self);
 
   ferry_future_unref (self);

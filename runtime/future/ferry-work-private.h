@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/future/ferry-future-private.h"
+#include "runtime/scope/ferry-handle-private.h"
 
 typedef enum
 {
@@ -84,10 +84,15 @@ gboolean ferry_work_claim_queued (FerryWork *self);
  * both call this, and the first one posts it. */
 void ferry_work_post_home (FerryWork *self);
 
-gboolean ferry_work_is_cancelled (FerryWork *self);
-
 /* Tells running work of its cancellation: wakes it and cancels its GCancellable. */
 void ferry_work_interrupt (FerryWork *self);
 GCancellable *ferry_work_get_cancellable (FerryWork *self);
 void ferry_work_finalize (FerryFuture *future);
 const char *ferry_work_find_deadlock (FerryFuture *future, const FerryWait *wait);
+
+static inline gboolean
+ferry_work_is_cancelled (FerryWork *self)
+{
+  return ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED) ||
+         (self->future.klass->at_home && ferry_handle_get_state (self->future.scope) != FERRY_SCOPE_OPEN);
+}

@@ -187,13 +187,6 @@ ferry_work_claim_queued (FerryWork *self)
   return TRUE;
 }
 
-gboolean
-ferry_work_is_cancelled (FerryWork *self)
-{
-  return ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED) ||
-         (self->future.klass->at_home && ferry_handle_get_state (self->future.scope) != FERRY_SCOPE_OPEN);
-}
-
 void
 ferry_work_interrupt (FerryWork *self)
 {

@@ -22,7 +22,8 @@ static void
 sleep_cancel (FerryFuture *future)
 {
   if (ferry_timer_stop (&((Sleep *) future)->timer))
-    ferry_future_finish (future, NULL, ferry_future_new_cancelled_error (future));
+    ferry_future_finish (future, NULL,
+                         ferry_future_has_flag (future, FERRY_FUTURE_ABANDONED) ? NULL : ferry_future_new_cancelled_error (future));
 }
 
 /**

@@ -11,7 +11,7 @@
 typedef struct
 {
   gint64 deadline;
-  FerryTimer *timer;
+  FerryTimer *timer; /* NULL once it has been stopped */
 } Entry;
 
 struct _FerryTimers
@@ -25,9 +25,12 @@ struct _FerryTimers
   _Atomic gint64 paused_at;
   _Atomic gint64 offset;
 
+  /* Most timers are stopped long before they are due, so stopping only marks the entry.
+   * Marked entries go when they reach the top, or when they make up most of the heap. */
   FerryLock lock;
   Entry *heap;
   guint length;
+  guint n_armed;
   guint room;
 };
 
@@ -105,13 +108,13 @@ ferry_timers_get_next (FerryTimers *self)
 guint
 ferry_timers_count (FerryTimers *self)
 {
-  guint length;
+  guint n_armed;
 
   ferry_lock (&self->lock);
-  length = self->length;
+  n_armed = self->n_armed;
   ferry_unlock (&self->lock);
 
-  return length;
+  return n_armed;
 }
 
 static void
@@ -120,22 +123,32 @@ put (FerryTimers *self,
      Entry entry)
 {
   self->heap[index] = entry;
-  entry.timer->position = index + 1;
+  if (entry.timer != NULL)
+    entry.timer->position = index + 1;
 }
 
-/* Puts @entry where it belongs, starting from the hole at @index. */
 static void
-fill_hole (FerryTimers *self,
-           guint index,
-           Entry entry)
+push (FerryTimers *self,
+      Entry entry)
 {
+  guint index = self->length++;
+
   while (index > 0 && entry.deadline < self->heap[(index - 1) / ARITY].deadline)
     {
       put (self, index, self->heap[(index - 1) / ARITY]);
       index = (index - 1) / ARITY;
     }
 
-  for (guint first = index * ARITY + 1; first < self->length; first = index * ARITY + 1)
+  put (self, index, entry);
+}
+
+static void
+pop (FerryTimers *self)
+{
+  Entry last = self->heap[--self->length];
+  guint index = 0;
+
+  for (guint first = 1; first < self->length; first = index * ARITY + 1)
     {
       guint least = first;
 
@@ -143,14 +156,26 @@ fill_hole (FerryTimers *self,
         if (self->heap[child].deadline < self->heap[least].deadline)
           least = child;
 
-      if (entry.deadline <= self->heap[least].deadline)
+      if (last.deadline <= self->heap[least].deadline)
         break;
 
       put (self, index, self->heap[least]);
       index = least;
     }
 
-  put (self, index, entry);
+  if (self->length > 0)
+    put (self, index, last);
+}
+
+static void
+rebuild (FerryTimers *self)
+{
+  guint old_length = self->length;
+
+  self->length = 0;
+  for (guint i = 0; i < old_length; i++)
+    if (self->heap[i].timer != NULL)
+      push (self, self->heap[i]);
 }
 
 /* Returns whether the first deadline has changed. */
@@ -170,11 +195,14 @@ static void
 take_out (FerryTimers *self,
           FerryTimer *timer)
 {
-  guint index = timer->position - 1;
-
+  self->heap[timer->position - 1].timer = NULL;
   timer->position = 0;
-  if (index != --self->length)
-    fill_hole (self, index, self->heap[self->length]);
+
+  if (--self->n_armed < self->length / 4)
+    rebuild (self);
+
+  while (self->length > 0 && self->heap[0].timer == NULL)
+    pop (self);
 }
 
 void
@@ -196,7 +224,8 @@ ferry_timer_start (FerryTimer *self,
   if (deadline > FERRY_NEVER / 2)
     deadline = FERRY_NEVER;
 
-  fill_hole (timers, timers->length++, (Entry){ deadline, self });
+  push (timers, (Entry){ deadline, self });
+  timers->n_armed++;
 
   /* Under the lock: once that is released the timer may fire, and the runtime end. */
   if (publish_next (timers))

@@ -39,13 +39,6 @@ typedef struct
   FerrySpin spin; /* for blocking waits */
 } FerryThread;
 
-/* glibc keeps room for a little initial-exec storage in libraries that are loaded late. */
-#ifdef __GLIBC__
-#define FERRY_THREAD_LOCAL _Thread_local __attribute__ ((tls_model ("initial-exec")))
-#else
-#define FERRY_THREAD_LOCAL _Thread_local
-#endif
-
 extern FERRY_THREAD_LOCAL FerryThread ferry_thread;
 
 /* Makes a frame current: `FerryFrame frame = { .scope = handle };` is enough. */

@@ -42,7 +42,17 @@ begin (FerryWait *self,
 {
   FerryFrame *frame = ferry_frame_get_waiting ();
 
-  *self = (FerryWait){ .site = site, .deadline = FERRY_NEVER, .in_task = ferry_frame_is_task (frame) };
+  /* Field by field: a compound literal compiles to a string instruction that costs as much as a send. */
+  self->waiter = (FerryWaiter){ 0 };
+  self->site = site;
+  self->work = NULL;
+  self->in_task = ferry_frame_is_task (frame);
+  self->shielded = FALSE;
+  self->outcome = FERRY_WAIT_NOTIFIED;
+  self->deadline = FERRY_NEVER;
+  self->cancellable = NULL;
+  self->scope = NULL;
+  self->future = NULL;
 
   if (ferry_process_is_forked ())
     {
