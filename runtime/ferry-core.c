@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "runtime/debug/ferry-debug-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
 #include "runtime/task/ferry-scheduler-private.h"
@@ -63,6 +64,7 @@ ferry_core_new (const FerryConfig *config)
     self->pools[kind] = ferry_pool_new (self, kind);
 
   ferry_handle_observe_close (self->root, &self->root_closed, on_root_closed);
+  ferry_debug_add_runtime (self->root);
 
   return self->root;
 }
@@ -70,6 +72,8 @@ ferry_core_new (const FerryConfig *config)
 void
 ferry_core_free (FerryCore *self)
 {
+  ferry_debug_remove_runtime (self->root);
+
   if (self->hook_data_free != NULL)
     self->hook_data_free (self->hook_data);
 

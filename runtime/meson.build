@@ -15,7 +15,6 @@ ferry_headers += [
 ]
 
 ferry_sources += files(
-  'base/ferry-debug.c',
   'base/ferry-blocks.c',
   'base/ferry-lock.c',
   'ferry-core.c',
@@ -70,3 +69,4 @@ else
 endif
 
 subdir('compose')
+subdir('debug')

@@ -3,6 +3,7 @@
 #include "runtime/future/ferry-future-private.h"
 
 #include "runtime/base/ferry-blocks-private.h"
+#include "runtime/debug/ferry-debug-private.h"
 #include "runtime/future/ferry-work-private.h"
 #include "runtime/platform/ferry-pin-private.h"
 #include "runtime/platform/ferry-process-private.h"
@@ -191,7 +192,11 @@ ferry_future_cancel (FerryFuture *self)
   /* What the cancellation sets off may drop the reference that the caller lent us. */
   ferry_refs_acquire (&self->refs);
   if (ask_to_stop (self, 0))
-    self->klass->cancel (self);
+    {
+      if (ferry_debug_is_on (FERRY_DEBUG_WORK))
+        ferry_debug_log_cancel (self);
+      self->klass->cancel (self);
+    }
   release (self);
 }
 
@@ -325,6 +330,9 @@ ferry_future_enter (FerryFuture *self,
   if (shield != NULL)
     ferry_frame_adopt_shielded (shield, self);
 
+  if (ferry_debug_is_on (FERRY_DEBUG_WORK))
+    ferry_debug_log_start (self);
+
   return TRUE;
 }
 
@@ -336,6 +344,9 @@ ferry_future_finish (FerryFuture *self,
   FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
   FerryHandle *scope = self->scope;
   gboolean may_free_value;
+
+  if (ferry_debug_is_on (FERRY_DEBUG_WORK))
+    ferry_debug_log_end (self, error);
 
   if (error != NULL)
     free_value (self, g_steal_pointer (&value));

@@ -36,6 +36,9 @@ struct _FerryWork
   _Atomic guint64 waiting_for;
 };
 
+/* What work waits in while only its loop is to come: it has yielded, or has yet to be called at home. */
+extern const FerryWaitSite ferry_wait_for_turn;
+
 typedef struct
 {
   FerryFutureClass future_class;

@@ -8,6 +8,8 @@
 #include "runtime/scope/ferry-home-private.h"
 #include "runtime/wait/ferry-frame-private.h"
 
+const FerryWaitSite ferry_wait_for_turn;
+
 static void
 inherit_lineage (FerryWork *self)
 {
@@ -52,7 +54,10 @@ ferry_work_new (const FerryWorkClass *klass,
 
   self->home = ferry_handle_ref_home (handle);
   if (klass->future_class.at_home)
-    self->waker.loop = ferry_home_get_loop (self->home);
+    {
+      self->waker.loop = ferry_home_get_loop (self->home);
+      atomic_init (&self->waiting_in, &ferry_wait_for_turn);
+    }
 
   return self;
 }
@@ -132,6 +137,7 @@ ferry_work_call (FerryWork *self,
 
   frame->work = self;
   frame->scope = future->scope;
+  atomic_store_explicit (&self->waiting_in, NULL, memory_order_relaxed);
 
   ferry_frame_push (frame);
   future->value = self->func (self->data, &future->error);

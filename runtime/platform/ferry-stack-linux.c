@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/base/ferry-debug-private.h"
 #include "runtime/base/ferry-error-private.h"
+#include "runtime/debug/ferry-debug-private.h"
 
 /* Linux 6.13 */
 #ifndef MADV_GUARD_INSTALL
@@ -80,7 +80,7 @@ ferry_stack_map (FerryStack *stack,
 
   stack->low = guard + GUARD_SIZE;
   stack->size = size;
-  stack->splits_mapping = (ferry_debug_get_flags () & FERRY_DEBUG_MPROTECT_GUARDS) != 0 ||
+  stack->splits_mapping = ferry_debug_is_on (FERRY_DEBUG_MPROTECT_GUARDS) ||
                           madvise (guard, GUARD_SIZE, MADV_GUARD_INSTALL) < 0;
 
   if (stack->splits_mapping && !protect_guard (guard, error))

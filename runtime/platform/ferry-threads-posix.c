@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "runtime/base/ferry-error-private.h"
+#include "runtime/debug/ferry-debug-private.h"
 #include "runtime/platform/ferry-futex-private.h"
 
 struct _FerryThreads
@@ -84,7 +85,12 @@ thread_main (gpointer data)
 
   g_free (data);
   pthread_setname_np (pthread_self (), start.name);
+
+  if (ferry_debug_is_on (FERRY_DEBUG_THREADS))
+    g_message ("thread “%s” starts", start.name);
   start.func (start.data);
+  if (ferry_debug_is_on (FERRY_DEBUG_THREADS))
+    g_message ("thread “%s” ends", start.name);
 
   join_unjoined (start.threads, TRUE);
   count_out (start.threads);

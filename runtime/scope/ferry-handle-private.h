@@ -16,6 +16,7 @@ typedef enum
 /* A node of the scope tree. Work and children hold references to it; its parent does not.
  *
  *  1. One process-wide tree lock guards the shape of every tree, and is taken before any @lock.
+ *     A dump takes a future's lock under @lock, so nothing may take them the other way round.
  *  2. @state only grows, under both locks, and is never below the parent's.
  *  3. Work enters and leaves an open scope under @lock alone. In any other state it enters
  *     under the tree lock too, so a subtree that is seen idle under that lock stays idle.
@@ -67,6 +68,9 @@ FerryHandle *ferry_handle_new_child (FerryHandle *parent, FerryHome *home);
 FerryHome *ferry_handle_ref_home (FerryHandle *self);
 
 char *ferry_handle_dup_name (FerryHandle *self);
+
+/* "scope “name”" or "runtime", for messages. */
+char *ferry_handle_describe (FerryHandle *self);
 
 /* Whether @other is @self or one of its descendants. */
 gboolean ferry_handle_contains (FerryHandle *self, FerryHandle *other);

@@ -151,6 +151,15 @@ ferry_handle_dup_name (FerryHandle *self)
   return name;
 }
 
+char *
+ferry_handle_describe (FerryHandle *self)
+{
+  g_autofree char *name = ferry_handle_dup_name (self);
+  const char *kind = self->parent != NULL ? "scope" : "runtime";
+
+  return name != NULL ? g_strdup_printf ("%s “%s”", kind, name) : g_strdup (kind);
+}
+
 FerryHome *
 ferry_handle_ref_home (FerryHandle *self)
 {

@@ -5,6 +5,7 @@
 
 #include "runtime/scope/ferry-tree-private.h"
 
+#include "runtime/debug/ferry-debug-private.h"
 #include "runtime/platform/ferry-process-private.h"
 
 static FerryLock tree_lock;
@@ -223,6 +224,9 @@ ferry_handle_begin_close (FerryHandle *self,
 
   if (ferry_process_is_forked () || ferry_handle_get_state (self) == FERRY_SCOPE_CLOSED)
     return;
+
+  if (ferry_debug_is_on (FERRY_DEBUG_SCOPES) && ferry_handle_get_state (self) < state)
+    ferry_debug_log_close (self, state == FERRY_SCOPE_CLOSING);
 
   doomed = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
   ferry_handle_ref (self);

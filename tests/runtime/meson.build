@@ -38,3 +38,4 @@ test_programs += {
 }
 
 subdir('compose')
+subdir('debug')

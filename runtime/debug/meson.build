@@ -1,0 +1,2 @@
+ferry_headers += 'runtime/debug/ferry-dump.h'
+ferry_sources += files('ferry-debug.c', 'ferry-dump.c')
