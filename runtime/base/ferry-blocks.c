@@ -6,14 +6,17 @@
 
 #include "runtime/platform/ferry-checkers-private.h"
 
-#define GRAIN 32
+/* malloc() deals in steps of this size, less one word of its own. */
+#define GRAIN 16
+#define N_GRAINS(size) (((size) + sizeof (gsize) + GRAIN - 1) / GRAIN)
+
 #define MAX_BLOCK_SIZE 384
 #define MAX_KEPT_BYTES ((gsize) 768 * 1024)
 
 typedef struct
 {
-  gpointer first[MAX_BLOCK_SIZE / GRAIN + 1]; /* by size; each block points to the next */
-  gsize room;                                 /* bytes that may still be kept */
+  gpointer first[N_GRAINS (MAX_BLOCK_SIZE) + 1]; /* by size; each block points to the next */
+  gsize room;                                    /* bytes that may still be kept */
 } Cache;
 
 static FERRY_THREAD_LOCAL Cache *cache;
@@ -66,7 +69,7 @@ make_cache (void)
 gpointer
 ferry_block_alloc0 (gsize size)
 {
-  gsize n_grains = (size + GRAIN - 1) / GRAIN;
+  gsize n_grains = N_GRAINS (size);
   gpointer block;
 
   if (G_UNLIKELY (cache == NULL))
@@ -79,7 +82,7 @@ ferry_block_alloc0 (gsize size)
     }
   else
     {
-      block = g_malloc (n_grains * GRAIN);
+      block = g_malloc (n_grains * GRAIN - sizeof (gsize));
     }
 
   return memset (block, 0, size);
@@ -89,7 +92,7 @@ void
 ferry_block_free (gpointer block,
                   gsize size)
 {
-  gsize n_grains = (size + GRAIN - 1) / GRAIN;
+  gsize n_grains = N_GRAINS (size);
 
   if (size > MAX_BLOCK_SIZE || cache == NULL || cache->room < n_grains * GRAIN)
     {

@@ -21,6 +21,9 @@ typedef struct _FerryWorker FerryWorker;
 
 #define FERRY_CACHE_LINE 64
 
+/* For the steps of a hot path, where a call would cost as much as the step. */
+#define FERRY_HOT static inline __attribute__ ((always_inline))
+
 /* glibc keeps room for a little initial-exec storage in libraries that are loaded late. */
 #ifdef __GLIBC__
 #define FERRY_THREAD_LOCAL _Thread_local __attribute__ ((tls_model ("initial-exec")))
@@ -56,6 +59,13 @@ static inline gboolean
 ferry_refs_release (atomic_uint *refs)
 {
   return atomic_fetch_sub_explicit (refs, 1, memory_order_acq_rel) == 1;
+}
+
+/* Whether the caller's reference is the only one. Not for objects with weak links. */
+static inline gboolean
+ferry_refs_is_sole (atomic_uint *refs)
+{
+  return atomic_load_explicit (refs, memory_order_acquire) == 1;
 }
 
 /* For objects found through a weak link: fails once the last reference has gone. */

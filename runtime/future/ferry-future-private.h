@@ -87,6 +87,7 @@ void ferry_future_finish_from (FerryFuture *self, FerryFuture *inner);
 
 /* Takes the outcome of a future that is done. */
 gpointer ferry_future_take (FerryFuture *self, GError **error);
+gpointer ferry_future_take_and_unref (FerryFuture *self, GError **error);
 
 /* Has @func called once @self is done. If it is done already, returns FALSE and calls nothing. */
 gboolean ferry_future_observe (FerryFuture *self, FerryWaiter *waiter, FerryWaiterFunc func);

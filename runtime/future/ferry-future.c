@@ -8,6 +8,7 @@
 #include "runtime/platform/ferry-pin-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
+#include "runtime/task/ferry-scheduler-private.h"
 #include "runtime/wait/ferry-frame-private.h"
 
 /**
@@ -36,6 +37,16 @@ next_id (void)
   return ferry_thread.next_id++;
 }
 
+/* A worker reads the clock at most once a turn. */
+static guint32
+get_birth_time (void)
+{
+  if (ferry_thread.turn_time == 0 || ferry_thread.loop == NULL || ferry_thread.loop->klass != &ferry_worker_class)
+    ferry_thread.turn_time = ferry_process_get_coarse_time ();
+
+  return ferry_thread.turn_time;
+}
+
 gpointer
 ferry_future_new (const FerryFutureClass *klass,
                   GDestroyNotify result_free)
@@ -47,7 +58,7 @@ ferry_future_new (const FerryFutureClass *klass,
   self->klass = klass;
   self->result_free = result_free;
   self->id = next_id ();
-  self->born = ferry_process_get_coarse_time ();
+  self->born = get_birth_time ();
   atomic_init (&self->refs, 2);
   ferry_list_init (&self->waiters);
 
@@ -109,11 +120,8 @@ free_value (FerryFuture *self,
 }
 
 static void
-release (FerryFuture *self)
+destroy (FerryFuture *self)
 {
-  if (!ferry_refs_release (&self->refs))
-    return;
-
   free_value (self, self->value);
   if (self->error != NULL)
     g_error_free (self->error);
@@ -126,6 +134,13 @@ release (FerryFuture *self)
   if (self->name != NULL)
     g_free (self->name);
   ferry_block_free (self, self->klass->size);
+}
+
+static void
+release (FerryFuture *self)
+{
+  if (ferry_refs_is_sole (&self->refs) || ferry_refs_release (&self->refs))
+    destroy (self);
 }
 
 /* Returns whether the caller must call the cancel function. */
@@ -386,6 +401,16 @@ ferry_future_finish_from (FerryFuture *self,
   ferry_future_finish (self, value, error);
 }
 
+static gpointer
+steal_outcome (FerryFuture *self,
+               GError **error)
+{
+  if (self->error != NULL)
+    g_propagate_error (error, g_steal_pointer (&self->error));
+
+  return g_steal_pointer (&self->value);
+}
+
 gpointer
 ferry_future_take (FerryFuture *self,
                    GError **error)
@@ -396,10 +421,18 @@ ferry_future_take (FerryFuture *self,
       return NULL;
     }
 
-  if (self->error != NULL)
-    g_propagate_error (error, g_steal_pointer (&self->error));
+  return steal_outcome (self, error);
+}
 
-  return g_steal_pointer (&self->value);
+gpointer
+ferry_future_take_and_unref (FerryFuture *self,
+                             GError **error)
+{
+  gboolean unrivalled = ferry_refs_is_sole (&self->refs) && !ferry_future_has_flag (self, FERRY_FUTURE_TAKEN);
+  gpointer value = unrivalled ? steal_outcome (self, error) : ferry_future_take (self, error);
+
+  release (self);
+  return value;
 }
 
 gboolean

@@ -35,10 +35,13 @@
 #endif
 
 /* One side of a switch. */
-typedef struct
+typedef struct _FerryCheckedStack FerryCheckedStack;
+
+struct _FerryCheckedStack
 {
   guint valgrind_id;
 #if FERRY_ASAN
+  FerryCheckedStack *entered_from;
   const void *low;
   size_t size;
   void *fake_stack;
@@ -46,7 +49,7 @@ typedef struct
 #if FERRY_TSAN
   void *tsan_fiber;
 #endif
-} FerryCheckedStack;
+};
 
 static inline void
 ferry_checkers_add_stack (FerryCheckedStack *checked,
@@ -84,6 +87,7 @@ ferry_checkers_before_switch (FerryCheckedStack *from,
                               FerryCheckedStack *to)
 {
 #if FERRY_ASAN
+  to->entered_from = from;
   __sanitizer_start_switch_fiber (from != NULL ? &from->fake_stack : NULL, to->low, to->size);
 #endif
 #if FERRY_TSAN
@@ -93,12 +97,13 @@ ferry_checkers_before_switch (FerryCheckedStack *from,
 #endif
 }
 
-/* @from, unless NULL, learns the bounds of the stack that was left. */
+/* The side that was left learns the bounds of its stack. */
 static inline void
-ferry_checkers_after_switch (FerryCheckedStack *from,
-                             FerryCheckedStack *to)
+ferry_checkers_after_switch (FerryCheckedStack *to)
 {
 #if FERRY_ASAN
+  FerryCheckedStack *from = to->entered_from;
+
   __sanitizer_finish_switch_fiber (to->fake_stack, from != NULL ? &from->low : NULL, from != NULL ? &from->size : NULL);
 #endif
 }

@@ -32,7 +32,7 @@ has_item (FerryReceiver *self)
   return self->position < (self->closed ? self->end_position : channel->tail);
 }
 
-static inline gboolean
+FERRY_HOT gboolean
 would_wait (FerryReceiver *self)
 {
   FerryChannel *channel = self->channel;
@@ -96,7 +96,7 @@ copy_and_unlock (FerryChannel *channel,
   return item;
 }
 
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 take_shared_and_unlock (FerryReceiver *self,
                         gpointer *item,
                         GError **error)

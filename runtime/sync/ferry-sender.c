@@ -103,7 +103,7 @@ fail_closed (GError **error)
 }
 
 /* For a channel that has no room or no receiver. */
-static gboolean
+static G_GNUC_NO_INLINE gboolean
 wait_for_room_and_unlock (FerryChannel *channel,
                           FerrySendWait *request,
                           GError **error)

@@ -6,19 +6,26 @@
 #include "runtime/platform/ferry-context-private.h"
 #include "runtime/wait/ferry-loop-private.h"
 
+/* Whoever resumed a fiber, on its own stack. */
+typedef struct
+{
+  FerryContext context;
+  FerryCheckedStack checked;
+  FerryFiber *running;
+} FerryResumer;
+
 /* A stack and the function that runs on it. The struct sits at the top of that
  * stack, in the one page that a parked task has to keep resident anyway. */
 struct _FerryFiber
 {
   FerryContext context;
-  FerryContext resumer;
+  FerryResumer *resumer;        /* while it runs */
   void (*func) (gpointer data); /* NULL once it has returned */
   gpointer data;
   FerryFiber *next_spare;
   gsize asked_size;
   FerryStack stack;
   FerryCheckedStack checked;
-  FerryCheckedStack checked_resumer;
 };
 
 /* These three are for the thread of @loop, which keeps a few fibers for reuse. */
@@ -26,19 +33,42 @@ FerryFiber *ferry_fiber_acquire (FerryLoop *loop, gsize stack_size, GError **err
 void ferry_fiber_release (FerryFiber *self, FerryLoop *loop);
 void ferry_fiber_free_spares (FerryLoop *loop);
 
-/* Runs @self until it suspends or its function returns. */
-static inline void
+/* Runs @self, and any fibers that it hands over to, until one suspends or its function
+ * returns. Returns that one. */
+static inline FerryFiber *
 ferry_fiber_resume (FerryFiber *self)
 {
-  ferry_checkers_before_switch (&self->checked_resumer, &self->checked);
-  ferry_context_switch (&self->resumer, &self->context);
-  ferry_checkers_after_switch (NULL, &self->checked_resumer);
+  FerryResumer resumer;
+
+  resumer.checked = (FerryCheckedStack){ 0 };
+  resumer.running = self;
+  self->resumer = &resumer;
+
+  ferry_checkers_before_switch (&resumer.checked, &self->checked);
+  ferry_context_switch (&resumer.context, &self->context);
+  ferry_checkers_after_switch (&resumer.checked);
+
+  resumer.running->resumer = NULL;
+  return resumer.running;
 }
 
 static inline void
 ferry_fiber_suspend (FerryFiber *self)
 {
-  ferry_checkers_before_switch (&self->checked, &self->checked_resumer);
-  ferry_context_switch (&self->context, &self->resumer);
-  ferry_checkers_after_switch (&self->checked_resumer, &self->checked);
+  ferry_checkers_before_switch (&self->checked, &self->resumer->checked);
+  ferry_context_switch (&self->context, &self->resumer->context);
+  ferry_checkers_after_switch (&self->checked);
+}
+
+/* Suspends @self, and runs @next in its place. */
+static inline void
+ferry_fiber_hand_over (FerryFiber *self,
+                       FerryFiber *next)
+{
+  next->resumer = self->resumer;
+  next->resumer->running = next;
+
+  ferry_checkers_before_switch (&self->checked, &next->checked);
+  ferry_context_switch (&self->context, &next->context);
+  ferry_checkers_after_switch (&self->checked);
 }

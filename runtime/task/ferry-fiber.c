@@ -13,7 +13,7 @@ fiber_main (gpointer data)
 {
   FerryFiber *self = data;
 
-  ferry_checkers_after_switch (&self->checked_resumer, &self->checked);
+  ferry_checkers_after_switch (&self->checked);
 
   while (self->func != NULL)
     {
@@ -22,8 +22,8 @@ fiber_main (gpointer data)
       ferry_fiber_suspend (self);
     }
 
-  ferry_checkers_before_switch (NULL, &self->checked_resumer);
-  ferry_context_switch (&self->context, &self->resumer);
+  ferry_checkers_before_switch (NULL, &self->resumer->checked);
+  ferry_context_switch (&self->context, &self->resumer->context);
 }
 
 static FerryFiber *

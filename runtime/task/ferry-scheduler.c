@@ -12,14 +12,27 @@
 /* A started task cannot move, so a worker with this many more than a peer passes new ones on. */
 #define MAX_IMBALANCE 8
 
-static void
+/* Returns whether it was empty. If not, the worker that is bound to come for the
+ * tasks before this one will find it too. */
+static gboolean
 fresh_push (FerryFreshQueue *self,
             FerryRunnable *task)
 {
+  gboolean was_empty;
+  guint n_pushed;
+
   ferry_lock (&self->lock);
+  was_empty = self->queue.head == NULL;
   ferry_run_queue_push (&self->queue, task);
-  atomic_fetch_add (&self->n_pushed, 1);
+
+  n_pushed = atomic_load_explicit (&self->n_pushed, memory_order_relaxed) + 1;
+  if (was_empty)
+    atomic_store (&self->n_pushed, n_pushed);
+  else
+    atomic_store_explicit (&self->n_pushed, n_pushed, memory_order_release);
   ferry_unlock (&self->lock);
+
+  return was_empty;
 }
 
 static FerryRunnable *
@@ -85,8 +98,8 @@ ferry_scheduler_submit (FerryScheduler *self,
 
   if (worker != NULL && !self->core->config.current_thread)
     {
-      fresh_push (&worker->fresh, task);
-      summon (self, TRUE);
+      if (fresh_push (&worker->fresh, task))
+        summon (self, TRUE);
       return TRUE;
     }
 

@@ -10,7 +10,6 @@ typedef struct
 {
   FerryWork work;
   FerryFiber *fiber;     /* from its start to its end */
-  FerryFrame *frame;     /* its innermost, while it is suspended */
   FerryFuture *borrower; /* (unowned) under the future's lock */
 } Task;
 
@@ -60,21 +59,50 @@ task_run (FerryRunnable *runnable)
 {
   Task *self = FERRY_CONTAINER_OF (runnable, Task, work.waker.runnable);
   FerryFrame *outside = ferry_thread.frame;
+  FerryFiber *last;
 
   if (self->fiber == NULL && !task_start (self))
     return;
 
-  ferry_thread.frame = self->frame;
+  ferry_thread.frame = NULL;
   ferry_thread.budget = FERRY_BUDGET;
-  ferry_fiber_resume (self->fiber);
-  self->frame = ferry_thread.frame;
+  last = ferry_fiber_resume (self->fiber);
   ferry_thread.frame = outside;
 
-  if (self->fiber->func == NULL)
+  if (last->func == NULL)
     {
-      ferry_fiber_release (g_steal_pointer (&self->fiber), ferry_thread.loop);
-      ferry_future_finish (&self->work.future, self->work.future.value, self->work.future.error);
+      Task *ended = last->data;
+
+      ferry_fiber_release (g_steal_pointer (&ended->fiber), ferry_thread.loop);
+      ferry_future_finish (&ended->work.future, ended->work.future.value, ended->work.future.error);
     }
+}
+
+/* If the loop would only resume another task next, this goes straight there. That saves a switch, and
+ * tasks mostly stop in the same calls, so the CPU predicts the returns that follow. */
+static inline void
+suspend (Task *self)
+{
+  FerryRunQueue *ready = &self->work.waker.loop->ready;
+  FerryFrame *frame = ferry_thread.frame;
+  FerryFiber *next = NULL;
+
+  if (ferry_thread.n_handovers > 0 && ready->head != NULL && ready->head->run == task_run)
+    next = FERRY_CONTAINER_OF (ready->head, Task, work.waker.runnable)->fiber;
+
+  if (next != NULL && next != self->fiber)
+    {
+      ferry_run_queue_pop (ready);
+      ferry_thread.n_handovers--;
+      ferry_thread.budget = FERRY_BUDGET;
+      ferry_fiber_hand_over (self->fiber, next);
+    }
+  else
+    {
+      ferry_fiber_suspend (self->fiber);
+    }
+
+  ferry_thread.frame = frame;
 }
 
 /* Being posted before the switch is safe, since only this thread can run the task. */
@@ -82,7 +110,7 @@ void
 ferry_task_park (FerryWork *task)
 {
   if (ferry_waker_try_park (&task->waker))
-    ferry_fiber_suspend (((Task *) task)->fiber);
+    suspend ((Task *) task);
 
   ferry_waker_reset (&task->waker);
 }
@@ -91,7 +119,7 @@ void
 ferry_task_yield (FerryWork *task)
 {
   ferry_run_queue_push (&task->waker.loop->yielded, &task->waker.runnable);
-  ferry_fiber_suspend (((Task *) task)->fiber);
+  suspend ((Task *) task);
 }
 
 void

@@ -9,7 +9,7 @@
 /* Runs between two checks of timers, descriptors and the inbox. */
 #define RUNS_PER_TURN 61
 
-/* Started tasks come first, but new ones get one run in this many. */
+/* Started tasks come first, which keeps few stacks in use, but new ones get one run in this many. */
 #define START_INTERVAL 8
 
 static void
@@ -67,12 +67,17 @@ ferry_worker_get_timers (FerryWorker *self)
   return self->timers;
 }
 
+static inline gboolean
+has_unstarted (FerryWorker *self)
+{
+  return ferry_fresh_queue_get_length (&self->fresh) > 0 ||
+         (self->runs_tasks && ferry_fresh_queue_get_length (&self->scheduler->injected) > 0);
+}
+
 gboolean
 ferry_worker_has_work (FerryWorker *self)
 {
-  return ferry_loop_has_work (&self->loop) ||
-         ferry_fresh_queue_get_length (&self->fresh) > 0 ||
-         (self->runs_tasks && ferry_fresh_queue_get_length (&self->scheduler->injected) > 0);
+  return ferry_loop_has_work (&self->loop) || has_unstarted (self);
 }
 
 gint64
@@ -91,25 +96,39 @@ ferry_worker_get_timer_delay (FerryWorker *self)
   return ferry_timers_is_paused (self->timers) ? FERRY_NEVER : next - now;
 }
 
+/* @may_start puts a new task before the started ones, and then tells whether this is one. */
 static FerryRunnable *
 take_next (FerryWorker *self,
-           guint n_run)
+           guint n_run,
+           gboolean *may_start)
 {
-  FerryRunnable *next = NULL;
+  FerryRunnable *next;
 
-  if (n_run % (2 * START_INTERVAL) == 0)
-    next = ferry_scheduler_take_injected (self);
-  else if (n_run % START_INTERVAL == 0)
-    next = ferry_scheduler_take_fresh (self);
+  if (n_run % (2 * START_INTERVAL) == 0 && (next = ferry_scheduler_take_injected (self)) != NULL)
+    return next;
 
-  if (next == NULL)
-    next = ferry_run_queue_pop (&self->loop.ready);
+  if (n_run > 0 && (n_run % START_INTERVAL == 0 || *may_start) && (next = ferry_scheduler_take_fresh (self)) != NULL)
+    return next;
+
+  next = ferry_run_queue_pop (&self->loop.ready);
+  *may_start = next == NULL;
+
   if (next == NULL)
     next = ferry_scheduler_take_fresh (self);
   if (next == NULL)
     next = ferry_scheduler_take_injected (self);
 
   return next;
+}
+
+/* How many runs after this one belong to started tasks. */
+static guint
+count_started_runs (FerryWorker *self,
+                    guint n_run)
+{
+  guint n_left = RUNS_PER_TURN - 1 - n_run;
+
+  return has_unstarted (self) ? MIN (START_INTERVAL - 1 - n_run % START_INTERVAL, n_left) : n_left;
 }
 
 void
@@ -125,13 +144,25 @@ void
 ferry_worker_turn (FerryWorker *self,
                    gint64 slice_end)
 {
+  gboolean may_start = FALSE;
   FerryRunnable *runnable;
 
+  ferry_thread.turn_time = 0;
   ferry_loop_collect (&self->loop);
 
-  for (guint n_run = 0; n_run < RUNS_PER_TURN && (runnable = take_next (self, n_run)) != NULL; n_run++)
+  for (guint n_run = 0; n_run < RUNS_PER_TURN && (runnable = take_next (self, n_run, &may_start)) != NULL; n_run++)
     {
+      guint n_handovers = slice_end == FERRY_NEVER ? count_started_runs (self, n_run) : 0;
+      guint n_fibers = atomic_load_explicit (&self->loop.n_fibers, memory_order_relaxed);
+
+      ferry_thread.n_handovers = n_handovers;
       runnable->run (runnable);
+      n_run += n_handovers - ferry_thread.n_handovers;
+      ferry_thread.n_handovers = 0;
+
+      /* While new tasks end at once they cost no stacks, and whoever joins them is better woken once. */
+      may_start &= atomic_load_explicit (&self->loop.n_fibers, memory_order_relaxed) == n_fibers;
+
       if (slice_end != FERRY_NEVER && g_get_monotonic_time () >= slice_end)
         break;
     }

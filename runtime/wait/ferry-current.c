@@ -30,10 +30,12 @@ ferry_thread_enter_loop (FerryLoop *loop,
     .loop = ferry_thread.loop,
     .loop_depth = ferry_thread.loop_depth,
     .budget = ferry_thread.budget,
+    .n_handovers = ferry_thread.n_handovers,
   };
 
   ferry_frame_push (&entry->frame);
   ferry_thread.loop = loop;
+  ferry_thread.n_handovers = 0;
   ferry_thread.loop_depth = g_main_depth ();
 }
 
@@ -44,6 +46,7 @@ ferry_thread_leave_loop (FerryLoopEntry *entry)
   ferry_thread.loop = entry->loop;
   ferry_thread.loop_depth = entry->loop_depth;
   ferry_thread.budget = entry->budget;
+  ferry_thread.n_handovers = entry->n_handovers;
 }
 
 gboolean

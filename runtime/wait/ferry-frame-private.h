@@ -34,7 +34,9 @@ typedef struct
   FerryLoop *loop;     /* whose runnables are being run */
   int loop_depth;      /* g_main_depth() as that loop began to run them */
   int budget;          /* of the running task */
+  guint n_handovers;   /* switches from task to task that the loop still allows */
   guint n_own_workers; /* current-thread runtimes made here, stopped ones too */
+  guint32 turn_time;   /* coarse; 0 until it is needed */
   guint64 next_id;
   FerrySpin spin; /* for blocking waits */
 } FerryThread;
@@ -91,6 +93,7 @@ typedef struct
   FerryLoop *loop;
   int loop_depth;
   int budget;
+  guint n_handovers;
 } FerryLoopEntry;
 
 void ferry_thread_enter_loop (FerryLoop *loop, FerryLoopEntry *entry);

@@ -28,31 +28,43 @@ refuse (FerryWait *self,
   return FALSE;
 }
 
+FERRY_HOT gboolean
+is_cancelled (FerryWait *self)
+{
+  return self->work != NULL && ferry_work_is_cancelled (self->work) && !self->shielded;
+}
+
 gboolean
 ferry_wait_is_cancelled (FerryWait *self)
 {
-  return self->work != NULL && !self->shielded && ferry_work_is_cancelled (self->work);
+  return is_cancelled (self);
 }
 
-static inline gboolean
-begin (FerryWait *self,
-       const FerryWaitSite *site,
-       gboolean may_refuse,
-       GError **error)
+/* Field by field: a compound literal compiles to a string instruction that costs as much as a send. */
+FERRY_HOT void
+init (FerryWait *self,
+      const FerryWaitSite *site)
 {
-  FerryFrame *frame = ferry_frame_get_waiting ();
-
-  /* Field by field: a compound literal compiles to a string instruction that costs as much as a send. */
   self->waiter = (FerryWaiter){ 0 };
   self->site = site;
-  self->work = NULL;
-  self->in_task = ferry_frame_is_task (frame);
-  self->shielded = FALSE;
   self->outcome = FERRY_WAIT_NOTIFIED;
   self->deadline = FERRY_NEVER;
   self->cancellable = NULL;
   self->scope = NULL;
   self->future = NULL;
+}
+
+static G_GNUC_NO_INLINE gboolean
+begin_with_checks (FerryWait *self,
+                   gboolean may_refuse,
+                   GError **error)
+{
+  FerryFrame *frame = ferry_frame_get_waiting ();
+  const FerryWaitSite *site = self->site;
+
+  self->work = NULL;
+  self->in_task = ferry_frame_is_task (frame);
+  self->shielded = FALSE;
 
   if (ferry_process_is_forked ())
     {
@@ -82,6 +94,30 @@ begin (FerryWait *self,
     }
 
   return TRUE;
+}
+
+FERRY_HOT gboolean
+begin (FerryWait *self,
+       const FerryWaitSite *site,
+       gboolean may_refuse,
+       GError **error)
+{
+  FerryFrame *frame = ferry_thread.frame;
+
+  init (self, site);
+
+  /* The usual case: a task with nothing in its way. */
+  if (G_LIKELY (site->kind == FERRY_WAIT_SUSPEND && ferry_frame_is_task (frame) && ferry_thread.budget > 0 &&
+                !ferry_work_is_cancelled (frame->work) && !ferry_process_is_forked ()))
+    {
+      self->work = frame->work;
+      self->in_task = TRUE;
+      self->shielded = frame->shielded;
+      ferry_task_spend_budget (frame);
+      return TRUE;
+    }
+
+  return begin_with_checks (self, may_refuse, error);
 }
 
 gboolean
@@ -133,7 +169,7 @@ ferry_wait_fail (FerryWait *self,
 }
 
 /* The outcome as it stands, given whether the wait has been notified. */
-static inline FerryWaitOutcome
+static FerryWaitOutcome
 find_outcome (FerryWait *self,
               gboolean notified)
 {
@@ -234,7 +270,7 @@ block_thread (FerryWait *self,
   ferry_spin_woke (&ferry_thread.spin);
 }
 
-static void
+FERRY_HOT void
 note_waiting (FerryWait *self,
               gboolean waiting)
 {
@@ -246,7 +282,7 @@ note_waiting (FerryWait *self,
 }
 
 /* Called and left with @lock held. */
-static inline void
+static void
 park_until_outcome (FerryWait *self,
                     FerryLock *lock,
                     FerryWorker *own_worker)
@@ -314,18 +350,35 @@ park_with_interruptions (FerryWait *self,
   ferry_lock (lock);
 }
 
-gboolean
-ferry_wait_on (FerryWait *self,
-               FerryLock *lock,
-               FerryList *waiters)
+/* Only a notification or the task's cancellation can end this one. */
+FERRY_HOT void
+park_task (FerryWait *self,
+           FerryLock *lock)
+{
+  note_waiting (self, TRUE);
+
+  while (!is_cancelled (self) && ferry_link_is_linked (&self->waiter.link))
+    {
+      ferry_unlock (lock);
+      ferry_task_park (self->work);
+      ferry_lock (lock);
+    }
+
+  note_waiting (self, FALSE);
+  self->outcome = is_cancelled (self) ? FERRY_WAIT_CANCELLED : FERRY_WAIT_NOTIFIED;
+  leave_list (self);
+}
+
+static G_GNUC_NO_INLINE void
+park (FerryWait *self,
+      FerryLock *lock)
 {
   FerryWaker thread_waker = { 0 };
 
-  self->waiter.waker = self->work != NULL ? &self->work->waker : &thread_waker;
-  ferry_list_append (waiters, &self->waiter.link);
+  if (self->work == NULL)
+    self->waiter.waker = &thread_waker;
 
-  if (self->cancellable != NULL || self->scope != NULL ||
-      (self->in_task ? self->deadline != FERRY_NEVER : ferry_thread.n_own_workers > 0))
+  if (self->cancellable != NULL || self->scope != NULL || self->in_task || ferry_thread.n_own_workers > 0)
     {
       park_with_interruptions (self, lock);
     }
@@ -336,6 +389,21 @@ ferry_wait_on (FerryWait *self,
     }
 
   self->waiter.waker = NULL;
+}
+
+gboolean
+ferry_wait_on (FerryWait *self,
+               FerryLock *lock,
+               FerryList *waiters)
+{
+  self->waiter.waker = self->work != NULL ? &self->work->waker : NULL;
+  ferry_list_append (waiters, &self->waiter.link);
+
+  if (self->in_task && self->deadline == FERRY_NEVER && self->cancellable == NULL && self->scope == NULL)
+    park_task (self, lock);
+  else
+    park (self, lock);
+
   return self->outcome == FERRY_WAIT_NOTIFIED;
 }
 
@@ -390,7 +458,6 @@ ferry_wait_and_take (const FerryWaitSite *site,
 {
   gboolean done = ferry_future_has_flag (future, FERRY_FUTURE_DONE);
   FerryWait wait;
-  gpointer value;
 
   if (!begin (&wait, site, !done, error))
     {
@@ -416,8 +483,5 @@ ferry_wait_and_take (const FerryWaitSite *site,
         }
     }
 
-  value = ferry_future_take (future, error);
-  ferry_future_unref (future);
-
-  return value;
+  return ferry_future_take_and_unref (future, error);
 }

@@ -3,20 +3,12 @@
 #include "runtime/wait/ferry-waiter-private.h"
 
 #include "runtime/platform/ferry-futex-private.h"
+#include "runtime/wait/ferry-frame-private.h"
 
-void
-ferry_wakeups_add_waker (FerryWakeups *self,
-                         FerryWaker *waker)
+static G_GNUC_NO_INLINE void
+add_thread (FerryWakeups *self,
+            FerryWaker *waker)
 {
-  if (atomic_exchange (&waker->state, FERRY_WAKER_NOTIFIED) != FERRY_WAKER_PARKED)
-    return;
-
-  if (waker->runnable.run != NULL)
-    {
-      ferry_run_queue_push (&self->runnables, &waker->runnable);
-      return;
-    }
-
   if (waker->loop != NULL)
     ferry_loop_kick (waker->loop);
 
@@ -25,6 +17,26 @@ ferry_wakeups_add_waker (FerryWakeups *self,
   if (self->futex != NULL)
     ferry_futex_wake (self->futex, 1);
   self->futex = &waker->state;
+}
+
+FERRY_HOT void
+add_waker (FerryWakeups *self,
+           FerryWaker *waker)
+{
+  if (atomic_exchange (&waker->state, FERRY_WAKER_NOTIFIED) != FERRY_WAKER_PARKED)
+    return;
+
+  if (waker->runnable.run == NULL)
+    add_thread (self, waker);
+  else
+    ferry_run_queue_push (waker->loop == ferry_thread.loop ? &waker->loop->ready : &self->runnables, &waker->runnable);
+}
+
+void
+ferry_wakeups_add_waker (FerryWakeups *self,
+                         FerryWaker *waker)
+{
+  add_waker (self, waker);
 }
 
 void
@@ -36,7 +48,7 @@ ferry_wakeups_add (FerryWakeups *self,
 
   if (waiter->waker != NULL)
     {
-      ferry_wakeups_add_waker (self, waiter->waker);
+      add_waker (self, waiter->waker);
       return;
     }
 
