@@ -11,12 +11,17 @@
 #define N_GRAINS(size) (((size) + sizeof (gsize) + GRAIN - 1) / GRAIN)
 
 #define MAX_BLOCK_SIZE 384
-#define MAX_KEPT_BYTES ((gsize) 768 * 1024)
+#define STEADY_BYTES ((gsize) 768 * 1024)
+#define BURST_BYTES ((gsize) 32 * 1024 * 1024)
+#define BURST_LIFE G_USEC_PER_SEC
 
 typedef struct
 {
   gpointer first[N_GRAINS (MAX_BLOCK_SIZE) + 1]; /* by size; each block points to the next */
-  gsize room;                                    /* bytes that may still be kept */
+  gsize kept;                                    /* bytes, like the next two */
+  gsize limit;
+  gsize max_limit;
+  gint64 trim_time; /* or 0 */
 } Cache;
 
 static FERRY_THREAD_LOCAL Cache *cache;
@@ -25,20 +30,27 @@ static pthread_key_t cache_key;
 static gboolean has_cache_key;
 
 static void
-free_cache (gpointer data)
+shrink (Cache *own,
+        gsize limit)
 {
-  Cache *own = data;
+  own->limit = limit;
 
-  cache = &no_cache;
-  for (gsize i = 0; i < G_N_ELEMENTS (own->first); i++)
-    while (own->first[i] != NULL)
+  for (gsize n_grains = 0; n_grains < G_N_ELEMENTS (own->first); n_grains++)
+    while (own->first[n_grains] != NULL && own->kept > limit)
       {
-        gpointer block = own->first[i];
+        gpointer block = own->first[n_grains];
 
-        own->first[i] = *(gpointer *) block;
+        own->first[n_grains] = *(gpointer *) block;
+        own->kept -= n_grains * GRAIN;
         g_free (block);
       }
+}
 
+static void
+free_cache (gpointer own)
+{
+  cache = &no_cache;
+  shrink (own, 0);
   g_free (own);
 }
 
@@ -61,7 +73,7 @@ make_cache (void)
   if (has_cache_key)
     {
       cache = g_new0 (Cache, 1);
-      cache->room = MAX_KEPT_BYTES;
+      cache->limit = STEADY_BYTES;
       pthread_setspecific (cache_key, cache);
     }
 }
@@ -78,11 +90,13 @@ ferry_block_alloc0 (gsize size)
   if (size <= MAX_BLOCK_SIZE && (block = cache->first[n_grains]) != NULL)
     {
       cache->first[n_grains] = *(gpointer *) block;
-      cache->room += n_grains * GRAIN;
+      cache->kept -= n_grains * GRAIN;
     }
   else
     {
       block = g_malloc (n_grains * GRAIN - sizeof (gsize));
+      if (cache->limit < cache->max_limit)
+        cache->limit += n_grains * GRAIN;
     }
 
   return memset (block, 0, size);
@@ -94,7 +108,7 @@ ferry_block_free (gpointer block,
 {
   gsize n_grains = N_GRAINS (size);
 
-  if (size > MAX_BLOCK_SIZE || cache == NULL || cache->room < n_grains * GRAIN)
+  if (size > MAX_BLOCK_SIZE || cache == NULL || cache->kept + n_grains * GRAIN > cache->limit)
     {
       g_free (block);
       return;
@@ -102,5 +116,35 @@ ferry_block_free (gpointer block,
 
   *(gpointer *) block = cache->first[n_grains];
   cache->first[n_grains] = block;
-  cache->room -= n_grains * GRAIN;
+  cache->kept += n_grains * GRAIN;
+}
+
+void
+ferry_blocks_keep_bursts (void)
+{
+  if (cache == NULL)
+    make_cache ();
+
+  if (cache != &no_cache)
+    cache->max_limit = BURST_BYTES;
+}
+
+gint64
+ferry_blocks_trim (void)
+{
+  gint64 now;
+
+  if (cache->kept <= STEADY_BYTES)
+    return FERRY_NEVER;
+
+  now = g_get_monotonic_time ();
+  if (cache->trim_time == 0)
+    cache->trim_time = now + BURST_LIFE;
+  if (now < cache->trim_time)
+    return cache->trim_time - now;
+
+  cache->trim_time = 0;
+  shrink (cache, STEADY_BYTES);
+
+  return FERRY_NEVER;
 }

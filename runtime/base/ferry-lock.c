@@ -4,22 +4,26 @@
 
 #include "runtime/platform/ferry-futex-private.h"
 
-/* Ferry holds a lock for tens of nanoseconds, far less than a sleep costs. */
-#define SPINS 100
+/* Ferry holds a lock for tens of nanoseconds, far less than a sleep costs. Each look at it takes
+ * the cache line from its holder, so the pauses between looks double. */
+#define FIRST_PAUSE 16
+#define LAST_PAUSE 128
 
 #define MAX_SLEEP_US 500
 
 void
 ferry_lock_contended (FerryLock *lock)
 {
-  for (int i = 0; i < SPINS; i++)
+  for (int n_pauses = FIRST_PAUSE; n_pauses <= LAST_PAUSE; n_pauses *= 2)
     {
-      guint state = atomic_load_explicit (&lock->state, memory_order_relaxed);
+      guint state;
 
-      if (state == FERRY_LOCK_FREE && atomic_compare_exchange_weak (&lock->state, &state, FERRY_LOCK_HELD))
+      for (int i = 0; i < n_pauses; i++)
+        ferry_cpu_relax ();
+
+      state = atomic_load_explicit (&lock->state, memory_order_relaxed);
+      if (state == FERRY_LOCK_FREE && atomic_compare_exchange_strong (&lock->state, &state, FERRY_LOCK_HELD))
         return;
-
-      ferry_cpu_relax ();
     }
 
   while (atomic_exchange (&lock->state, FERRY_LOCK_CONTENDED) != FERRY_LOCK_FREE)

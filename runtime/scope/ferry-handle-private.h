@@ -35,6 +35,7 @@ struct _FerryHandle
   guint n_holds; /* busy children and closes in progress */
   gboolean holds_parent;
   gboolean close_asked;
+  char padding[16]; /* keeps @state off the cache line of @lock */
 
   atomic_uint refs;
   FerryLock lock;

@@ -2,6 +2,7 @@
 
 #include "runtime/task/ferry-scheduler-private.h"
 
+#include "runtime/base/ferry-blocks-private.h"
 #include "runtime/scope/ferry-handle-private.h"
 #include "runtime/wait/ferry-frame-private.h"
 
@@ -331,6 +332,7 @@ sleep_until_needed (FerryWorker *worker)
 
   while (!has_events && !should_wake (worker))
     {
+      gint64 trim_delay = ferry_blocks_trim ();
       gint64 delay = worker->runs_tasks ? stand_by (worker) : FERRY_NEVER;
 
       if (!ferry_loop_begin_sleep (&worker->loop))
@@ -344,6 +346,7 @@ sleep_until_needed (FerryWorker *worker)
         {
           gint64 timer_delay = ferry_worker_get_timer_delay (worker);
 
+          delay = MIN (delay, trim_delay);
           has_events = ferry_poller_wait (worker->poller, MIN (delay, timer_delay));
         }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/task/ferry-scheduler-private.h"
 
+#include "runtime/base/ferry-blocks-private.h"
 #include "runtime/scope/ferry-handle-private.h"
 #include "runtime/task/ferry-fiber-private.h"
 #include "runtime/wait/ferry-frame-private.h"
@@ -193,6 +194,7 @@ worker_main (gpointer data)
   FerryWorker *self = data;
   FerryLoopEntry entry;
 
+  ferry_blocks_keep_bursts ();
   ferry_thread_enter_loop (&self->loop, &entry);
   while (!atomic_load (&self->scheduler->stopping))
     {
