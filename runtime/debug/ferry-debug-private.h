@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/wait/ferry-loop-private.h"
 
 typedef enum
 {
@@ -32,5 +32,6 @@ void ferry_debug_log_cancel (FerryFuture *future);
 void ferry_debug_log_end (FerryFuture *future, const GError *error);
 void ferry_debug_log_close (FerryHandle *scope, gboolean with_grace);
 
-/* As ferry_fiber_resume(), with a warning if @task then keeps the thread too long. */
-void ferry_debug_resume_timed (FerryFiber *fiber, FerryFuture *task);
+/* Stands in for the run function of a FerryWork, and warns if that keeps the thread too long.
+ * No task hands over to work that has it, so each turn is timed alone. */
+void ferry_debug_run_timed (FerryRunnable *runnable);

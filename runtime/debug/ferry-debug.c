@@ -4,16 +4,16 @@
 
 #include <pthread.h>
 
+#include "runtime/future/ferry-work-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
-#include "runtime/task/ferry-fiber-private.h"
 
 #define SLOW_TURN_MS 100
 
 atomic_uint ferry_debug_flags;
 
 /* Root handles, for ferry-gdb.py. Their bits are inverted, or a leak checker would take them to be in use. */
-static GSList *hidden_roots;
+static GSList *ferry_hidden_roots;
 static FerryLock roots_lock;
 
 #define HIDE(pointer) GSIZE_TO_POINTER (~GPOINTER_TO_SIZE (pointer))
@@ -48,7 +48,7 @@ ferry_debug_add_runtime (FerryHandle *root)
     return;
 
   ferry_lock (&roots_lock);
-  hidden_roots = g_slist_prepend (hidden_roots, HIDE (root));
+  ferry_hidden_roots = g_slist_prepend (ferry_hidden_roots, HIDE (root));
   ferry_unlock (&roots_lock);
 }
 
@@ -56,7 +56,7 @@ void
 ferry_debug_remove_runtime (FerryHandle *root)
 {
   ferry_lock (&roots_lock);
-  hidden_roots = g_slist_remove (hidden_roots, HIDE (root));
+  ferry_hidden_roots = g_slist_remove (ferry_hidden_roots, HIDE (root));
   ferry_unlock (&roots_lock);
 }
 
@@ -102,23 +102,35 @@ ferry_debug_log_close (FerryHandle *scope,
   g_message ("%s %s", description, with_grace ? "begins its grace period" : "cancels its work");
 }
 
-void
-ferry_debug_resume_timed (FerryFiber *fiber,
-                          FerryFuture *task)
+static void
+warn_of_slow_turn (FerryFuture *future,
+                   gint64 turn_ms)
 {
+  g_autofree char *work = ferry_future_describe (future);
+  g_autofree char *scope = ferry_handle_describe (future->scope);
+
+  g_warning ("%s in %s held its %s for %" G_GINT64_FORMAT " ms; move what blocks to ferry_spawn_blocking()",
+             work, scope, future->klass->at_home ? "home loop" : "worker", turn_ms);
+}
+
+void
+ferry_debug_run_timed (FerryRunnable *runnable)
+{
+  FerryFuture *future = ferry_future_ref (&FERRY_CONTAINER_OF (runnable, FerryWork, waker.runnable)->future);
+  FerryHandle *scope = future->scope;
   gint64 start = g_get_monotonic_time ();
   gint64 turn_ms;
 
-  ferry_fiber_resume (fiber);
+  /* This reference may be the last, and the scope must wait for the result to be freed. */
+  gboolean lingers = ferry_handle_linger_if_member (scope, future);
+
+  ((const FerryWorkClass *) future->klass)->run (runnable);
+
   turn_ms = (g_get_monotonic_time () - start) / 1000;
-
   if (turn_ms >= SLOW_TURN_MS)
-    {
-      g_autofree char *work = ferry_future_describe (task);
-      g_autofree char *scope = ferry_handle_describe (task->scope);
+    warn_of_slow_turn (future, turn_ms);
 
-      g_warning ("%s in %s held its %s for %" G_GINT64_FORMAT " ms; "
-                 "move what blocks to ferry_block_in_place() or ferry_spawn_blocking()",
-                 work, scope, task->klass->at_home ? "home loop" : "worker", turn_ms);
-    }
+  ferry_future_unref (future);
+  if (lingers)
+    ferry_handle_end_linger (scope);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/future/ferry-work-private.h"
 
+#include "runtime/debug/ferry-debug-private.h"
 #include "runtime/platform/ferry-pin-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
@@ -45,7 +46,7 @@ ferry_work_new (const FerryWorkClass *klass,
   self->func = func;
   self->data = data;
   self->data_free = data_free;
-  self->waker.runnable.run = klass->run;
+  self->waker.runnable.run = ferry_debug_is_on (FERRY_DEBUG_SLOW_TASKS) && klass->run != NULL ? ferry_debug_run_timed : klass->run;
   self->waker.runnable.scope = handle;
   inherit_lineage (self);
 

@@ -103,3 +103,6 @@ void ferry_handle_remove_work (FerryHandle *self, FerryFuture *future);
 /* In two steps, between which the scope stays alive and busy. */
 void ferry_handle_remove_work_and_linger (FerryHandle *self, FerryFuture *future);
 void ferry_handle_end_linger (FerryHandle *self);
+
+/* Begins to linger if @future has not left @self, and returns whether it did. */
+gboolean ferry_handle_linger_if_member (FerryHandle *self, FerryFuture *future);

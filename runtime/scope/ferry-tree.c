@@ -179,6 +179,24 @@ ferry_handle_remove_work_and_linger (FerryHandle *self,
   ferry_unlock (&self->lock);
 }
 
+gboolean
+ferry_handle_linger_if_member (FerryHandle *self,
+                               FerryFuture *future)
+{
+  gboolean is_member;
+
+  ferry_lock (&self->lock);
+  is_member = ferry_link_is_linked (&future->scope_link);
+  if (is_member)
+    {
+      ferry_refs_acquire (&self->refs);
+      self->n_lingering++;
+    }
+  ferry_unlock (&self->lock);
+
+  return is_member;
+}
+
 void
 ferry_handle_end_linger (FerryHandle *self)
 {
