@@ -1,2 +1,3 @@
+subdir('basics')
 subdir('demo-server')
 subdir('plugins')

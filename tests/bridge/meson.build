@@ -7,5 +7,15 @@ foreach name : ['block', 'deadlocks', 'deliver', 'who-may-wait']
   }
 endforeach
 
+if get_option('examples')
+  test_programs += {
+    'name': 'basics',
+    'sources': files('test-basics.c'),
+    'suite': 'bridge',
+    'depends': basic_examples,
+    'env': {'BASICS_DIR': meson.project_build_root() / 'examples/basics'},
+  }
+endif
+
 subdir('gio')
 subdir('http')
