@@ -299,6 +299,38 @@ shutdown_treats_the_function_as_a_running_job (void **state)
   assert_cancelled (task);
 }
 
+#define NESTING 20
+
+/* Each level is a task that lends a function, which blocks on the next task. All borrow @depth. */
+static gpointer lend_a_level (gpointer depth, GError **error);
+
+static gpointer
+block_on_a_level (gpointer depth,
+                  GError **error)
+{
+  if (++*(guint *) depth == NESTING)
+    return depth;
+
+  return ferry_block_on (NULL, start_task (NULL, lend_a_level, depth), error);
+}
+
+static gpointer
+lend_a_level (gpointer depth,
+              GError **error)
+{
+  return ferry_block_in_place (block_on_a_level, depth, NULL, error);
+}
+
+static void
+block_in_place_and_block_on_nest_from_a_local_task_too (void **state)
+{
+  Fixture *f = *state;
+  guint depth = 0;
+
+  assert_yields (start_local (f->handle, lend_a_level, &depth), &depth);
+  assert_int_equal (depth, NESTING);
+}
+
 int
 main (void)
 {
@@ -317,6 +349,7 @@ main (void)
     TEST_ON_BOTH (the_function_shares_its_tasks_cancellation),
     TEST_ON_BOTH (a_function_still_queued_when_its_task_is_cancelled_never_starts),
     TEST_ON_BOTH (shutdown_treats_the_function_as_a_running_job),
+    TEST_ON_BOTH (block_in_place_and_block_on_nest_from_a_local_task_too),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

@@ -10,10 +10,14 @@ typedef enum
   CALL_SEND,
   CALL_SEND_TIMEOUT,
   CALL_RESERVE,
+  CALL_ACQUIRE,
+  CALL_SELECT,
+  CALL_JOIN_NEXT,
   CALL_RECV,
   CALL_RECV_TIMEOUT,
   CALL_BLOCK_ON,
   CALL_BLOCKING_SEND,
+  CALL_BLOCKING_ACQUIRE,
   CALL_BLOCKING_RECV,
   CALL_BLOCK_ON_FOREVER,
   CALL_BLOCK_ON_TIMEOUT,
@@ -30,13 +34,14 @@ typedef enum
   CONTEXT_OWNER,
 } Caller;
 
-/* A call on a channel that is full or empty, so that it has to wait for unblock(). */
+/* A call on a channel that is full or empty, or on a semaphore with no permit, so that it has to wait for unblock(). */
 typedef struct
 {
   Call call;
   FerryHandle *handle;
   FerrySender *sender;
   FerryReceiver *receiver;
+  FerrySemaphore *semaphore;
   Event calling;
   gboolean succeeded;
   GError *error;
@@ -53,6 +58,9 @@ make_call (Attempt *attempt,
            GError **error)
 {
   g_autoptr (FerrySlot) slot = NULL;
+  g_autoptr (FerryPermit) permit = NULL;
+  g_autoptr (FerryJoinSet) set = NULL;
+  g_autoptr (FerryFuture) member = NULL;
   gpointer item;
 
   switch (attempt->call)
@@ -66,6 +74,16 @@ make_call (Attempt *attempt,
     case CALL_RESERVE:
       slot = ferry_sender_reserve (attempt->sender, error);
       return slot != NULL;
+    case CALL_ACQUIRE:
+      permit = ferry_semaphore_acquire (attempt->semaphore, 1, error);
+      return permit != NULL;
+    case CALL_SELECT:
+      return ferry_select ((FerryFuture *[]){ ferry_receiver_ready (attempt->receiver) }, 1, FERRY_SELECT_NONE, error) == 0;
+    case CALL_JOIN_NEXT:
+      set = ferry_join_set_new ();
+      ferry_join_set_add (set, ferry_receiver_ready (attempt->receiver));
+      member = ferry_join_set_next (set, error);
+      return member != NULL;
     case CALL_RECV:
       return ferry_receiver_recv (attempt->receiver, &item, error);
     case CALL_RECV_TIMEOUT:
@@ -74,6 +92,9 @@ make_call (Attempt *attempt,
       return ferry_block_on (attempt->handle, ferry_receiver_ready (attempt->receiver), error) != NULL;
     case CALL_BLOCKING_SEND:
       return ferry_sender_blocking_send (attempt->sender, SUCCESS, error);
+    case CALL_BLOCKING_ACQUIRE:
+      permit = ferry_semaphore_blocking_acquire (attempt->semaphore, 1, error);
+      return permit != NULL;
     case CALL_BLOCKING_RECV:
       return ferry_receiver_blocking_recv (attempt->receiver, &item, error);
     case CALL_BLOCK_ON_FOREVER:
@@ -111,6 +132,9 @@ unblock (gpointer data,
 
   if (!await_event (&attempt->calling, error))
     return NULL;
+
+  if (attempt->call == CALL_ACQUIRE || attempt->call == CALL_BLOCKING_ACQUIRE)
+    return GINT_TO_POINTER (ferry_semaphore_add_permits (attempt->semaphore, 1, error));
 
   if (is_sending (attempt->call))
     return GINT_TO_POINTER (ferry_receiver_try_recv (attempt->receiver, &item, error));
@@ -151,7 +175,7 @@ attempt_init (Attempt *attempt,
               Fixture *f,
               Call call)
 {
-  *attempt = (Attempt){ call, f->handle };
+  *attempt = (Attempt){ call, f->handle, .semaphore = ferry_semaphore_new (0) };
   ferry_channel_new (1, NULL, &attempt->sender, &attempt->receiver);
   if (is_sending (call))
     assert_true (ferry_sender_try_send (attempt->sender, SUCCESS, NULL));
@@ -162,6 +186,7 @@ attempt_clear (Attempt *attempt)
 {
   ferry_sender_unref (attempt->sender);
   ferry_receiver_unref (attempt->receiver);
+  ferry_semaphore_unref (attempt->semaphore);
   g_clear_error (&attempt->error);
 }
 

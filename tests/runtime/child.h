@@ -34,3 +34,9 @@ void assert_child_passes (void (*func) (void));
 #else
 #define WITH_TSAN 0
 #endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define WITH_ASAN 1
+#else
+#define WITH_ASAN 0
+#endif

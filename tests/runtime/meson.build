@@ -10,6 +10,7 @@ foreach name : [
   'futures',
   'homes',
   'limits',
+  'manual',
   'misuse',
   'pool',
   'scopes',

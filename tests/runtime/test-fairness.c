@@ -2,6 +2,9 @@
 
 #include "tests/runtime/probes.h"
 
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 #define BUDGET 128
 
 typedef struct
@@ -274,6 +277,141 @@ timers_are_checked_before_a_task_that_yielded_runs_again (void **state)
     assert_yields (start_task (f->handle, yield_past_a_deadline, NULL), SUCCESS);
 }
 
+static gpointer
+yield_past_readiness (gpointer data,
+                      GError **error)
+{
+  int fd = eventfd (0, EFD_CLOEXEC);
+  g_autoptr (FerryFuture) readable = ferry_wait_fd (NULL, fd, G_IO_IN);
+
+  /* The first turn has the worker watch it. */
+  g_assert_true (ferry_yield (error));
+  g_assert_false (ferry_future_is_done (readable));
+  eventfd_write (fd, 1);
+  g_assert_true (ferry_yield (error));
+
+  close (fd);
+  return GINT_TO_POINTER (ferry_future_is_done (readable));
+}
+
+static void
+descriptors_are_checked_before_a_task_that_yielded_runs_again (void **state)
+{
+  Fixture *f = *state;
+
+  use_one_worker (f);
+  assert_yields (start_task (f->handle, yield_past_readiness, NULL), SUCCESS);
+}
+
+#define RUNS_PER_CHECK 61
+#define CROWD_SIZE (10 * RUNS_PER_CHECK)
+
+/* Tasks that are all runnable at once. The first makes @news, and each looks whether that is done. */
+typedef struct _Crowd Crowd;
+
+struct _Crowd
+{
+  FerryFuture *(*make_news) (Crowd *crowd);
+  FerryFuture *news;
+  int fd;
+  FerryFuture *readable;
+  guint n_started;
+  guint n_unaware;
+};
+
+static gpointer
+look_for_news (gpointer data,
+               GError **error)
+{
+  Crowd *crowd = data;
+
+  crowd->n_started++;
+  while (crowd->n_started < CROWD_SIZE)
+    g_assert_true (ferry_yield (error));
+
+  if (crowd->news == NULL)
+    crowd->news = crowd->make_news (crowd);
+
+  crowd->n_unaware += !ferry_future_is_done (crowd->news);
+  return SUCCESS;
+}
+
+static gpointer
+run_crowd (gpointer crowd,
+           GError **error)
+{
+  FerryFuture *tasks[CROWD_SIZE];
+
+  for (gsize i = 0; i < G_N_ELEMENTS (tasks); i++)
+    tasks[i] = start_task (NULL, look_for_news, crowd);
+  for (gsize i = 0; i < G_N_ELEMENTS (tasks); i++)
+    g_assert_nonnull (ferry_await (tasks[i], error));
+
+  return SUCCESS;
+}
+
+static guint
+count_runs_until_noticed (Fixture *f,
+                          FerryFuture *(*make_news) (Crowd *crowd))
+{
+  Crowd crowd = { make_news, .fd = eventfd (0, EFD_CLOEXEC) };
+
+  use_one_worker (f);
+  crowd.readable = ferry_wait_fd (f->handle, crowd.fd, G_IO_IN);
+  let_tasks_run (f);
+  assert_ptr_equal (ferry_block_on (f->handle, start_task (f->handle, run_crowd, &crowd), NULL), SUCCESS);
+  assert_non_null (iterate_for (crowd.news, NULL));
+
+  ferry_future_unref (crowd.readable);
+  close (crowd.fd);
+  return crowd.n_unaware;
+}
+
+static FerryFuture *
+make_due_timer (Crowd *crowd)
+{
+  FerryFuture *timer = ferry_sleep (NULL, 1);
+
+  g_usleep (3 * 1000);
+  return timer;
+}
+
+static FerryFuture *
+make_ready_descriptor (Crowd *crowd)
+{
+  eventfd_write (crowd->fd, 1);
+  return ferry_future_ref (crowd->readable);
+}
+
+static void
+a_busy_worker_checks_timers_and_descriptors_every_61_runs (void **state)
+{
+  Fixture *f = *state;
+
+  assert_in_range (count_runs_until_noticed (f, make_due_timer), 1, RUNS_PER_CHECK);
+  assert_in_range (count_runs_until_noticed (f, make_ready_descriptor), 1, RUNS_PER_CHECK);
+}
+
+static gpointer
+spawn_from_outside (gpointer handle)
+{
+  return start_task (handle, return_data, SUCCESS);
+}
+
+static FerryFuture *
+make_outside_task (Crowd *crowd)
+{
+  return g_thread_join (g_thread_new ("outside", spawn_from_outside, ferry_handle_get_current ()));
+}
+
+static void
+a_task_from_outside_does_not_wait_for_every_runnable_task (void **state)
+{
+  Fixture *f = *state;
+
+  assert_in_range (count_runs_until_noticed (f, make_outside_task), 1, RUNS_PER_CHECK);
+}
+
 int
 main (void)
 {
@@ -286,6 +424,9 @@ main (void)
     TEST_ON_BOTH (a_spawn_chain_starves_nobody),
     TEST_ON_BOTH (a_ping_pong_pair_starves_nobody),
     TEST_ON_BOTH (timers_are_checked_before_a_task_that_yielded_runs_again),
+    TEST_ON_BOTH (descriptors_are_checked_before_a_task_that_yielded_runs_again),
+    TEST_ON_BOTH (a_busy_worker_checks_timers_and_descriptors_every_61_runs),
+    TEST_ON_BOTH (a_task_from_outside_does_not_wait_for_every_runnable_task),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

@@ -258,6 +258,35 @@ DEFINE_CHILD_TEST (a_stack_overflow_hits_the_fallback_guard)
   overflow_a_stack ();
 }
 
+DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
+{
+  g_autofree char *text = NULL;
+  g_autoptr (GError) error = NULL;
+  Event started = { 0 };
+  guint64 max_mappings;
+  guint64 max_stacks;
+  FerryHandle *handle;
+
+  assert_true (g_file_get_contents ("/proc/sys/vm/max_map_count", &text, NULL, NULL));
+  max_mappings = g_ascii_strtoull (text, NULL, 10);
+  max_stacks = (max_mappings - max_mappings / 8) / 2;
+
+  /* A raised limit would take gigabytes to reach, and sanitizers map more for each task. */
+  if (max_mappings > 65536 || WITH_TSAN || WITH_ASAN)
+    child_skip ();
+
+  g_setenv ("FERRY_DEBUG", "mprotect-guards", TRUE);
+  handle = new_runtime (TRUE);
+  for (guint64 i = 0; i < max_stacks; i++)
+    ferry_future_unref (start_task (handle, sleep_until_cancelled, &started));
+
+  assert_null (ferry_block_on (handle, start_task (handle, return_data, SUCCESS), &error));
+  assert_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES);
+  assert_contains (error->message, "vm.max_map_count");
+  assert_int_equal (started.count, max_stacks);
+  assert_yields (start_job (handle, return_data, SUCCESS), SUCCESS);
+}
+
 int
 main (void)
 {
@@ -270,6 +299,7 @@ main (void)
     TEST (with_no_stack_to_be_had_only_the_new_task_fails),
     TEST (a_stack_overflow_hits_the_guard),
     TEST (a_stack_overflow_hits_the_fallback_guard),
+    TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

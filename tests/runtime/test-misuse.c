@@ -160,6 +160,27 @@ two_waits_on_one_receiver_each_get_an_item (void **state)
   assert_yields (second, f);
 }
 
+static void
+thread_hooks_that_come_too_late_are_reported (void **state)
+{
+  Fixture *f = *state;
+
+  assert_yields (start_job (f->handle, return_data, f), f);
+  harness_expect_log ("before the runtime's first job");
+  ferry_runtime_set_thread_hooks (f->runtime, NULL, NULL, NULL, NULL);
+}
+
+static void
+a_running_clock_cannot_be_advanced (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryFuture) sleep = ferry_sleep (f->handle, LONG_MS);
+
+  assert_critical (ferry_runtime_advance_clock (f->runtime, LONG_MS));
+  assert_yields (ferry_sleep (f->handle, 1), SUCCESS);
+  assert_false (ferry_future_is_done (sleep));
+}
+
 int
 main (void)
 {
@@ -173,6 +194,8 @@ main (void)
     TEST_ON_BOTH (a_stack_size_that_is_too_small_is_refused_or_raised),
     TEST_ON_BOTH (work_may_release_its_own_runtime),
     TEST_ON_BOTH (two_waits_on_one_receiver_each_get_an_item),
+    TEST_ON_BOTH (thread_hooks_that_come_too_late_are_reported),
+    TEST_ON_BOTH (a_running_clock_cannot_be_advanced),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

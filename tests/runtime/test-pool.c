@@ -2,6 +2,9 @@
 
 #include "tests/runtime/probes.h"
 
+#include <fcntl.h>
+#include <glib-unix.h>
+
 static gpointer
 join_a_job (gpointer probe,
             GError **error)
@@ -158,11 +161,26 @@ a_running_job_is_not_interrupted_and_a_queued_one_never_starts (void **state)
   assert_int_equal (queued.started.count, 0);
 }
 
+static FerryFuture *
+hang_up_on_a_wait (const int *ends)
+{
+  FerryFuture *wait = ferry_wait_fd (NULL, ends[0], G_IO_IN);
+
+  g_assert_false (ferry_future_is_done (wait));
+  close (ends[1]);
+  return wait;
+}
+
 static gpointer
 use_the_runtime (gpointer handle,
                  GError **error)
 {
+  int ends[2];
+
+  g_assert_true (g_unix_open_pipe (ends, FD_CLOEXEC, NULL));
   g_assert_true (ferry_handle_get_current () == handle);
+  g_assert_true (ferry_block_on (NULL, hang_up_on_a_wait (ends), error) == GINT_TO_POINTER (G_IO_HUP));
+  close (ends[0]);
   g_assert_nonnull (ferry_block_on (NULL, start_task (NULL, return_data, SUCCESS), error));
   g_assert_nonnull (ferry_block_on (NULL, start_job (NULL, return_data, SUCCESS), error));
   return ferry_block_on (NULL, ferry_sleep (NULL, 1), error);
@@ -237,7 +255,11 @@ thread_hooks_run_once_on_each_thread (void **state)
   Gate gate = { 0 };
 
   ferry_runtime_set_thread_hooks (f->runtime, on_thread_start, on_thread_stop, &hooks, free_hooks);
-  start_gated_jobs (f, &gate, 3);
+
+  /* Workers have no hooks; the threads of both pools do. */
+  let_tasks_run (f);
+  start_gated_jobs (f, &gate, 2);
+  ferry_future_unref (ferry_spawn_compute (f->handle, pass_gate, &gate, NULL, NULL));
   event_wait (&gate.entered, 3);
   assert_int_equal (hooks.started.count, 3);
   assert_int_equal (hooks.stopped.count, 0);
@@ -320,7 +342,7 @@ main (void)
   const struct CMUnitTest tests[] = {
     TEST_ON_BOTH (a_job_has_its_own_thread_and_suspends_only_its_joiner),
     TEST_ON_BOTH (threads_start_on_demand_and_idle_ones_are_reused),
-    TEST_ON_MULTI_THREAD (the_default_cap_is_512_besides_the_workers),
+    TEST_ON_BOTH (the_default_cap_is_512_besides_the_workers),
     TEST (a_count_of_zero_is_refused),
     TEST_ON_BOTH (at_the_cap_jobs_queue_in_order),
     TEST_ON_BOTH (idle_threads_retire_and_the_pool_grows_again),

@@ -2,6 +2,9 @@
 
 #include "tests/runtime/probes.h"
 
+#include <fcntl.h>
+#include <glib-unix.h>
+
 static void
 shut_down (Fixture *f)
 {
@@ -258,24 +261,46 @@ releasing_a_runtime_cancels_its_work (void **state)
 }
 
 static void
-timers_of_a_stopped_runtime_fail_and_say_why (void **state)
+assert_says_stopped (GError **error)
+{
+  assert_error (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+  assert_contains ((*error)->message, "the runtime has stopped");
+  g_clear_error (error);
+}
+
+static void
+timers_and_io_of_a_stopped_runtime_fail_and_say_why (void **state)
 {
   Fixture *f = *state;
-  FerryFuture *sleeps[2];
+  g_autoptr (FerryInterval) interval = ferry_interval_new (f->handle, LONG_MS, FERRY_MISSED_TICKS_BURST);
+  g_autoptr (FerrySender) sender = NULL;
+  g_autoptr (FerryReceiver) silent = NULL;
+  FerryFuture *waits[6];
+  GError *error = NULL;
+  int ends[2];
 
-  sleeps[0] = ferry_sleep (f->handle, LONG_MS);
-  shut_down (f);
-  sleeps[1] = ferry_sleep (f->handle, LONG_MS);
+  assert_true (g_unix_open_pipe (ends, FD_CLOEXEC, NULL));
+  ferry_channel_new (1, NULL, &sender, &silent);
 
-  for (gsize i = 0; i < G_N_ELEMENTS (sleeps); i++)
+  /* Made before the shutdown, and then after it. */
+  for (gsize i = 0; i < G_N_ELEMENTS (waits); i += 3)
     {
-      g_autoptr (GError) error = NULL;
-
-      assert_null (ferry_await (sleeps[i], &error));
-      assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-      assert_contains (error->message, "runtime");
-      assert_contains (error->message, "stopped");
+      waits[i] = ferry_sleep (f->handle, LONG_MS);
+      waits[i + 1] = ferry_timeout (f->handle, ferry_receiver_ready (silent), LONG_MS);
+      waits[i + 2] = ferry_wait_fd (f->handle, ends[0], G_IO_IN);
+      shut_down (f);
     }
+
+  for (gsize i = 0; i < G_N_ELEMENTS (waits); i++)
+    {
+      assert_null (ferry_await (waits[i], &error));
+      assert_says_stopped (&error);
+    }
+
+  assert_false (ferry_interval_tick (interval, NULL, &error));
+  assert_says_stopped (&error);
+  close (ends[0]);
+  close (ends[1]);
 }
 
 static gpointer
@@ -350,6 +375,49 @@ other_threads_may_spawn_and_wake_during_shutdown (void **state)
     }
 }
 
+typedef struct
+{
+  FerrySemaphore *semaphore;
+  FerrySender *sender;
+} Shared;
+
+static gpointer
+send_with_a_permit (gpointer data,
+                    GError **error)
+{
+  Shared *shared = data;
+  g_autoptr (FerryPermit) permit = ferry_semaphore_acquire (shared->semaphore, 1, error);
+
+  return GINT_TO_POINTER (permit != NULL && ferry_sender_send (shared->sender, SUCCESS, error));
+}
+
+static void
+channels_and_semaphores_outlive_a_runtime_that_waited_on_them (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerrySemaphore) semaphore = ferry_semaphore_new (0);
+  g_autoptr (FerrySender) sender = NULL;
+  g_autoptr (FerryReceiver) receiver = NULL;
+  FerryFuture *receiving, *sending;
+  Shared shared;
+
+  ferry_channel_new (1, NULL, &sender, &receiver);
+  shared = (Shared){ semaphore, sender };
+
+  receiving = start_task (f->handle, receive_once, receiver);
+  sending = start_task (f->handle, send_with_a_permit, &shared);
+  iterate_until (counter (f, STARTED_TASKS) == 2);
+  fixture_configure (f, "keep-alive-ms", LONG_MS);
+  assert_cancelled (receiving);
+  assert_cancelled (sending);
+
+  receiving = start_task (f->handle, receive_once, receiver);
+  sending = start_task (f->handle, send_with_a_permit, &shared);
+  assert_true (ferry_semaphore_add_permits (semaphore, 1, NULL));
+  assert_yields (receiving, SUCCESS);
+  assert_yields (sending, SUCCESS);
+}
+
 int
 main (void)
 {
@@ -366,9 +434,10 @@ main (void)
     TEST_ON_BOTH (new_work_is_turned_away_once_shutdown_has_begun),
     TEST_ON_BOTH (a_handle_outlives_its_runtime),
     TEST_ON_BOTH (releasing_a_runtime_cancels_its_work),
-    TEST_ON_BOTH (timers_of_a_stopped_runtime_fail_and_say_why),
+    TEST_ON_BOTH (timers_and_io_of_a_stopped_runtime_fail_and_say_why),
     TEST_ON_BOTH (one_dying_task_can_wake_another),
     TEST_ON_BOTH (other_threads_may_spawn_and_wake_during_shutdown),
+    TEST_ON_BOTH (channels_and_semaphores_outlive_a_runtime_that_waited_on_them),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

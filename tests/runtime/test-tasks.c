@@ -195,14 +195,16 @@ static void
 there_is_one_worker_for_each_cpu_by_default (void **state)
 {
   Fixture *f = *state;
+  guint max_compute_threads;
   cpu_set_t cpus;
 
   fixture_replace_runtime (f, ferry_runtime_new (NULL, NULL));
   let_tasks_run (f);
 
-  /* A control group's quota may allow fewer than the mask does. */
   assert_int_equal (sched_getaffinity (0, sizeof cpus, &cpus), 0);
-  assert_in_range (counter (f, WORKERS), 1, CPU_COUNT (&cpus));
+  assert_int_equal (counter (f, WORKERS), CPU_COUNT (&cpus));
+  g_object_get (f->runtime, "max-compute-threads", &max_compute_threads, NULL);
+  assert_int_equal (max_compute_threads, CPU_COUNT (&cpus));
 
   fixture_configure (f, "workers", 3);
   let_tasks_run (f);
@@ -366,6 +368,29 @@ a_thousand_tasks_can_wait_at_once (void **state)
     assert_cancelled (tasks[i]);
 }
 
+static gpointer
+send_success (gpointer sender,
+              GError **error)
+{
+  return GINT_TO_POINTER (ferry_sender_send (sender, SUCCESS, error));
+}
+
+static void
+any_blocking_wait_on_its_own_thread_drives_the_runtime (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerrySender) sender = NULL;
+  g_autoptr (FerryReceiver) receiver = NULL;
+  gpointer item = NULL;
+
+  assert_ptr_equal (ferry_await (start_task (f->handle, return_data, f), NULL), f);
+
+  ferry_channel_new (1, NULL, &sender, &receiver);
+  ferry_future_unref (start_task (f->handle, send_success, sender));
+  assert_true (ferry_receiver_blocking_recv (receiver, &item, NULL));
+  assert_ptr_equal (item, SUCCESS);
+}
+
 int
 main (void)
 {
@@ -386,6 +411,7 @@ main (void)
     TEST_ON_BOTH (ids_made_on_different_threads_differ),
     TEST_ON_BOTH (stacks_are_as_large_as_asked),
     TEST_ON_BOTH (a_thousand_tasks_can_wait_at_once),
+    TEST_ON_CURRENT_THREAD (any_blocking_wait_on_its_own_thread_drives_the_runtime),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

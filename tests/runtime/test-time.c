@@ -237,6 +237,78 @@ only_an_advance_ends_a_jobs_sleep_on_a_paused_clock (void **state)
   assert_yields (job, SUCCESS);
 }
 
+typedef struct
+{
+  GString *log;
+  guint number;
+} Racer;
+
+static gpointer
+sleep_in_step (gpointer data,
+               GError **error)
+{
+  Racer *racer = data;
+
+  for (guint i = 0; i < 5 && ferry_await (ferry_sleep (NULL, 1 + racer->number % 3), error); i++)
+    {
+      g_string_append_printf (racer->log, "%u ", racer->number);
+      g_usleep (g_random_int_range (0, 50));
+    }
+
+  return SUCCESS;
+}
+
+/* Many of the deadlines are equal, and the tasks take a different real time on each run. */
+static char *
+log_a_paused_run (Fixture *f)
+{
+  GString *log = g_string_new (NULL);
+  Racer racers[12];
+  FerryFuture *tasks[G_N_ELEMENTS (racers)];
+
+  fixture_configure (f, "workers", 1);
+  assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
+
+  for (guint i = 0; i < G_N_ELEMENTS (racers); i++)
+    {
+      racers[i] = (Racer){ log, i };
+      tasks[i] = start_task (f->handle, sleep_in_step, &racers[i]);
+    }
+  for (guint i = 0; i < G_N_ELEMENTS (racers); i++)
+    assert_ptr_equal (ferry_block_on (f->handle, tasks[i], NULL), SUCCESS);
+
+  return g_string_free (log, FALSE);
+}
+
+static void
+runs_on_a_paused_clock_repeat_exactly (void **state)
+{
+  g_autofree char *first = log_a_paused_run (*state);
+
+  assert_true (strlen (first) > 100);
+  for (guint round = 0; round < 3; round++)
+    {
+      g_autofree char *again = log_a_paused_run (*state);
+
+      assert_string_equal (again, first);
+    }
+}
+
+static void
+a_sleep_has_a_resolution_of_one_millisecond (void **state)
+{
+  Fixture *f = *state;
+
+  assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
+  for (gint64 ms = 1; ms <= 5; ms++)
+    {
+      gint64 start = ferry_get_time (f->handle);
+
+      assert_ptr_equal (ferry_block_on (f->handle, ferry_sleep (f->handle, ms), NULL), SUCCESS);
+      assert_int_equal (ferry_get_time (f->handle) - start, ms);
+    }
+}
+
 int
 main (void)
 {
@@ -255,6 +327,8 @@ main (void)
     TEST_ON_CURRENT_THREAD (a_paused_clock_jumps_from_timer_to_timer),
     TEST_ON_CURRENT_THREAD (a_paused_clock_stands_still_while_a_job_runs),
     TEST_ON_CURRENT_THREAD (only_an_advance_ends_a_jobs_sleep_on_a_paused_clock),
+    TEST_ON_CURRENT_THREAD (runs_on_a_paused_clock_repeat_exactly),
+    TEST_ON_CURRENT_THREAD (a_sleep_has_a_resolution_of_one_millisecond),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);
