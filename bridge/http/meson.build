@@ -6,3 +6,38 @@ ferry_headers += [
   'bridge/http/ferry-http-request.h',
   'bridge/http/ferry-http-response.h',
 ]
+
+ferry_sources += files(
+  'body/ferry-http-body.c',
+  'body/ferry-http-buffer.c',
+  'body/ferry-http-pipe.c',
+  'body/ferry-http-stream.c',
+  'body/ferry-http-upload.c',
+  'engine/ferry-http-engine.c',
+  'engine/ferry-http-exchange.c',
+  'engine/ferry-http-failure.c',
+  'engine/ferry-http-multi.c',
+  'engine/ferry-http-proxy.c',
+  'engine/ferry-http-queue.c',
+  'engine/ferry-http-settings.c',
+  'engine/ferry-http-steps.c',
+  'engine/ferry-http-timing.c',
+  'engine/ferry-http-transfer.c',
+  'ferry-http-client.c',
+  'ferry-http-download.c',
+  'ferry-http-error.c',
+  'ferry-http-event.c',
+  'ferry-http-listen.c',
+  'ferry-http-progress.c',
+  'ferry-http-request.c',
+  'ferry-http-response.c',
+  'ferry-http.c',
+  'format/ferry-http-decoder.c',
+  'format/ferry-http-event-parser.c',
+  'format/ferry-http-head.c',
+  'format/ferry-http-headers.c',
+  'format/ferry-http-message.c',
+  'format/ferry-http-url.c',
+)
+
+ferry_c_args += '-DFERRY_HTTP_PRODUCT_VERSION="@0@"'.format(meson.project_version())

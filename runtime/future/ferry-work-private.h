@@ -19,6 +19,9 @@ typedef struct
   guint64 nearest[FERRY_N_POOLS];
 } FerryLineage;
 
+/* Fills a zeroed lineage with that of work which the caller starts. */
+void ferry_lineage_inherit (FerryLineage *self);
+
 /* A future that runs a user's function: a task, a job or a callback at home. */
 struct _FerryWork
 {

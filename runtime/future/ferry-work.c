@@ -11,23 +11,23 @@
 
 const FerryWaitSite ferry_wait_for_turn;
 
-static void
-inherit_lineage (FerryWork *self)
+void
+ferry_lineage_inherit (FerryLineage *self)
 {
   FerryFrame *frame = ferry_frame_get_waiting ();
 
   if (frame == NULL)
     return;
 
-  self->lineage = frame->work->lineage;
+  *self = frame->work->lineage;
   if (frame->kind != FERRY_FRAME_JOB)
     return;
 
-  self->lineage.nearest[frame->work->future.klass == &ferry_compute_job_class.future_class
-                            ? FERRY_POOL_COMPUTE
-                            : FERRY_POOL_BLOCKING] = frame->work->future.id;
-  if (self->lineage.outermost == 0)
-    self->lineage.outermost = frame->work->future.id;
+  self->nearest[frame->work->future.klass == &ferry_compute_job_class.future_class
+                    ? FERRY_POOL_COMPUTE
+                    : FERRY_POOL_BLOCKING] = frame->work->future.id;
+  if (self->outermost == 0)
+    self->outermost = frame->work->future.id;
 }
 
 gpointer
@@ -48,7 +48,7 @@ ferry_work_new (const FerryWorkClass *klass,
   self->data_free = data_free;
   self->waker.runnable.run = ferry_debug_is_on (FERRY_DEBUG_SLOW_TASKS) && klass->run != NULL ? ferry_debug_run_timed : klass->run;
   self->waker.runnable.scope = handle;
-  inherit_lineage (self);
+  ferry_lineage_inherit (&self->lineage);
 
   if (ferry_process_is_forked ())
     return self;

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/wait/ferry-wait-private.h"
+
+#define FERRY_HTTP_PIPE_CAPACITY ((gsize) 1024 * 1024)
+
+/* A ring of bytes between the I/O worker, which never waits, and one other party, which may.
+ * Either can be the writer. Both work on the ring in place, with no lock held. */
+typedef struct _FerryHttpPipe FerryHttpPipe;
+
+/* Tells the worker that it can go on. The party that waits keeps @data alive. */
+typedef void (*FerryHttpResumeFunc) (gpointer data);
+
+FerryHttpPipe *ferry_http_pipe_new (gsize capacity, FerryHttpResumeFunc resume, gpointer data);
+
+/* One that holds @bytes and has ended. */
+FerryHttpPipe *ferry_http_pipe_new_filled (GBytes *bytes);
+FerryHttpPipe *ferry_http_pipe_ref (FerryHttpPipe *self);
+void ferry_http_pipe_unref (FerryHttpPipe *self);
+
+/* For the worker as writer: all or nothing. The reader is woken only by a flush or the end. */
+gboolean ferry_http_pipe_try_write (FerryHttpPipe *self, const guint8 *data, gsize size);
+void ferry_http_pipe_flush (FerryHttpPipe *self);
+
+/* For the other party as writer. It waits for room, and then reports how much it has filled. */
+guint8 *ferry_http_pipe_reserve (FerryHttpPipe *self, FerryWait *wait, gsize *size, GError **error);
+void ferry_http_pipe_commit (FerryHttpPipe *self, gsize size);
+
+/* The reader gets what is there, and then a copy of @error, which may be NULL. */
+void ferry_http_pipe_end (FerryHttpPipe *self, const GError *error);
+
+/* Both sides get a copy of @error from now on. */
+void ferry_http_pipe_abort (FerryHttpPipe *self, const GError *error);
+
+/* Shows unread bytes; *@size is 0 at the end. The worker passes a NULL @wait, and gets
+ * FALSE with no error if there is nothing yet. */
+gboolean ferry_http_pipe_peek (FerryHttpPipe *self,
+                               FerryWait *wait,
+                               const guint8 **data,
+                               gsize *size,
+                               GError **error);
+void ferry_http_pipe_consume (FerryHttpPipe *self, gsize size);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryHttpPipe, ferry_http_pipe_unref)

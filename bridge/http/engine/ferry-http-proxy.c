@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/engine/ferry-http-proxy-private.h"
+
+#include "bridge/http/ferry-http-error.h"
+#include "runtime/wait/ferry-current.h"
+
+#define DIRECT "direct://"
+
+/* A burst of requests asks once, and a change of the desktop's settings soon takes effect. */
+#define ROUTE_LIFETIME (5 * G_TIME_SPAN_SECOND)
+#define MAX_KNOWN_ROUTES 256
+
+typedef struct
+{
+  char **route;
+  gint64 expires;
+} KnownRoute;
+
+typedef struct
+{
+  GProxyResolver *resolver; /* NULL for the desktop's */
+  char *origin;
+} Query;
+
+/* Either name may be NULL. An empty variable counts as unset. */
+static const char *
+get_variable (const char *name,
+              const char *other_name)
+{
+  const char *value = g_getenv (name);
+
+  if ((value == NULL || *value == '\0') && other_name != NULL)
+    value = g_getenv (other_name);
+
+  return value != NULL && *value != '\0' ? value : NULL;
+}
+
+static char *
+dup_proxy_variable (const char *name,
+                    const char *other_name)
+{
+  const char *value = get_variable (name, other_name);
+
+  return g_strdup (value != NULL ? value : get_variable ("all_proxy", "ALL_PROXY"));
+}
+
+void
+ferry_http_proxy_variables_init (FerryHttpProxyVariables *self)
+{
+  const char *no_proxy = get_variable ("no_proxy", "NO_PROXY");
+  g_autoptr (GStrvBuilder) builder = NULL;
+  g_auto (GStrv) words = NULL;
+  g_auto (GStrv) hosts = NULL;
+
+  /* In a CGI program, HTTP_PROXY comes from a header that the remote client chose. */
+  self->http = dup_proxy_variable ("http_proxy", g_getenv ("REQUEST_METHOD") == NULL ? "HTTP_PROXY" : NULL);
+  self->https = dup_proxy_variable ("https_proxy", "HTTPS_PROXY");
+  if (no_proxy == NULL || (self->http == NULL && self->https == NULL))
+    return;
+
+  builder = g_strv_builder_new ();
+  words = g_strsplit_set (no_proxy, ", \t", -1);
+  for (char **word = words; *word != NULL; word++)
+    if (**word != '\0')
+      g_strv_builder_add (builder, *word);
+  hosts = g_strv_builder_end (builder);
+
+  self->exceptions = g_simple_proxy_resolver_new (g_strv_contains ((const char *const *) hosts, "*") ? NULL : "http://proxy",
+                                                  hosts);
+}
+
+void
+ferry_http_proxy_variables_clear (FerryHttpProxyVariables *self)
+{
+  g_clear_pointer (&self->http, g_free);
+  g_clear_pointer (&self->https, g_free);
+  g_clear_object (&self->exceptions);
+}
+
+static gboolean
+is_exception (const FerryHttpProxyVariables *variables,
+              const FerryHttpUrl *url)
+{
+  g_auto (GStrv) answer = NULL;
+
+  if (variables->exceptions != NULL)
+    answer = g_proxy_resolver_lookup (variables->exceptions, url->origin, NULL, NULL);
+
+  return answer != NULL && g_str_equal (answer[0], DIRECT);
+}
+
+static char **
+route_through (const char *proxy)
+{
+  char *route[] = { (char *) proxy, NULL };
+
+  return *proxy == '\0' || g_str_equal (proxy, DIRECT) ? NULL : g_strdupv (route);
+}
+
+gboolean
+ferry_http_route_find (FerryHttpSettings *settings,
+                       const FerryHttpProxyVariables *variables,
+                       const FerryHttpUrl *url,
+                       char ***route)
+{
+  const char *variable = url->is_secure ? variables->https : variables->http;
+  KnownRoute *known = NULL;
+
+  *route = NULL;
+
+  if (settings->unix_socket != NULL)
+    return TRUE;
+
+  if (settings->proxy != NULL)
+    {
+      *route = route_through (settings->proxy);
+      return TRUE;
+    }
+
+  if (settings->resolver == NULL && (url->is_loopback || variable != NULL))
+    {
+      if (!url->is_loopback && !is_exception (variables, url))
+        *route = route_through (variable);
+      return TRUE;
+    }
+
+  if (settings->known_routes != NULL)
+    known = g_hash_table_lookup (settings->known_routes, url->origin);
+  if (known == NULL || known->expires < g_get_monotonic_time ())
+    return FALSE;
+
+  *route = g_strdupv (known->route);
+  return TRUE;
+}
+
+static void
+known_route_free (gpointer data)
+{
+  KnownRoute *known = data;
+
+  g_strfreev (known->route);
+  g_free (known);
+}
+
+void
+ferry_http_route_remember (FerryHttpSettings *settings,
+                           const FerryHttpUrl *url,
+                           char **route)
+{
+  KnownRoute known = { g_strdupv (route), g_get_monotonic_time () + ROUTE_LIFETIME };
+
+  if (settings->known_routes == NULL)
+    settings->known_routes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, known_route_free);
+  else if (g_hash_table_size (settings->known_routes) >= MAX_KNOWN_ROUTES)
+    g_hash_table_remove_all (settings->known_routes);
+
+  g_hash_table_insert (settings->known_routes, g_strdup (url->origin), g_memdup2 (&known, sizeof known));
+}
+
+gpointer
+ferry_http_route_query_new (FerryHttpSettings *settings,
+                            const FerryHttpUrl *url)
+{
+  Query *self = g_new0 (Query, 1);
+
+  g_set_object (&self->resolver, settings->resolver);
+  self->origin = g_strdup (url->origin);
+  return self;
+}
+
+void
+ferry_http_route_query_free (gpointer query)
+{
+  Query *self = query;
+
+  g_clear_object (&self->resolver);
+  g_free (self->origin);
+  g_free (self);
+}
+
+/* GIO leaves it to a SOCKS 5 proxy to resolve names, which libcurl calls socks5h. */
+static char *
+translate_proxy (const char *uri)
+{
+  if (g_str_has_prefix (uri, "socks://") || g_str_has_prefix (uri, "socks5://"))
+    return g_strconcat ("socks5h", strchr (uri, ':'), NULL);
+
+  return g_strdup (g_str_equal (uri, DIRECT) ? "" : uri);
+}
+
+gpointer
+ferry_http_route_query_run (gpointer query,
+                            GError **error)
+{
+  Query *self = query;
+  GProxyResolver *resolver = self->resolver != NULL ? self->resolver : g_proxy_resolver_get_default ();
+  g_autoptr (GError) cause = NULL;
+  char **route = g_proxy_resolver_lookup (resolver, self->origin, ferry_get_cancellable (), &cause);
+
+  if (route == NULL)
+    {
+      if (!g_cancellable_set_error_if_cancelled (ferry_get_cancellable (), error))
+        g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, "Cannot find the proxy for %s: %s",
+                     self->origin, cause != NULL ? cause->message : "the resolver gave no answer");
+      return NULL;
+    }
+
+  for (char **proxy = route; *proxy != NULL; proxy++)
+    {
+      g_autofree char *uri = *proxy;
+
+      *proxy = translate_proxy (uri);
+    }
+
+  return route;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/ferry-http-request-private.h"
+#include "runtime/base/ferry-types-private.h"
+
+/* A client's settings. They are replaced rather than changed, so a transfer keeps those it began with. */
+typedef struct
+{
+  atomic_uint refs;
+  FerryHttpHeaders headers;
+  gint64 timeouts[FERRY_HTTP_N_TIMEOUTS];
+  gboolean keep_cookies;
+  gboolean allow_http2;
+  char *ca_file;
+  char *certificate_path;
+  char *key_path;
+  char *key_password;
+  char *unix_socket;
+  char *proxy;
+  GProxyResolver *resolver;
+  GHashTable *known_routes; /* (nullable) recent answers of the resolver; the I/O worker's alone */
+} FerryHttpSettings;
+
+FerryHttpSettings *ferry_http_settings_new (void);
+FerryHttpSettings *ferry_http_settings_copy (const FerryHttpSettings *self);
+void ferry_http_settings_unref (FerryHttpSettings *self);

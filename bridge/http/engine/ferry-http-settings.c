@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/engine/ferry-http-settings-private.h"
+
+FerryHttpSettings *
+ferry_http_settings_new (void)
+{
+  static const FerryHttpSettings defaults = {
+    .timeouts = {
+        [FERRY_HTTP_TIMEOUT_CONNECT] = 30000,
+        [FERRY_HTTP_TIMEOUT_STALL] = 60000,
+        [FERRY_HTTP_TIMEOUT_TOTAL] = FERRY_HTTP_TIMEOUT_UNSET,
+    },
+    .allow_http2 = TRUE,
+  };
+
+  return ferry_http_settings_copy (&defaults);
+}
+
+FerryHttpSettings *
+ferry_http_settings_copy (const FerryHttpSettings *self)
+{
+  FerryHttpSettings *copy = g_new0 (FerryHttpSettings, 1);
+
+  atomic_init (&copy->refs, 1);
+  copy->headers = ferry_http_headers_copy (&self->headers);
+  memcpy (copy->timeouts, self->timeouts, sizeof copy->timeouts);
+  copy->keep_cookies = self->keep_cookies;
+  copy->allow_http2 = self->allow_http2;
+  copy->ca_file = g_strdup (self->ca_file);
+  copy->certificate_path = g_strdup (self->certificate_path);
+  copy->key_path = g_strdup (self->key_path);
+  copy->key_password = g_strdup (self->key_password);
+  copy->unix_socket = g_strdup (self->unix_socket);
+  copy->proxy = g_strdup (self->proxy);
+  g_set_object (&copy->resolver, self->resolver);
+  return copy;
+}
+
+void
+ferry_http_settings_unref (FerryHttpSettings *self)
+{
+  if (!ferry_refs_release (&self->refs))
+    return;
+
+  ferry_http_headers_clear (&self->headers);
+  g_free (self->ca_file);
+  g_free (self->certificate_path);
+  g_free (self->key_path);
+  g_free (self->key_password);
+  g_free (self->unix_socket);
+  g_free (self->proxy);
+  g_clear_object (&self->resolver);
+  g_clear_pointer (&self->known_routes, g_hash_table_unref);
+  g_free (self);
+}

@@ -1,0 +1,496 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/ferry-http-client-private.h"
+
+#include "bridge/gio/ferry-gio.h"
+#include "runtime/scope/ferry-handle-private.h"
+
+/**
+ * FerryHttpClient:
+ *
+ * Connections, limits, cookies and settings that requests share. Any thread may call any of its
+ * methods at any time; a setting applies to the requests that are sent afterwards.
+ *
+ * Releasing a client cancels nothing. Its connections close when its last transfer has ended.
+ */
+struct _FerryHttpClient
+{
+  GObject parent_instance;
+
+  FerryHandle *handle;
+  FerryHttpEngine *engine;
+};
+
+G_DEFINE_FINAL_TYPE (FerryHttpClient, ferry_http_client, G_TYPE_OBJECT)
+
+enum
+{
+  PROP_HANDLE = 1,
+};
+
+static void
+ferry_http_client_set_property (GObject *object,
+                                guint id,
+                                const GValue *value,
+                                GParamSpec *spec)
+{
+  FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
+
+  self->handle = ferry_handle_ref (ferry_handle_resolve (g_value_get_boxed (value)));
+  self->engine = ferry_http_engine_new (self->handle->core);
+}
+
+static void
+ferry_http_client_get_property (GObject *object,
+                                guint id,
+                                GValue *value,
+                                GParamSpec *spec)
+{
+  g_value_set_boxed (value, FERRY_HTTP_CLIENT (object)->handle);
+}
+
+static void
+ferry_http_client_finalize (GObject *object)
+{
+  FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
+
+  ferry_http_engine_release (self->engine);
+  ferry_handle_unref (self->handle);
+
+  G_OBJECT_CLASS (ferry_http_client_parent_class)->finalize (object);
+}
+
+static void
+ferry_http_client_class_init (FerryHttpClientClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+
+  object_class->set_property = ferry_http_client_set_property;
+  object_class->get_property = ferry_http_client_get_property;
+  object_class->finalize = ferry_http_client_finalize;
+
+  /**
+   * FerryHttpClient:handle:
+   *
+   * The scope of the client's `_async` calls. Its runtime drives all the client's transfers.
+   */
+  g_object_class_install_property (object_class, PROP_HANDLE,
+                                   g_param_spec_boxed ("handle", NULL, NULL, FERRY_TYPE_HANDLE,
+                                                       G_PARAM_READWRITE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS));
+}
+
+static void
+ferry_http_client_init (FerryHttpClient *self)
+{
+}
+
+FerryFuture *
+ferry_http_client_start (FerryHttpClient *self,
+                         FerryHandle *handle,
+                         const FerryHttpSpec *spec,
+                         FerryHttpMode mode)
+{
+  return ferry_http_transfer_start (handle, self != NULL ? self->engine : NULL, spec, mode);
+}
+
+guint64
+ferry_http_client_get_counter (FerryHttpClient *self,
+                               FerryHttpCounter counter)
+{
+  return atomic_load (&self->engine->counters[counter]);
+}
+
+static void
+replace_string (char **string,
+                const char *value)
+{
+  g_free (*string);
+  *string = g_strdup (value);
+}
+
+/**
+ * ferry_http_client_new:
+ * @handle: (nullable): the scope of its `_async` calls
+ *
+ * Makes a client, from any thread, and reads the proxy variables of the environment.
+ * It starts no thread and opens nothing until it is used.
+ *
+ * Returns: (transfer full): the client
+ */
+FerryHttpClient *
+ferry_http_client_new (FerryHandle *handle)
+{
+  return g_object_new (FERRY_TYPE_HTTP_CLIENT, "handle", handle, NULL);
+}
+
+/**
+ * ferry_http_client_set_header:
+ * @self: a client
+ * @name: the header's name, such as `User-Agent`
+ * @value: (nullable): its value, or `NULL` to take back what was set
+ * @error: return location for an error
+ *
+ * Sets a header for every request that has none of that name, whichever server it is for.
+ *
+ * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ */
+gboolean
+ferry_http_client_set_header (FerryHttpClient *self,
+                              const char *name,
+                              const char *value,
+                              GError **error)
+{
+  FerryHttpSettings *settings;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_CLIENT (self), FALSE);
+  g_return_val_if_fail (name != NULL, FALSE);
+
+  if (!ferry_http_check_field (name, value, error))
+    return FALSE;
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  ferry_http_headers_set (&settings->headers, name, value);
+  ferry_http_engine_commit_settings (self->engine, settings);
+  return TRUE;
+}
+
+/**
+ * ferry_http_client_set_limits:
+ * @self: a client
+ * @total: transfers at a time; 128 by default
+ * @per_host: those to one scheme, host and port; 64 by default
+ *
+ * Limits the transfers under way, and so the connections. The rest wait in order.
+ * An opened body counts until it has ended or is released. This applies at once.
+ */
+void
+ferry_http_client_set_limits (FerryHttpClient *self,
+                              guint total,
+                              guint per_host)
+{
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (total > 0 && per_host > 0);
+
+  ferry_http_engine_set_limits (self->engine, total, per_host);
+}
+
+/**
+ * ferry_http_client_set_timeout:
+ * @self: a client
+ * @which: the limit to set
+ * @ms: milliseconds, or %FERRY_FOREVER
+ *
+ * Sets a time limit for the requests that do not set their own.
+ */
+void
+ferry_http_client_set_timeout (FerryHttpClient *self,
+                               FerryHttpTimeout which,
+                               gint64 ms)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (which < FERRY_HTTP_N_TIMEOUTS);
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  settings->timeouts[which] = MAX (ms, 0);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_keep_cookies:
+ * @self: a client
+ * @keep: `FALSE` by default
+ *
+ * Sets whether cookies are kept, in memory, and sent back to the domains and paths that they name.
+ */
+void
+ferry_http_client_set_keep_cookies (FerryHttpClient *self,
+                                    gboolean keep)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  settings->keep_cookies = keep;
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_allow_http2:
+ * @self: a client
+ * @allow: `TRUE` by default
+ *
+ * Sets whether https may use HTTP/2. Turn it off for bodies that are read slowly while other
+ * requests go to the same server: libcurl may hold up to 64 MiB for each such HTTP/2 stream.
+ */
+void
+ferry_http_client_set_allow_http2 (FerryHttpClient *self,
+                                   gboolean allow)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  settings->allow_http2 = allow;
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_ca_file:
+ * @self: a client
+ * @path: (type filename) (nullable): certificates in PEM format, or `NULL` for the system's
+ *
+ * Trusts these authorities, and no others. A file that cannot be read fails each https request
+ * with `FERRY_HTTP_ERROR_TLS`.
+ */
+void
+ferry_http_client_set_ca_file (FerryHttpClient *self,
+                               const char *path)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  replace_string (&settings->ca_file, path);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_certificate:
+ * @self: a client
+ * @certificate_path: (type filename) (nullable): a certificate in PEM format, or `NULL` for none
+ * @key_path: (type filename) (nullable): its key, or `NULL` if that is in the same file
+ * @key_password: (nullable): the key's password
+ *
+ * Sets the certificate to show to a server that asks for one. It is not shown after a redirect
+ * to another origin.
+ */
+void
+ferry_http_client_set_certificate (FerryHttpClient *self,
+                                   const char *certificate_path,
+                                   const char *key_path,
+                                   const char *key_password)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  replace_string (&settings->certificate_path, certificate_path);
+  replace_string (&settings->key_path, key_path);
+  replace_string (&settings->key_password, key_password);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_unix_socket:
+ * @self: a client
+ * @path: (type filename) (nullable): a socket, or `NULL` to use the network
+ *
+ * Sends every request to a Unix socket, whatever host its URL names, and through no proxy.
+ */
+void
+ferry_http_client_set_unix_socket (FerryHttpClient *self,
+                                   const char *path)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  replace_string (&settings->unix_socket, path);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_proxy:
+ * @self: a client
+ * @url: (nullable): such as `http://user:password@host:3128` or `socks5h://host`;
+ *   an empty string for no proxy, or `NULL` to choose one as by default
+ *
+ * Sets the proxy for every request, in place of any resolver and of the environment.
+ */
+void
+ferry_http_client_set_proxy (FerryHttpClient *self,
+                             const char *url)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  replace_string (&settings->proxy, url);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+/**
+ * ferry_http_client_set_proxy_resolver:
+ * @self: a client
+ * @resolver: (nullable) (transfer none): a resolver, or `NULL` for the default
+ *
+ * Has @resolver choose proxies. By default the environment's variables do, or if there are none
+ * the desktop's settings, and loopback addresses are reached directly.
+ *
+ * The resolver is asked in a job, about the URL's origin alone, and an answer is used for 5 s.
+ */
+void
+ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
+                                      GProxyResolver *resolver)
+{
+  FerryHttpSettings *settings;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (resolver == NULL || G_IS_PROXY_RESOLVER (resolver));
+
+  settings = ferry_http_engine_edit_settings (self->engine);
+  g_set_object (&settings->resolver, resolver);
+  ferry_http_engine_commit_settings (self->engine, settings);
+}
+
+static void
+return_to_callback (FerryHttpClient *self,
+                    FerryFuture *future,
+                    GCancellable *cancellable,
+                    GAsyncReadyCallback callback,
+                    gpointer user_data)
+{
+  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
+
+  ferry_future_return_to_task (future, task);
+}
+
+/**
+ * ferry_http_client_send_async:
+ * @self: a client
+ * @request: (transfer none): the request, which is copied
+ * @cancellable: (nullable): cancels the transfer
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Does [func@Ferry.http_send] in the client's scope, from any thread.
+ */
+void
+ferry_http_client_send_async (FerryHttpClient *self,
+                              FerryHttpRequest *request,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data)
+{
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
+
+  return_to_callback (self, ferry_http_send (self->handle, self, request), cancellable, callback, user_data);
+}
+
+/**
+ * ferry_http_client_send_finish:
+ * @self: a client
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpClient.send_async].
+ *
+ * Returns: (transfer full): the response
+ */
+FerryHttpResponse *
+ferry_http_client_send_finish (FerryHttpClient *self,
+                               GAsyncResult *result,
+                               GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+/**
+ * ferry_http_client_open_async:
+ * @self: a client
+ * @request: (transfer none): the request, which is copied
+ * @cancellable: (nullable): cancels the transfer until @callback is called
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Does [func@Ferry.http_open] in the client's scope, from any thread.
+ */
+void
+ferry_http_client_open_async (FerryHttpClient *self,
+                              FerryHttpRequest *request,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data)
+{
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
+
+  return_to_callback (self, ferry_http_open (self->handle, self, request), cancellable, callback, user_data);
+}
+
+/**
+ * ferry_http_client_open_finish:
+ * @self: a client
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpClient.open_async].
+ *
+ * Returns: (transfer full): the response
+ */
+FerryHttpResponse *
+ferry_http_client_open_finish (FerryHttpClient *self,
+                               GAsyncResult *result,
+                               GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+/**
+ * ferry_http_client_download_async:
+ * @self: a client
+ * @request: (transfer none): the request, which is copied
+ * @target: (transfer none): the file to make or replace
+ * @cancellable: (nullable): cancels the transfer
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Does [func@Ferry.http_download] in the client's scope, from any thread.
+ */
+void
+ferry_http_client_download_async (FerryHttpClient *self,
+                                  FerryHttpRequest *request,
+                                  GFile *target,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
+  g_return_if_fail (G_IS_FILE (target));
+
+  return_to_callback (self, ferry_http_download (self->handle, self, request, target), cancellable, callback, user_data);
+}
+
+/**
+ * ferry_http_client_download_finish:
+ * @self: a client
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpClient.download_async].
+ *
+ * Returns: (transfer full): the response
+ */
+FerryHttpResponse *
+ferry_http_client_download_finish (FerryHttpClient *self,
+                                   GAsyncResult *result,
+                                   GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/ferry-http-error-private.h"
+
+typedef struct
+{
+  FerryHttpResponse *response;
+} FerryHttpErrorPrivate;
+
+static void
+ferry_http_error_private_init (FerryHttpErrorPrivate *self)
+{
+  self->response = NULL;
+}
+
+static void
+ferry_http_error_private_copy (const FerryHttpErrorPrivate *self,
+                               FerryHttpErrorPrivate *copy)
+{
+  g_set_object (&copy->response, self->response);
+}
+
+static void
+ferry_http_error_private_clear (FerryHttpErrorPrivate *self)
+{
+  g_clear_object (&self->response);
+}
+
+/* clang-format off */
+G_DEFINE_EXTENDED_ERROR (FerryHttpError, ferry_http_error)
+
+G_DEFINE_ENUM_TYPE (FerryHttpError, ferry_http_error,
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_INVALID_URL, "invalid-url"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_INVALID_REQUEST, "invalid-request"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_DNS, "dns"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_CONNECT, "connect"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_PROXY, "proxy"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_TLS, "tls"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_STATUS, "status"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_REDIRECT, "redirect"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_TRUNCATED, "truncated"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_TOO_LARGE, "too-large"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_ERROR_PROTOCOL, "protocol"))
+/* clang-format on */
+
+GError *
+ferry_http_error_new_status (FerryHttpResponse *response,
+                             const char *origin)
+{
+  GError *error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS,
+                               "%s answered with HTTP status %u",
+                               origin, ferry_http_response_get_status (response));
+  FerryHttpErrorPrivate *extra = ferry_http_error_get_private (error);
+
+  if (extra != NULL)
+    extra->response = response;
+
+  return error;
+}
+
+/**
+ * ferry_http_error_get_response:
+ * @error: (nullable): any error
+ *
+ * Gets the response behind `FERRY_HTTP_ERROR_STATUS`, from any thread. Its body is
+ * buffered, also if the request was opened. Copies of the error carry it too.
+ *
+ * Returns: (transfer none) (nullable): the response, or `NULL` for any other error
+ */
+FerryHttpResponse *
+ferry_http_error_get_response (const GError *error)
+{
+  FerryHttpErrorPrivate *extra;
+
+  if (!g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS))
+    return NULL;
+
+  extra = ferry_http_error_get_private (error);
+  return extra != NULL ? extra->response : NULL;
+}

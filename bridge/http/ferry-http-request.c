@@ -1,0 +1,533 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/ferry-http-request-private.h"
+
+#include "bridge/http/ferry-http-error.h"
+#include "bridge/http/format/ferry-http-url-private.h"
+
+/**
+ * FerryHttpRequest:
+ *
+ * What to ask of a server, and how. Sending copies it, so it may be changed or sent again
+ * afterwards. Its methods work on any thread, one at a time; while nobody changes it,
+ * several threads may send it at once.
+ */
+struct _FerryHttpRequest
+{
+  GObject parent_instance;
+
+  FerryHttpSpec spec;
+};
+
+G_DEFINE_FINAL_TYPE (FerryHttpRequest, ferry_http_request, G_TYPE_OBJECT)
+
+G_DEFINE_ENUM_TYPE (FerryHttpTimeout,
+                    ferry_http_timeout,
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_TIMEOUT_CONNECT, "connect"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_TIMEOUT_STALL, "stall"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_TIMEOUT_TOTAL, "total"))
+
+const FerryHttpOptions ferry_http_default_options = {
+  .timeouts = { FERRY_HTTP_TIMEOUT_UNSET, FERRY_HTTP_TIMEOUT_UNSET, FERRY_HTTP_TIMEOUT_UNSET },
+  .follow_redirects = TRUE,
+  .check_status = TRUE,
+  .max_body_size = (gsize) 256 * 1024 * 1024,
+  .max_event_size = (gsize) 16 * 1024 * 1024,
+};
+
+static void
+ferry_http_request_finalize (GObject *object)
+{
+  FerryHttpSpec *spec = &FERRY_HTTP_REQUEST (object)->spec;
+
+  g_free (spec->method);
+  g_free (spec->url);
+  ferry_http_headers_clear (&spec->headers);
+  ferry_http_body_clear (&spec->body);
+  g_clear_pointer (&spec->observer, ferry_http_observer_unref);
+
+  G_OBJECT_CLASS (ferry_http_request_parent_class)->finalize (object);
+}
+
+static void
+ferry_http_request_class_init (FerryHttpRequestClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = ferry_http_request_finalize;
+}
+
+static void
+ferry_http_request_init (FerryHttpRequest *self)
+{
+  self->spec.method = g_strdup ("GET");
+  self->spec.url = g_strdup ("");
+  self->spec.options = ferry_http_default_options;
+}
+
+const FerryHttpSpec *
+ferry_http_request_get_spec (FerryHttpRequest *self)
+{
+  return &self->spec;
+}
+
+/**
+ * ferry_http_request_new:
+ * @method: such as `GET` or `POST`; it is sent as written
+ * @url: an http or https URL
+ *
+ * Makes a request. A bad method or URL is reported when it is sent.
+ *
+ * Returns: (transfer full): the request
+ */
+FerryHttpRequest *
+ferry_http_request_new (const char *method,
+                        const char *url)
+{
+  FerryHttpRequest *self;
+
+  g_return_val_if_fail (method != NULL, NULL);
+  g_return_val_if_fail (url != NULL, NULL);
+
+  self = g_object_new (FERRY_TYPE_HTTP_REQUEST, NULL);
+  g_free (self->spec.method);
+  g_free (self->spec.url);
+  self->spec.method = g_strdup (method);
+  self->spec.url = g_strdup (url);
+  return self;
+}
+
+/**
+ * ferry_http_request_add_query:
+ * @self: a request
+ * @name: any text
+ * @value: any text
+ *
+ * Encodes a parameter and adds it to the end of the URL's query.
+ */
+void
+ferry_http_request_add_query (FerryHttpRequest *self,
+                              const char *name,
+                              const char *value)
+{
+  g_autoptr (GString) query = NULL;
+  g_autofree char *url = NULL;
+  const char *fragment;
+  gsize base;
+
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (name != NULL && value != NULL);
+
+  url = self->spec.url;
+  base = strcspn (url, "?#");
+  fragment = url + strcspn (url, "#");
+
+  query = g_string_new (NULL);
+  if (url[base] == '?')
+    g_string_append_len (query, url + base + 1, fragment - (url + base + 1));
+  ferry_http_append_pair (query, name, value);
+
+  self->spec.url = g_strdup_printf ("%.*s?%s%s", (int) base, url, query->str, fragment);
+}
+
+/**
+ * ferry_http_request_set_header:
+ * @self: a request
+ * @name: the header's name
+ * @value: (nullable): its value, or `NULL` to take back what was set
+ * @error: return location for an error
+ *
+ * Sets a header, in place of any of that name on the request or its client.
+ * `Content-Length` and `Transfer-Encoding` always follow from the body.
+ *
+ * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ */
+gboolean
+ferry_http_request_set_header (FerryHttpRequest *self,
+                               const char *name,
+                               const char *value,
+                               GError **error)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (self), FALSE);
+  g_return_val_if_fail (name != NULL, FALSE);
+
+  if (!ferry_http_check_field (name, value, error))
+    return FALSE;
+
+  ferry_http_headers_set (&self->spec.headers, name, value);
+  return TRUE;
+}
+
+/**
+ * ferry_http_request_add_header:
+ * @self: a request
+ * @name: the header's name
+ * @value: its value
+ * @error: return location for an error
+ *
+ * Adds a header, after any of that name that the request has.
+ *
+ * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ */
+gboolean
+ferry_http_request_add_header (FerryHttpRequest *self,
+                               const char *name,
+                               const char *value,
+                               GError **error)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (self), FALSE);
+  g_return_val_if_fail (name != NULL && value != NULL, FALSE);
+
+  if (!ferry_http_check_field (name, value, error))
+    return FALSE;
+
+  ferry_http_headers_add (&self->spec.headers, name, value);
+  return TRUE;
+}
+
+static gboolean
+set_authorization (FerryHttpRequest *self,
+                   const char *scheme,
+                   const char *credentials,
+                   GError **error)
+{
+  g_autofree char *value = g_strconcat (scheme, " ", credentials, NULL);
+
+  return ferry_http_request_set_header (self, "Authorization", value, error);
+}
+
+/**
+ * ferry_http_request_set_basic_auth:
+ * @self: a request
+ * @user: the user's name
+ * @password: the password
+ * @error: return location for an error
+ *
+ * Sets `Authorization` for the Basic scheme. It is sent without waiting for a challenge.
+ *
+ * Returns: `FALSE` if @user holds a colon, which the scheme cannot carry
+ */
+gboolean
+ferry_http_request_set_basic_auth (FerryHttpRequest *self,
+                                   const char *user,
+                                   const char *password,
+                                   GError **error)
+{
+  g_autofree char *pair = NULL;
+  g_autofree char *encoded = NULL;
+
+  g_return_val_if_fail (user != NULL && password != NULL, FALSE);
+
+  if (strchr (user, ':') != NULL)
+    {
+      g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_REQUEST,
+                           "Basic authentication cannot carry a user name with a colon");
+      return FALSE;
+    }
+
+  pair = g_strconcat (user, ":", password, NULL);
+  encoded = g_base64_encode ((const guchar *) pair, strlen (pair));
+  return set_authorization (self, "Basic", encoded, error);
+}
+
+/**
+ * ferry_http_request_set_bearer_auth:
+ * @self: a request
+ * @token: the token
+ * @error: return location for an error
+ *
+ * Sets `Authorization` for the Bearer scheme.
+ *
+ * Returns: `FALSE` if @token holds a line break or the like
+ */
+gboolean
+ferry_http_request_set_bearer_auth (FerryHttpRequest *self,
+                                    const char *token,
+                                    GError **error)
+{
+  g_return_val_if_fail (token != NULL, FALSE);
+
+  return set_authorization (self, "Bearer", token, error);
+}
+
+/**
+ * ferry_http_request_set_body:
+ * @self: a request
+ * @content_type: (nullable): sent as `Content-Type`, unless the request has that header
+ * @body: (nullable) (transfer none): the body, or `NULL` for none
+ *
+ * Sets the body, in place of any earlier body or form.
+ */
+void
+ferry_http_request_set_body (FerryHttpRequest *self,
+                             const char *content_type,
+                             GBytes *body)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  if (body != NULL)
+    ferry_http_body_set (&self->spec.body, content_type, (FerryHttpPiece){ .bytes = body });
+  else
+    ferry_http_body_clear (&self->spec.body);
+}
+
+/**
+ * ferry_http_request_set_body_file:
+ * @self: a request
+ * @content_type: (nullable): sent as `Content-Type`, unless the request has that header
+ * @file: (transfer none): the file to send
+ *
+ * Makes a file the body. It is read on another thread as it is sent, and again for
+ * a retry or a redirect.
+ */
+void
+ferry_http_request_set_body_file (FerryHttpRequest *self,
+                                  const char *content_type,
+                                  GFile *file)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (G_IS_FILE (file));
+
+  ferry_http_body_set (&self->spec.body, content_type, (FerryHttpPiece){ .file = file });
+}
+
+/**
+ * ferry_http_request_set_body_stream:
+ * @self: a request
+ * @content_type: (nullable): sent as `Content-Type`, unless the request has that header
+ * @stream: (transfer none): the stream to send
+ * @size: how many bytes to send, or -1 for all up to its end
+ *
+ * Makes a stream the body. It is read on another thread as it is sent, with a cancellable
+ * that is cancelled when the transfer ends. It can be read only once, so the request is
+ * never retried, and fails on a redirect that needs the body again.
+ */
+void
+ferry_http_request_set_body_stream (FerryHttpRequest *self,
+                                    const char *content_type,
+                                    GInputStream *stream,
+                                    gint64 size)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (G_IS_INPUT_STREAM (stream));
+  g_return_if_fail (size >= -1);
+
+  ferry_http_body_set (&self->spec.body, content_type, (FerryHttpPiece){ .stream = stream, .size = size });
+}
+
+/**
+ * ferry_http_request_add_form_field:
+ * @self: a request
+ * @name: any text
+ * @value: any text
+ *
+ * Adds a field to the form that is the body, in place of any other body. A form with only
+ * such fields is sent as `application/x-www-form-urlencoded`.
+ */
+void
+ferry_http_request_add_form_field (FerryHttpRequest *self,
+                                   const char *name,
+                                   const char *value)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (name != NULL && value != NULL);
+
+  ferry_http_body_add_field (&self->spec.body, name, value);
+}
+
+/**
+ * ferry_http_request_add_form_bytes:
+ * @self: a request
+ * @name: the part's name
+ * @filename: (nullable): a name under which to send it as a file
+ * @content_type: (nullable): the part's type
+ * @bytes: (transfer none): its content
+ *
+ * Adds a part to the form, all of which is then sent as `multipart/form-data`.
+ */
+void
+ferry_http_request_add_form_bytes (FerryHttpRequest *self,
+                                   const char *name,
+                                   const char *filename,
+                                   const char *content_type,
+                                   GBytes *bytes)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (name != NULL && bytes != NULL);
+
+  ferry_http_body_add_part (&self->spec.body, name, filename, content_type, (FerryHttpPiece){ .bytes = bytes });
+}
+
+/**
+ * ferry_http_request_add_form_file:
+ * @self: a request
+ * @name: the part's name
+ * @content_type: (nullable): the part's type
+ * @file: (transfer none): the file to send under its base name
+ *
+ * Adds a file to the form, all of which is then sent as `multipart/form-data`.
+ * The file is read on another thread as it is sent.
+ */
+void
+ferry_http_request_add_form_file (FerryHttpRequest *self,
+                                  const char *name,
+                                  const char *content_type,
+                                  GFile *file)
+{
+  g_autofree char *filename = NULL;
+
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (name != NULL && G_IS_FILE (file));
+
+  filename = g_file_get_basename (file);
+  ferry_http_body_add_part (&self->spec.body, name, filename, content_type, (FerryHttpPiece){ .file = file });
+}
+
+/**
+ * ferry_http_request_set_timeout:
+ * @self: a request
+ * @which: the limit to set
+ * @ms: milliseconds, or %FERRY_FOREVER
+ *
+ * Sets a time limit, in place of the client's. Passing it is `G_IO_ERROR_TIMED_OUT`.
+ */
+void
+ferry_http_request_set_timeout (FerryHttpRequest *self,
+                                FerryHttpTimeout which,
+                                gint64 ms)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+  g_return_if_fail (which < FERRY_HTTP_N_TIMEOUTS);
+
+  self->spec.options.timeouts[which] = MAX (ms, 0);
+}
+
+/**
+ * ferry_http_request_set_retries:
+ * @self: a request
+ * @retries: how many more times to try; 0 by default
+ * @first_delay_ms: the wait before the first retry
+ *
+ * Retries after a failed look-up or connection, a connect or stall timeout, a truncated
+ * reply, or the status 408, 429, 500, 502, 503 or 504. Each wait is twice the last, up to
+ * 30 s, less a random part of up to half, and at least what `Retry-After` asks. If it would
+ * pass the total timeout, the transfer fails at once with the error that it has.
+ *
+ * Only `GET`, `HEAD`, `OPTIONS` and `TRACE` are repeated once they may have reached the server;
+ * see [method@Ferry.HttpRequest.set_repeatable]. An opened body is never started again.
+ */
+void
+ferry_http_request_set_retries (FerryHttpRequest *self,
+                                guint retries,
+                                gint64 first_delay_ms)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.retries = retries;
+  self->spec.options.first_retry_delay = MAX (first_delay_ms, 0);
+}
+
+/**
+ * ferry_http_request_set_repeatable:
+ * @self: a request
+ * @repeatable: whether it does no harm if the server gets it twice
+ *
+ * Lets a request with an unsafe method, such as `POST`, be sent again: by a retry, or because
+ * a connection that was being reused turned out to be closed.
+ */
+void
+ferry_http_request_set_repeatable (FerryHttpRequest *self,
+                                   gboolean repeatable)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.repeatable = repeatable;
+}
+
+/**
+ * ferry_http_request_set_follow_redirects:
+ * @self: a request
+ * @follow: `FALSE` to get a redirect as the response
+ *
+ * Sets whether redirects are followed, as by default they are: at most 10, never from https
+ * to http, and to another origin without credentials or custom headers.
+ */
+void
+ferry_http_request_set_follow_redirects (FerryHttpRequest *self,
+                                         gboolean follow)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.follow_redirects = follow;
+}
+
+/**
+ * ferry_http_request_set_check_status:
+ * @self: a request
+ * @check: `FALSE` to get the response whatever its status
+ *
+ * Sets whether a status of 400 or more is `FERRY_HTTP_ERROR_STATUS`, as by default it is.
+ * Most bindings lose the response that the error carries, and turn this off to read it.
+ */
+void
+ferry_http_request_set_check_status (FerryHttpRequest *self,
+                                     gboolean check)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.check_status = check;
+}
+
+/**
+ * ferry_http_request_set_max_body_size:
+ * @self: a request
+ * @size: bytes after decompression; 256 MiB by default
+ *
+ * Limits a buffered body. One that is opened or downloaded has no limit.
+ */
+void
+ferry_http_request_set_max_body_size (FerryHttpRequest *self,
+                                      gsize size)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.max_body_size = MIN (size, G_MAXSSIZE);
+}
+
+/**
+ * ferry_http_request_set_max_event_size:
+ * @self: a request
+ * @size: bytes; 16 MiB by default
+ *
+ * Limits the data of each server-sent event.
+ */
+void
+ferry_http_request_set_max_event_size (FerryHttpRequest *self,
+                                       gsize size)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.max_event_size = size;
+}
+
+/**
+ * ferry_http_request_set_progress_func:
+ * @self: a request
+ * @func: (nullable) (scope notified) (closure data) (destroy data_free): hears of progress
+ * @data: data for @func
+ * @data_free: (nullable): frees @data once neither the request nor a transfer needs it
+ *
+ * Reports the progress of each transfer made from @self, at the home of its scope. Reports
+ * come at most every 30 ms, a busy home gets only the latest, and the last gives the final
+ * counts. A redirect or retry counts from 0 again. None comes once the scope is closing.
+ */
+void
+ferry_http_request_set_progress_func (FerryHttpRequest *self,
+                                      FerryHttpProgressFunc func,
+                                      gpointer data,
+                                      GDestroyNotify data_free)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  g_clear_pointer (&self->spec.observer, ferry_http_observer_unref);
+  if (func != NULL)
+    self->spec.observer = ferry_http_observer_new (func, data, data_free);
+}

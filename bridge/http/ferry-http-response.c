@@ -1,0 +1,420 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/ferry-http-response-private.h"
+
+#include "bridge/http/ferry-http-error.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/**
+ * FerryHttpResponse:
+ *
+ * A server's reply. Its status, headers and buffered body never change, so any
+ * thread may use them. An opened body has one reader at a time, who keeps to one way
+ * of reading it; releasing the response and its stream ends the transfer.
+ */
+struct _FerryHttpResponse
+{
+  GObject parent_instance;
+
+  FerryHttpHead head;
+  char *url;
+  GBytes *body;                       /* NULL if it was opened */
+  _Atomic (FerryHttpStream *) stream; /* made on demand for a buffered body */
+  gsize max_event_size;
+};
+
+G_DEFINE_FINAL_TYPE (FerryHttpResponse, ferry_http_response, G_TYPE_OBJECT)
+
+static void
+ferry_http_response_finalize (GObject *object)
+{
+  FerryHttpResponse *self = FERRY_HTTP_RESPONSE (object);
+  FerryHttpStream *stream = atomic_load (&self->stream);
+
+  ferry_http_headers_clear (&self->head.headers);
+  g_free (self->url);
+  g_clear_pointer (&self->body, g_bytes_unref);
+  g_clear_object (&stream);
+
+  G_OBJECT_CLASS (ferry_http_response_parent_class)->finalize (object);
+}
+
+static void
+ferry_http_response_class_init (FerryHttpResponseClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = ferry_http_response_finalize;
+}
+
+static void
+ferry_http_response_init (FerryHttpResponse *self)
+{
+}
+
+FerryHttpResponse *
+ferry_http_response_new (FerryHttpHead *head,
+                         const char *url,
+                         GBytes *body,
+                         FerryHttpStream *stream,
+                         gsize max_event_size)
+{
+  FerryHttpResponse *self = g_object_new (FERRY_TYPE_HTTP_RESPONSE, NULL);
+
+  self->head = *head;
+  head->headers = (FerryHttpHeaders){ NULL };
+  self->url = g_strdup (url);
+  self->body = body;
+  atomic_init (&self->stream, stream);
+  self->max_event_size = max_event_size;
+  return self;
+}
+
+void
+ferry_http_response_drop_stream (FerryHttpResponse *self)
+{
+  g_object_unref (atomic_exchange (&self->stream, NULL));
+  self->body = g_bytes_new_static ("", 0);
+}
+
+static FerryHttpStream *
+ensure_stream (FerryHttpResponse *self)
+{
+  FerryHttpStream *stream = atomic_load (&self->stream);
+  FerryHttpStream *made;
+
+  if (stream != NULL)
+    return stream;
+
+  made = ferry_http_stream_new (ferry_http_pipe_new_filled (self->body), NULL, NULL);
+  if (atomic_compare_exchange_strong (&self->stream, &stream, made))
+    return made;
+
+  g_object_unref (made);
+  return stream;
+}
+
+/**
+ * ferry_http_response_get_status:
+ * @self: a response
+ *
+ * Gets the status, from any thread.
+ *
+ * Returns: a code such as 200
+ */
+guint
+ferry_http_response_get_status (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), 0);
+
+  return self->head.status;
+}
+
+/**
+ * ferry_http_response_get_version:
+ * @self: a response
+ *
+ * Gets the protocol that carried the reply, from any thread.
+ *
+ * Returns: (transfer none): `HTTP/1.0`, `HTTP/1.1` or `HTTP/2`
+ */
+const char *
+ferry_http_response_get_version (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return self->head.version;
+}
+
+/**
+ * ferry_http_response_get_url:
+ * @self: a response
+ *
+ * Gets the URL that answered, from any thread.
+ *
+ * Returns: (transfer none): the URL after all redirects
+ */
+const char *
+ferry_http_response_get_url (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return self->url;
+}
+
+/**
+ * ferry_http_response_get_header:
+ * @self: a response
+ * @name: a header's name, in any case
+ *
+ * Gets a header as the server sent it, from any thread. So `Content-Length` counts
+ * the bytes before decompression.
+ *
+ * Returns: (transfer none) (nullable): the value of the first header called @name
+ */
+const char *
+ferry_http_response_get_header (FerryHttpResponse *self,
+                                const char *name)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+  g_return_val_if_fail (name != NULL, NULL);
+
+  return ferry_http_headers_get (&self->head.headers, name);
+}
+
+/**
+ * ferry_http_response_dup_header_values:
+ * @self: a response
+ * @name: a header's name, in any case
+ *
+ * Lists the values of a header that may be repeated, from any thread.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the values in order; perhaps none
+ */
+char **
+ferry_http_response_dup_header_values (FerryHttpResponse *self,
+                                       const char *name)
+{
+  g_autoptr (GStrvBuilder) values = NULL;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+  g_return_val_if_fail (name != NULL, NULL);
+
+  values = g_strv_builder_new ();
+  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->head.headers, &field);)
+    if (g_ascii_strcasecmp (field.name, name) == 0)
+      g_strv_builder_add (values, field.value);
+
+  return g_strv_builder_end (values);
+}
+
+/**
+ * ferry_http_response_dup_header_names:
+ * @self: a response
+ *
+ * Lists the headers, from any thread.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): each name once, in lower case
+ */
+char **
+ferry_http_response_dup_header_names (FerryHttpResponse *self)
+{
+  g_autoptr (GStrvBuilder) names = NULL;
+  g_autoptr (GHashTable) seen = NULL;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  names = g_strv_builder_new ();
+  seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->head.headers, &field);)
+    {
+      char *name = g_ascii_strdown (field.name, -1);
+
+      if (g_hash_table_add (seen, name))
+        g_strv_builder_add (names, name);
+    }
+
+  return g_strv_builder_end (names);
+}
+
+/**
+ * ferry_http_response_get_body:
+ * @self: a response
+ *
+ * Gets the buffered, decompressed body, from any thread. It is empty if it went to a file.
+ *
+ * Returns: (transfer none) (nullable): the body, or `NULL` if it was opened
+ */
+GBytes *
+ferry_http_response_get_body (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return self->body;
+}
+
+/**
+ * ferry_http_response_dup_text:
+ * @self: a response with a buffered body
+ * @error: return location for a `G_CONVERT_ERROR`
+ *
+ * Converts the body from the charset that `Content-Type` declares, or else from UTF-8,
+ * and drops a byte order mark. Any thread may call it.
+ *
+ * Returns: (transfer full): the text in UTF-8, or `NULL` if the body is not text in that charset
+ */
+char *
+ferry_http_response_dup_text (FerryHttpResponse *self,
+                              GError **error)
+{
+  g_autofree char *declared = NULL;
+  g_autofree char *text = NULL;
+  const char *charset;
+  const char *data;
+  gsize size, length = 0;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+  g_return_val_if_fail (self->body != NULL, NULL);
+
+  declared = ferry_http_media_type_dup_parameter (ferry_http_response_get_header (self, "Content-Type"), "charset");
+  charset = declared != NULL ? declared : "UTF-8";
+  data = g_bytes_get_data (self->body, &size);
+  text = g_convert (size > 0 ? data : "", (gssize) size, "UTF-8", charset, NULL, &length, error);
+
+  if (text != NULL && g_utf8_validate_len (text, length, NULL))
+    return g_str_has_prefix (text, BYTE_ORDER_MARK) ? g_strdup (text + strlen (BYTE_ORDER_MARK))
+                                                    : g_steal_pointer (&text);
+
+  if (text != NULL)
+    g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_ILLEGAL_SEQUENCE, "It holds binary data");
+  g_prefix_error (error, "Cannot read the reply as %s text: ", charset);
+  return NULL;
+}
+
+/**
+ * ferry_http_response_get_stream:
+ * @self: a response
+ *
+ * Gets the body as a stream, from any thread. Its blocking reads follow the rules of
+ * [func@Ferry.block_on], so they belong in a job or a plain thread; its asynchronous ones
+ * work on a main loop. A cancelled read consumes nothing. Closing it ends the transfer.
+ *
+ * Returns: (transfer none): the stream, which may outlive the response if it is referenced
+ */
+GInputStream *
+ferry_http_response_get_stream (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return G_INPUT_STREAM (ensure_stream (self));
+}
+
+/**
+ * ferry_http_response_read: (skip)
+ * @self: a response
+ * @error: return location for an error
+ *
+ * Takes the next piece of the body. It suspends a task, blocks a job or a plain thread,
+ * and is refused in a main-loop callback. A cancelled read consumes nothing.
+ *
+ * Returns: (transfer full) (nullable): at least one byte, or `NULL`: with no error at the end
+ */
+GBytes *
+ferry_http_response_read (FerryHttpResponse *self,
+                          GError **error)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return ferry_http_stream_read_chunk (ensure_stream (self), error);
+}
+
+/**
+ * ferry_http_response_read_async:
+ * @self: a response
+ * @cancellable: (nullable): cancels this read alone, which then consumes nothing
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Starts to take the next piece of the body, from any thread. It is work of the
+ * transfer's scope, and fails as cancelled once that has closed.
+ */
+void
+ferry_http_response_read_async (FerryHttpResponse *self,
+                                GCancellable *cancellable,
+                                GAsyncReadyCallback callback,
+                                gpointer user_data)
+{
+  g_return_if_fail (FERRY_IS_HTTP_RESPONSE (self));
+
+  ferry_http_stream_spawn_reader (ensure_stream (self), g_task_new (self, cancellable, callback, user_data),
+                                  (FerryFunc) ferry_http_response_read, self, (GDestroyNotify) g_bytes_unref);
+}
+
+/**
+ * ferry_http_response_read_finish:
+ * @self: a response
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpResponse.read_async].
+ *
+ * Returns: (transfer full) (nullable): at least one byte, or `NULL`: with no error at the end
+ */
+GBytes *
+ferry_http_response_read_finish (FerryHttpResponse *self,
+                                 GAsyncResult *result,
+                                 GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+/**
+ * ferry_http_response_read_event: (skip)
+ * @self: a response of the type `text/event-stream`, or with status 204
+ * @error: return location for an error
+ *
+ * Takes the next server-sent event. It waits and is cancelled as
+ * [method@Ferry.HttpResponse.read] is. [func@Ferry.http_listen] gives events as a channel.
+ *
+ * Returns: (transfer full) (nullable): the event, or `NULL`: with no error at the end
+ */
+FerryHttpEvent *
+ferry_http_response_read_event (FerryHttpResponse *self,
+                                GError **error)
+{
+  const char *type;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  type = ferry_http_response_get_header (self, "Content-Type");
+  if (self->head.status == 204 || ferry_http_media_type_is (type, "text/event-stream"))
+    return ferry_http_stream_read_event (ensure_stream (self), self->max_event_size, error);
+
+  g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
+               "The reply is not an event stream: its type is “%s”", type != NULL ? type : "");
+  return NULL;
+}
+
+/**
+ * ferry_http_response_read_event_async:
+ * @self: a response of the type `text/event-stream`, or with status 204
+ * @cancellable: (nullable): cancels this read alone, which then loses no event
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Starts to take the next server-sent event, from any thread. It is work of the
+ * transfer's scope, and fails as cancelled once that has closed.
+ */
+void
+ferry_http_response_read_event_async (FerryHttpResponse *self,
+                                      GCancellable *cancellable,
+                                      GAsyncReadyCallback callback,
+                                      gpointer user_data)
+{
+  g_return_if_fail (FERRY_IS_HTTP_RESPONSE (self));
+
+  ferry_http_stream_spawn_reader (ensure_stream (self), g_task_new (self, cancellable, callback, user_data),
+                                  (FerryFunc) ferry_http_response_read_event, self,
+                                  (GDestroyNotify) ferry_http_event_unref);
+}
+
+/**
+ * ferry_http_response_read_event_finish:
+ * @self: a response
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpResponse.read_event_async].
+ *
+ * Returns: (transfer full) (nullable): the event, or `NULL`: with no error at the end
+ */
+FerryHttpEvent *
+ferry_http_response_read_event_finish (FerryHttpResponse *self,
+                                       GAsyncResult *result,
+                                       GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include <curl/curl.h>
+#include <glib.h>
+
+/* An http or https URL, parsed once for both Ferry and libcurl. */
+typedef struct
+{
+  CURLU *parts;
+  char *text;
+  char *origin; /* scheme://host:port, which is all that a message may show */
+  gboolean is_secure;
+  gboolean is_loopback;
+} FerryHttpUrl;
+
+gboolean ferry_http_url_init (FerryHttpUrl *self, const char *text, GError **error);
+
+/* Resolves the value of a Location header. */
+gboolean ferry_http_url_init_relative (FerryHttpUrl *self, const FerryHttpUrl *base, const char *location);
+void ferry_http_url_clear (FerryHttpUrl *self);
+
+/* Appends name=value as application/x-www-form-urlencoded, after a "&" unless @text is empty. */
+void ferry_http_append_pair (GString *text, const char *name, const char *value);
