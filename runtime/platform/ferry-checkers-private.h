@@ -81,8 +81,9 @@ ferry_checkers_remove_stack (FerryCheckedStack *checked,
 #endif
 }
 
-/* @from is NULL if it will never run again. */
-static inline void
+/* @from is NULL if it will never run again. Always inlined: ThreadSanitizer would
+ * see this function entered on one fiber and left on another. */
+__attribute__ ((always_inline)) static inline void
 ferry_checkers_before_switch (FerryCheckedStack *from,
                               FerryCheckedStack *to)
 {
