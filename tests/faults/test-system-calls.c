@@ -1,0 +1,408 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Each system call that the runtime makes fails in turn, at each place where it is made. The work
+ * that needed it gets an error, nothing is lost or leaked, and afterwards the same runtime works. */
+
+#include "tests/faults/faults.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SUCCESS GINT_TO_POINTER (TRUE)
+
+static atomic_int n_mappings;
+static gboolean is_old_kernel;
+static gboolean is_current_thread;
+static gboolean may_fail;
+static int pipe_ends[2];
+static _Atomic (Gate *) thread_gate; /* holds up the start of the next thread */
+
+/* The linker sends the library's calls here; see meson.build. */
+#define WRAP(Type, name, parameters, arguments, failure)                \
+  Type __real_##name parameters;                                        \
+  Type __wrap_##name parameters;                                        \
+  Type __wrap_##name parameters                                         \
+  {                                                                     \
+    return fault_strikes (#name) ? (failure) : __real_##name arguments; \
+  }
+
+/* clang-format off */
+WRAP (int, mprotect, (void *start, size_t size, int rights), (start, size, rights), -1)
+WRAP (int, eventfd, (unsigned int count, int flags), (count, flags), -1)
+WRAP (int, epoll_create1, (int flags), (flags), -1)
+WRAP (int, epoll_wait, (int set, struct epoll_event *events, int room, int ms), (set, events, room, ms), -1)
+WRAP (int, ppoll, (struct pollfd *fds, nfds_t count, const struct timespec *limit, const sigset_t *mask), (fds, count, limit, mask), -1)
+WRAP (int, fcntl64, (int fd, int command, int argument), (fd, command, argument), -1)
+WRAP (int, sched_getaffinity, (pid_t pid, size_t size, cpu_set_t *set), (pid, size, set), -1)
+WRAP (int, pthread_create, (pthread_t *thread, const pthread_attr_t *attributes, void *(*func) (void *), void *data), (thread, attributes, func, data), errno)
+/* clang-format on */
+
+__typeof__ (mmap64) __real_mmap64, __wrap_mmap64;
+__typeof__ (munmap) __real_munmap, __wrap_munmap;
+__typeof__ (madvise) __real_madvise, __wrap_madvise;
+__typeof__ (epoll_ctl) __real_epoll_ctl, __wrap_epoll_ctl;
+__typeof__ (pthread_attr_init) __real_pthread_attr_init, __wrap_pthread_attr_init;
+
+int
+__wrap_pthread_attr_init (pthread_attr_t *attributes)
+{
+  Gate *gate = atomic_exchange (&thread_gate, NULL);
+
+  if (gate != NULL)
+    pass_gate (gate, NULL);
+
+  return __real_pthread_attr_init (attributes);
+}
+
+void *
+__wrap_mmap64 (void *start,
+               size_t size,
+               int rights,
+               int flags,
+               int fd,
+               off64_t offset)
+{
+  if (fault_strikes ("mmap"))
+    return MAP_FAILED;
+
+  n_mappings++;
+  return __real_mmap64 (start, size, rights, flags, fd, offset);
+}
+
+int
+__wrap_munmap (void *start,
+               size_t size)
+{
+  n_mappings--;
+  return fault_strikes ("munmap") ? -1 : __real_munmap (start, size);
+}
+
+int
+__wrap_madvise (void *start,
+                size_t size,
+                int advice)
+{
+  return fault_strikes ("madvise") || is_old_kernel ? -1 : __real_madvise (start, size, advice);
+}
+
+/* Removing a watch takes no resources. */
+int
+__wrap_epoll_ctl (int set,
+                  int action,
+                  int fd,
+                  struct epoll_event *event)
+{
+  return action != EPOLL_CTL_DEL && fault_strikes ("epoll_ctl") ? -1 : __real_epoll_ctl (set, action, fd, event);
+}
+
+/* Frees @error, and returns whether there was one. */
+static guint
+count_failure (GError *error)
+{
+  if (error == NULL)
+    return 0;
+
+  assert_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES);
+  g_error_free (error);
+  return 1;
+}
+
+static guint
+await_success (FerryFuture *future)
+{
+  GError *error = NULL;
+  gpointer result = ferry_await (future, &error);
+
+  assert_true ((result != NULL) == (error == NULL));
+  return count_failure (error);
+}
+
+static gpointer
+nap (gpointer data,
+     GError **error)
+{
+  return ferry_await (ferry_sleep (NULL, 1), error);
+}
+
+static gpointer
+nest_a_job (gpointer data,
+            GError **error)
+{
+  return ferry_await (ferry_spawn_blocking (NULL, return_data, SUCCESS, NULL, NULL), error);
+}
+
+static gpointer
+nest_a_task (gpointer data,
+             GError **error)
+{
+  return ferry_await (ferry_spawn (NULL, nap, NULL, NULL, NULL), error);
+}
+
+static gpointer
+lend (gpointer data,
+      GError **error)
+{
+  return ferry_block_in_place (return_data, SUCCESS, NULL, error);
+}
+
+static guint
+spawn_and_await (__typeof__ (ferry_spawn) *spawn,
+                 FerryHandle *handle,
+                 FerryFunc func)
+{
+  Event freed = { 0 };
+  guint n_failures = await_success (spawn (handle, func, &freed, event_signal, NULL));
+
+  assert_int_equal (freed.count, 1);
+  return n_failures;
+}
+
+static guint
+wait_for_a_descriptor (FerryHandle *handle)
+{
+  FerryFuture *readable = ferry_wait_fd (handle, pipe_ends[0], G_IO_IN);
+  guint n_failures;
+  char byte = 0;
+
+  assert_int_equal (write (pipe_ends[1], &byte, 1), 1);
+  n_failures = await_success (readable);
+  assert_int_equal (read (pipe_ends[0], &byte, 1), 1);
+  return n_failures;
+}
+
+static guint
+use_a_pollable_scope (FerryHandle *handle)
+{
+  GError *error = NULL;
+  g_autoptr (FerryScope) scope = ferry_scope_new_pollable (handle, &error);
+  Event freed = { 0 };
+  FerryFuture *task;
+
+  if (scope == NULL)
+    return count_failure (error);
+
+  task = ferry_spawn_local (ferry_scope_get_handle (scope), return_data, &freed, event_signal, NULL);
+  while (!ferry_future_is_done (task))
+    ferry_scope_dispatch (scope);
+
+  assert_int_equal (freed.count, 1);
+  return await_success (task);
+}
+
+/* Returns how many pieces of work failed. */
+static guint
+use_everything (FerryHandle *handle)
+{
+  guint n_failures = 0;
+
+  n_failures += spawn_and_await (ferry_spawn, handle, nest_a_task);
+  n_failures += spawn_and_await (ferry_spawn, handle, lend);
+  n_failures += spawn_and_await (ferry_spawn_blocking, handle, nest_a_job);
+  n_failures += spawn_and_await (ferry_spawn_compute, handle, nap);
+  n_failures += wait_for_a_descriptor (handle);
+  n_failures += use_a_pollable_scope (handle);
+  return n_failures;
+}
+
+static FerryRuntime *
+new_runtime (GError **error)
+{
+  return ferry_runtime_new (error, "current-thread", is_current_thread, "workers", 2, "max-blocking-threads", 1, NULL);
+}
+
+/* Returns how many things failed. */
+static guint
+begin_trial (FerryRuntime **runtime)
+{
+  GError *error = NULL;
+
+  *runtime = new_runtime (&error);
+  return *runtime != NULL ? use_everything (ferry_runtime_get_handle (*runtime)) : count_failure (error);
+}
+
+static void
+end_trial (FerryRuntime *runtime)
+{
+  if (runtime == NULL)
+    runtime = new_runtime (NULL);
+
+  assert_int_equal (use_everything (ferry_runtime_get_handle (runtime)), 0);
+  assert_true (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
+  g_object_unref (runtime);
+  assert_int_equal (n_mappings, 0);
+}
+
+static gboolean
+try_with_fault (FaultSpan span)
+{
+  FerryRuntime *runtime;
+  guint n_failures = begin_trial (&runtime);
+  gboolean struck = fault_disarm ();
+
+  if (!struck || !may_fail)
+    assert_int_equal (n_failures, 0);
+  else if (span == FAULT_ONCE)
+    assert_in_range (n_failures, 0, 1);
+
+  end_trial (runtime);
+  return struck;
+}
+
+static void
+sweep (const char *name,
+       int error_number,
+       FaultSpan span)
+{
+  for (is_current_thread = FALSE; is_current_thread <= TRUE; is_current_thread++)
+    fault_sweep (name, error_number, span, try_with_fault);
+}
+
+static void
+sweep_needed_call (const char *name,
+                   int error_number)
+{
+  may_fail = TRUE;
+  sweep (name, error_number, FAULT_ONCE);
+  sweep (name, error_number, FAULT_LASTING);
+}
+
+/* They are counted once, so this is the first test. */
+static void
+the_processors_cannot_be_counted (void **state)
+{
+  g_autoptr (FerryRuntime) runtime = NULL;
+
+  fault_arm ("sched_getaffinity", EINVAL, 1, FAULT_LASTING);
+  runtime = ferry_runtime_new (NULL, NULL);
+  assert_true (fault_disarm ());
+  end_trial (g_steal_pointer (&runtime));
+}
+
+static void
+a_stack_cannot_be_mapped (void **state)
+{
+  sweep_needed_call ("mmap", ENOMEM);
+}
+
+static void
+a_stack_cannot_be_guarded (void **state)
+{
+  is_old_kernel = TRUE;
+  sweep_needed_call ("mprotect", ENOMEM);
+  is_old_kernel = FALSE;
+}
+
+static void
+a_thread_cannot_be_started (void **state)
+{
+  sweep_needed_call ("pthread_create", EAGAIN);
+}
+
+static gpointer
+detach_a_job (gpointer handle)
+{
+  ferry_future_unref (ferry_spawn_blocking (handle, return_data, NULL, NULL, NULL));
+  return NULL;
+}
+
+static void
+a_shutdown_waits_for_a_thread_that_is_slow_to_start (void **state)
+{
+  g_autoptr (FerryRuntime) runtime = ferry_runtime_new (NULL, NULL);
+  g_autoptr (GError) error = NULL;
+  Gate gate = { 0 };
+  pthread_t spawner;
+
+  thread_gate = &gate;
+  assert_int_equal (pthread_create (&spawner, NULL, detach_a_job, ferry_runtime_get_handle (runtime)), 0);
+  event_wait (&gate.entered, 1);
+
+  ferry_runtime_shutdown (runtime, 50, &error);
+  event_signal (&gate.open);
+  pthread_join (spawner, NULL);
+
+  assert_true (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
+  assert_error (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
+}
+
+static void
+a_descriptor_cannot_be_opened (void **state)
+{
+  sweep_needed_call ("eventfd", EMFILE);
+  sweep_needed_call ("epoll_create1", ENFILE);
+  sweep_needed_call ("fcntl64", EMFILE);
+}
+
+static void
+a_descriptor_cannot_be_watched (void **state)
+{
+  sweep_needed_call ("epoll_ctl", ENOSPC);
+}
+
+static void
+calls_that_have_a_fallback_fail_unnoticed (void **state)
+{
+  may_fail = FALSE;
+  sweep ("madvise", EINVAL, FAULT_ONCE);
+  sweep ("madvise", ENOMEM, FAULT_LASTING);
+  sweep ("munmap", ENOMEM, FAULT_LASTING);
+}
+
+static void
+interrupted_sleeps_go_unnoticed (void **state)
+{
+  may_fail = FALSE;
+  sweep ("epoll_wait", EINTR, FAULT_ONCE);
+
+  /* Whether a worker gets to sleep for less than a millisecond depends on the load. */
+  is_current_thread = FALSE;
+  fault_arm ("ppoll", EINTR, 1, FAULT_LASTING);
+  try_with_fault (FAULT_LASTING);
+}
+
+static gboolean
+try_with_few_descriptors (void)
+{
+  FerryRuntime *runtime;
+  guint n_failures = begin_trial (&runtime);
+
+  lift_descriptor_limit ();
+  end_trial (runtime);
+  return n_failures == 0;
+}
+
+static void
+any_limit_on_descriptors_gives_errors_and_no_harm (void **state)
+{
+  for (is_current_thread = FALSE; is_current_thread <= TRUE; is_current_thread++)
+    sweep_descriptor_limit (try_with_few_descriptors);
+}
+
+int
+main (void)
+{
+  const struct CMUnitTest tests[] = {
+    TEST (the_processors_cannot_be_counted),
+    TEST (a_stack_cannot_be_mapped),
+    TEST (a_stack_cannot_be_guarded),
+    TEST (a_thread_cannot_be_started),
+    TEST (a_shutdown_waits_for_a_thread_that_is_slow_to_start),
+    TEST (a_descriptor_cannot_be_opened),
+    TEST (a_descriptor_cannot_be_watched),
+    TEST (calls_that_have_a_fallback_fail_unnoticed),
+    TEST (interrupted_sleeps_go_unnoticed),
+    TEST (any_limit_on_descriptors_gives_errors_and_no_harm),
+  };
+
+  /* GLib aborts if its context can have no descriptor. */
+  g_main_context_default ();
+  g_assert_cmpint (pipe (pipe_ends), ==, 0);
+
+  return cmocka_run_group_tests (tests, NULL, NULL);
+}
