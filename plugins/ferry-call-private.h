@@ -35,14 +35,12 @@ struct _FerryCall
   gboolean was_stuck;
 };
 
-/* Calls a hook of @callee for the plugin @owner. It sinks @args and takes @sender. The last three may be NULL. */
-FerryFuture *ferry_call_start (FerryInstance *callee, FerryInstance *owner, const char *hook, GVariant *args, FerrySender *sender, FerryReceiver *partials);
+/* Calls a hook of @plugin's, or one of the host's on its behalf. It sinks @args and
+ * takes @sender. The last three may be NULL. */
+FerryFuture *ferry_call_start (FerryPlugin *plugin, gboolean to_host, const char *hook, GVariant *args, FerrySender *sender, FerryReceiver *partials);
 
 /* NULL if the plugin has no such hook. */
 FerryFuture *ferry_call_deactivate (FerryInstance *instance);
-
-/* The call whose hook is the function of @work, or NULL. @work has started and not ended. */
-FerryCall *ferry_call_for_work (FerryWork *work);
 
 /* Each call of a blocking hook enters and then leaves. The queue submits its work. */
 void ferry_call_queue_enter (FerryCall *call);
@@ -52,8 +50,8 @@ void ferry_call_queue_set_concurrency (FerryCallQueue *self, guint concurrency);
 /* Cancels the calls that a new one would have to wait for. */
 void ferry_call_queue_make_room (FerryCallQueue *self);
 
-/* Notes that the running hook, if any, waits for @call. Returns whether @call is queued behind that hook. */
-gboolean ferry_call_is_behind_caller (FerryCall *call);
+/* Notes that @caller waits for @call, or has deferred to it. Returns whether that wait could never end. */
+gboolean ferry_call_note_wait (FerryCall *caller, FerryCall *call);
 
 /* Runs one turn of a call's work on the home loop, and reports it if it takes too long. */
 void ferry_watchdog_run (FerryRunnable *runnable);

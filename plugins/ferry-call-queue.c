@@ -4,7 +4,6 @@
 
 #include "plugins/ferry-call-private.h"
 #include "runtime/future/ferry-work-private.h"
-#include "runtime/wait/ferry-frame-private.h"
 
 /* With the lock held. */
 static void
@@ -136,16 +135,12 @@ is_stuck (FerryCall *call,
 }
 
 gboolean
-ferry_call_is_behind_caller (FerryCall *call)
+ferry_call_note_wait (FerryCall *caller,
+                      FerryCall *call)
 {
   static guint64 n_searches;
-  FerryFrame *frame = ferry_frame_get_waiting ();
-  FerryCall *caller = frame != NULL ? ferry_call_for_work (frame->lender != NULL ? frame->lender : frame->work) : NULL;
   FerryCall *earlier;
   gboolean stuck;
-
-  if (caller == NULL)
-    return FALSE;
 
   ferry_lock (&ferry_plugins_lock);
   stuck = is_stuck (call, caller, ++n_searches);

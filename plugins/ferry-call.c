@@ -5,6 +5,8 @@
 #include "plugins/ferry-plugin-private.h"
 #include "runtime/future/ferry-work-private.h"
 #include "runtime/sync/ferry-channel-core-private.h"
+#include "runtime/time/ferry-time.h"
+#include "runtime/wait/ferry-frame-private.h"
 
 /**
  * FerryCall:
@@ -12,6 +14,10 @@
  * One call of a hook, as the hook sees it. It is valid until the hook returns;
  * its handle and its sender can be referenced for longer.
  */
+
+#define BEHIND_CALLER                                                                    \
+  "it waits for a hook call that is queued behind its own caller; have that caller use " \
+  "ferry_call_defer(), or raise the limit with ferry_plugin_set_concurrency()"
 
 static const FerryWorkClass *const work_classes[] = {
   [FERRY_HOOK_MODE_MAIN] = &ferry_callback_class,
@@ -123,9 +129,14 @@ on_work_done (FerryWaiter *waiter)
 
   if (deferred != NULL && error == NULL && value == NULL)
     {
-      if (!ferry_future_observe (deferred, waiter, on_deferred_done))
-        on_deferred_done (waiter);
-      return;
+      if (deferred->klass != self->future.klass || !ferry_call_note_wait (self, (FerryCall *) deferred))
+        {
+          if (!ferry_future_observe (deferred, waiter, on_deferred_done))
+            on_deferred_done (waiter);
+          return;
+        }
+
+      error = g_error_new (FERRY_ERROR, FERRY_ERROR_DEADLOCK, "Hook “%s” would never answer: " BEHIND_CALLER, self->hook);
     }
 
   if (deferred != NULL)
@@ -144,9 +155,18 @@ run_hook (gpointer data,
   return value != NULL ? g_variant_take_ref (value) : NULL;
 }
 
-FerryCall *
-ferry_call_for_work (FerryWork *work)
+/* The call whose hook is running here, or NULL. */
+static FerryCall *
+find_running_call (void)
 {
+  FerryFrame *frame = ferry_frame_get_waiting ();
+  FerryWork *work;
+
+  if (frame == NULL)
+    return NULL;
+
+  work = frame->lender != NULL ? frame->lender : frame->work;
+
   return work->func == run_hook ? work->data : NULL;
 }
 
@@ -171,13 +191,13 @@ call_find_deadlock (FerryFuture *future,
   FerryCall *self = (FerryCall *) future;
   g_autoptr (FerryFuture) deferred = dup_deferred (self);
   const char *reason = ferry_future_find_deadlock (self->work, wait);
+  FerryCall *caller = find_running_call ();
 
   if (reason == NULL && deferred != NULL)
     reason = ferry_future_find_deadlock (deferred, wait);
 
-  if (reason == NULL && ferry_call_is_behind_caller (self))
-    reason = "it waits for a hook call that is queued behind its own caller; use ferry_call_defer(), or raise the limit "
-             "with ferry_plugin_set_concurrency()";
+  if (reason == NULL && caller != NULL && ferry_call_note_wait (caller, self))
+    reason = BEHIND_CALLER;
 
   return reason;
 }
@@ -278,21 +298,14 @@ new_unknown_hook_error (FerryInstance *callee,
 static GError *
 find_refusal (FerryInstance *callee,
               FerryInstance *owner,
-              const char *name,
               const FerryHook *hook,
               GVariant *args)
 {
-  if (owner->state >= FERRY_INSTANCE_CLOSING)
-    return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "%s is not loaded", owner->label);
-
-  if (hook == NULL)
-    return new_unknown_hook_error (callee, name);
-
   if (!g_variant_is_of_type (args, hook->args_type))
     return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_INVALID_ARGS,
                         "%s takes arguments of type “%.*s” for hook “%s”, but was given “%s”",
                         callee->label, (int) g_variant_type_get_string_length (hook->args_type),
-                        g_variant_type_peek_string (hook->args_type), name, g_variant_get_type_string (args));
+                        g_variant_type_peek_string (hook->args_type), hook->name, g_variant_get_type_string (args));
 
   if (*get_counter (callee, owner) >= owner->plugin->queue_limit)
     return g_error_new (G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "%s has reached its queue limit of %u unanswered calls%s",
@@ -301,24 +314,44 @@ find_refusal (FerryInstance *callee,
   return NULL;
 }
 
+/* With the lock held, so that no unload or reload comes between choosing the instance and calling it. */
+static FerryCall *
+admit (FerryPlugin *plugin,
+       gboolean to_host,
+       const char *name,
+       GVariant *args,
+       GError **error)
+{
+  FerryInstance *owner = to_host ? ferry_plugin_find_own_instance (plugin) : ferry_plugin_find_callee (plugin);
+  FerryInstance *callee = to_host ? plugin->host : owner;
+  FerryHook *hook;
+
+  if (owner == NULL || owner->state >= FERRY_INSTANCE_CLOSING)
+    {
+      *error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", plugin->manifest->id);
+      return NULL;
+    }
+
+  hook = ferry_instance_find_hook (callee, name);
+  *error = hook != NULL ? find_refusal (callee, owner, hook, args) : new_unknown_hook_error (callee, name);
+
+  return hook != NULL && *error == NULL ? call_new (callee, owner, hook, args) : NULL;
+}
+
 FerryFuture *
-ferry_call_start (FerryInstance *callee,
-                  FerryInstance *owner,
+ferry_call_start (FerryPlugin *plugin,
+                  gboolean to_host,
                   const char *hook,
                   GVariant *args,
                   FerrySender *sender,
                   FerryReceiver *partials)
 {
   g_autoptr (GVariant) sunk = args != NULL ? g_variant_ref_sink (args) : new_unit ();
-  FerryCall *self = NULL;
-  FerryHook *found;
-  GError *error;
+  GError *error = NULL;
+  FerryCall *self;
 
   ferry_lock (&ferry_plugins_lock);
-  found = ferry_instance_find_hook (callee, hook);
-  error = find_refusal (callee, owner, hook, found, sunk);
-  if (error == NULL && found != NULL)
-    self = call_new (callee, owner, found, sunk);
+  self = admit (plugin, to_host, hook, sunk, &error);
   ferry_unlock (&ferry_plugins_lock);
 
   if (self == NULL)
@@ -446,6 +479,10 @@ ferry_call_defer (FerryCall *self,
   g_return_val_if_fail (self != NULL, NULL);
   g_return_val_if_fail (future != NULL, NULL);
   g_return_val_if_fail (self->deferred == NULL, NULL);
+
+  /* An unload or a close cannot be cancelled, and may itself be waiting for this call. */
+  if (future->klass->cancel == NULL)
+    future = ferry_timeout (self->scope, future, FERRY_FOREVER);
 
   ferry_lock (&self->future.lock);
   self->deferred = future;

@@ -84,13 +84,16 @@ struct _FerryInstance
 FerryInstance *ferry_instance_new_for_host (FerryHandle *parent);
 
 /* The instance is activating, and does not serve @plugin yet. @dependencies are instances. */
-FerryInstance *ferry_instance_new_for_plugin (FerryInstance *host, FerryPlugin *plugin, FerryModule *module, GPtrArray *dependencies);
+FerryInstance *ferry_instance_new_for_plugin (FerryInstance *host, FerryPlugin *plugin, FerryModule *module, GPtrArray *dependencies, gboolean is_reload);
 
 /* Runs activate. On success @self serves the plugin, and the instance that did is stopped. */
 gboolean ferry_instance_activate (FerryInstance *self, GError **error);
 
 /* Begins to unload @self, after all that depend on it. */
 void ferry_instance_stop (FerryInstance *self);
+
+/* The same for every instance of @plugin, in one step. Returns them. */
+GPtrArray *ferry_instance_stop_all (FerryPlugin *plugin);
 
 /* Whether ending @self takes a turn of the home loop. With the lock held. */
 gboolean ferry_instance_needs_home (FerryInstance *self);

@@ -224,14 +224,15 @@ begin_draining (FerryInstance *self,
     g_ptr_array_add (plugins, plugin);
 }
 
-void
-ferry_instance_stop (FerryInstance *self)
+static void
+stop_and_unlock (gpointer *first,
+                 guint n_first)
 {
   g_autoptr (GPtrArray) instances = ferry_instance_array_new ();
   g_autoptr (GPtrArray) plugins = g_ptr_array_new_with_free_func (g_object_unref);
 
-  ferry_lock (&ferry_plugins_lock);
-  begin_draining (self, instances, plugins);
+  for (guint i = 0; i < n_first; i++)
+    begin_draining (first[i], instances, plugins);
   ferry_unlock (&ferry_plugins_lock);
 
   for (guint i = 0; i < instances->len; i++)
@@ -239,6 +240,25 @@ ferry_instance_stop (FerryInstance *self)
 
   for (guint i = 0; i < plugins->len; i++)
     ferry_plugin_announce (plugins->pdata[i]);
+}
+
+void
+ferry_instance_stop (FerryInstance *self)
+{
+  ferry_lock (&ferry_plugins_lock);
+  stop_and_unlock ((gpointer[]){ self }, 1);
+}
+
+GPtrArray *
+ferry_instance_stop_all (FerryPlugin *plugin)
+{
+  GPtrArray *instances = ferry_instance_array_new ();
+
+  ferry_lock (&ferry_plugins_lock);
+  g_ptr_array_extend (instances, plugin->instances, (GCopyFunc) ferry_instance_ref, NULL);
+  stop_and_unlock (instances->pdata, instances->len);
+
+  return instances;
 }
 
 /* The outer scope is closing, and decides how much grace the work gets. */
@@ -320,11 +340,12 @@ FerryInstance *
 ferry_instance_new_for_plugin (FerryInstance *host,
                                FerryPlugin *plugin,
                                FerryModule *module,
-                               GPtrArray *dependencies)
+                               GPtrArray *dependencies,
+                               gboolean is_reload)
 {
   const char *id = ferry_plugin_get_id (plugin);
   FerryInstance *self = instance_new (host->scope, id, g_strdup_printf ("Plugin “%s”", id));
-  gboolean can_serve = TRUE;
+  gboolean can_serve;
 
   self->plugin = g_object_ref (plugin);
   self->host = ferry_instance_ref (host);
@@ -333,6 +354,9 @@ ferry_instance_new_for_plugin (FerryInstance *host,
 
   ferry_lock (&ferry_plugins_lock);
   g_ptr_array_add (plugin->instances, self);
+
+  /* A reload must not bring back what another thread has unloaded meanwhile. */
+  can_serve = !is_reload || plugin->serving != NULL;
 
   for (guint i = 0; i <= dependencies->len; i++)
     {

@@ -4,7 +4,7 @@
 
 #include "plugins/ferry-plugin-host-private.h"
 
-static gboolean start_plugin (FerryPluginHost *self, FerryPlugin *plugin, GPtrArray *started, GError **error);
+static gboolean start_plugin (FerryPluginHost *self, FerryPlugin *plugin, gboolean is_reload, GPtrArray *started, GError **error);
 
 static FerryInstance *
 ref_serving (FerryPlugin *plugin)
@@ -96,7 +96,7 @@ start_dependency (FerryPluginHost *self,
     return NULL;
 
   g_object_ref (dependency);
-  if (ferry_plugin_get_loaded (dependency) || start_plugin (self, dependency, started, &cause))
+  if (ferry_plugin_get_loaded (dependency) || start_plugin (self, dependency, FALSE, started, &cause))
     instance = ref_serving (dependency);
   g_object_unref (dependency);
 
@@ -110,6 +110,7 @@ start_dependency (FerryPluginHost *self,
 static gboolean
 start_instance (FerryPluginHost *self,
                 FerryPlugin *plugin,
+                gboolean is_reload,
                 GPtrArray *started,
                 GError **error)
 {
@@ -130,9 +131,17 @@ start_instance (FerryPluginHost *self,
 
   module = ferry_module_acquire (module_path, error);
   if (module == NULL)
-    return FALSE;
+    {
+      if (!g_str_equal (module_path, plugin->path) && !g_file_test (module_path, G_FILE_TEST_EXISTS))
+        {
+          g_autofree char *manifest = g_filename_display_name (plugin->path);
 
-  instance = ferry_instance_new_for_plugin (self->instance, plugin, module, dependencies);
+          g_prefix_error (error, "The Module in “%s” is “%s”. ", manifest, plugin->manifest->id);
+        }
+      return FALSE;
+    }
+
+  instance = ferry_instance_new_for_plugin (self->instance, plugin, module, dependencies, is_reload);
   g_ptr_array_add (started, instance);
 
   return ferry_instance_activate (instance, error);
@@ -142,6 +151,7 @@ start_instance (FerryPluginHost *self,
 static gboolean
 start_plugin (FerryPluginHost *self,
               FerryPlugin *plugin,
+              gboolean is_reload,
               GPtrArray *started,
               GError **error)
 {
@@ -152,7 +162,7 @@ start_plugin (FerryPluginHost *self,
     return FALSE;
 
   g_ptr_array_add (self->loading, plugin);
-  serving = ferry_plugin_read_manifest (plugin, &local_error) && start_instance (self, plugin, started, &local_error);
+  serving = ferry_plugin_read_manifest (plugin, &local_error) && start_instance (self, plugin, is_reload, started, &local_error);
   g_ptr_array_remove (self->loading, plugin);
 
   ferry_plugin_set_error (plugin, local_error);
@@ -168,10 +178,11 @@ start_plugin (FerryPluginHost *self,
 static gboolean
 start_all_or_none (FerryPluginHost *self,
                    FerryPlugin *plugin,
+                   gboolean is_reload,
                    GError **error)
 {
   g_autoptr (GPtrArray) started = ferry_instance_array_new ();
-  gboolean serving = start_plugin (self, g_object_ref (plugin), started, error);
+  gboolean serving = start_plugin (self, g_object_ref (plugin), is_reload, started, error);
 
   for (guint i = started->len; !serving && i > 0; i--)
     ferry_instance_stop (started->pdata[i - 1]);
@@ -204,7 +215,7 @@ ferry_plugin_host_load_plugin (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
-  return ferry_plugin_get_loaded (plugin) || start_all_or_none (self, plugin, error);
+  return ferry_plugin_get_loaded (plugin) || start_all_or_none (self, plugin, FALSE, error);
 }
 
 /**
@@ -269,7 +280,7 @@ ferry_plugin_host_reload (FerryPluginHost *self,
       return FALSE;
     }
 
-  return start_all_or_none (self, plugin, error);
+  return start_all_or_none (self, plugin, TRUE, error);
 }
 
 /**
@@ -293,19 +304,8 @@ FerryFuture *
 ferry_plugin_host_unload (FerryPluginHost *self,
                           FerryPlugin *plugin)
 {
-  GPtrArray *instances;
-
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, NULL);
 
-  instances = ferry_instance_array_new ();
-
-  ferry_lock (&ferry_plugins_lock);
-  g_ptr_array_extend (instances, plugin->instances, (GCopyFunc) ferry_instance_ref, NULL);
-  ferry_unlock (&ferry_plugins_lock);
-
-  for (guint i = 0; i < instances->len; i++)
-    ferry_instance_stop (instances->pdata[i]);
-
-  return ferry_unload_new (instances);
+  return ferry_unload_new (ferry_instance_stop_all (plugin));
 }

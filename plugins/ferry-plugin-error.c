@@ -2,9 +2,14 @@
 
 #include "plugins/ferry-plugin-error.h"
 
-/* clang-format off */
-G_DEFINE_QUARK (ferry-plugin-error-quark, ferry_plugin_error)
+/* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
+GQuark
+ferry_plugin_error_quark (void)
+{
+  return g_quark_from_static_string ("ferry-plugin-error-quark");
+}
 
+/* clang-format off */
 G_DEFINE_ENUM_TYPE (FerryPluginError, ferry_plugin_error,
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_UNREADABLE, "unreadable"),
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_BAD_MANIFEST, "bad-manifest"),

@@ -16,28 +16,33 @@ find_current (FerryPlugin *self)
   return NULL;
 }
 
-/* Around a reload, old and new code share the object and each must reach its own
- * instance. Code outside the plugin's scopes gets the serving one, or else the newest. */
+FerryInstance *
+ferry_plugin_find_own_instance (FerryPlugin *self)
+{
+  FerryInstance *instance = find_current (self);
+
+  if (instance == NULL)
+    instance = self->serving;
+  if (instance == NULL && self->instances->len > 0)
+    instance = self->instances->pdata[self->instances->len - 1];
+
+  return instance;
+}
+
 static FerryInstance *
 ref_own (FerryPlugin *self)
 {
   FerryInstance *instance;
 
   ferry_lock (&ferry_plugins_lock);
-  instance = find_current (self);
-  if (instance == NULL)
-    instance = self->serving;
-  if (instance == NULL && self->instances->len > 0)
-    instance = self->instances->pdata[self->instances->len - 1];
-  ferry_instance_ref (instance);
+  instance = ferry_instance_ref (ferry_plugin_find_own_instance (self));
   ferry_unlock (&ferry_plugins_lock);
 
   return instance;
 }
 
-/* With the lock held. */
-static FerryInstance *
-find_callee (FerryPlugin *self)
+FerryInstance *
+ferry_plugin_find_callee (FerryPlugin *self)
 {
   FerryInstance *current = find_current (self);
 
@@ -60,34 +65,6 @@ find_callee (FerryPlugin *self)
   return NULL;
 }
 
-static FerryInstance *
-ref_callee (FerryPlugin *self)
-{
-  FerryInstance *instance;
-
-  ferry_lock (&ferry_plugins_lock);
-  instance = ferry_instance_ref (find_callee (self));
-  ferry_unlock (&ferry_plugins_lock);
-
-  return instance;
-}
-
-static FerryFuture *
-refuse_call (FerryPlugin *self,
-             GVariant *args)
-{
-  GError *error;
-
-  if (args != NULL)
-    g_variant_unref (g_variant_ref_sink (args));
-
-  ferry_lock (&ferry_plugins_lock);
-  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", self->manifest->id);
-  ferry_unlock (&ferry_plugins_lock);
-
-  return ferry_future_new_rejected (error);
-}
-
 /**
  * ferry_plugin_add_hook: (skip)
  * @self: a plugin
@@ -103,7 +80,8 @@ refuse_call (FerryPlugin *self,
  * name takes its place.
  *
  * The hook named `deactivate` is not for callers: it runs with no arguments when the
- * plugin is unloaded.
+ * plugin is unloaded. Earlier calls may still be running then, so state that hooks share
+ * is for a @data_free to release.
  *
  * Data is freed after all the plugin's work has ended, the newest hook's first. That
  * happens on the host's thread if a hook that runs there has a @data_free, and
@@ -157,7 +135,8 @@ ferry_plugin_set_concurrency (FerryPlugin *self,
  * Gets the handle of the plugin's scope, whose work is cancelled when the plugin is
  * unloaded or reloaded. For a plugin that is not loaded, the scope is a closed one.
  *
- * Any thread may call this. To use the handle after the next load, take a reference.
+ * Call it on the host's thread, or from a hook, task or job of the plugin's. The next load
+ * replaces the handle, so any other thread must be given a reference to it.
  *
  * Returns: (transfer none): the handle
  */
@@ -233,16 +212,10 @@ ferry_plugin_call_host (FerryPlugin *self,
                         const char *hook,
                         GVariant *args)
 {
-  g_autoptr (FerryInstance) instance = NULL;
-
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  instance = ref_own (self);
-  if (instance == NULL)
-    return refuse_call (self, args);
-
-  return ferry_call_start (instance->host, instance, hook, args, NULL, NULL);
+  return ferry_call_start (self, TRUE, hook, args, NULL, NULL);
 }
 
 /**
@@ -265,7 +238,7 @@ ferry_plugin_list_hooks (FerryPlugin *self)
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
 
   ferry_lock (&ferry_plugins_lock);
-  instance = find_callee (self);
+  instance = ferry_plugin_find_callee (self);
   names = instance != NULL ? ferry_instance_list_hooks (instance) : g_new0 (char *, 1);
   ferry_unlock (&ferry_plugins_lock);
 
@@ -299,7 +272,7 @@ ferry_plugin_query_hook (FerryPlugin *self,
   g_return_val_if_fail (hook != NULL, FALSE);
 
   ferry_lock (&ferry_plugins_lock);
-  instance = find_callee (self);
+  instance = ferry_plugin_find_callee (self);
   found = instance != NULL ? ferry_instance_find_hook (instance, hook) : NULL;
   if (args_type != NULL)
     *args_type = found != NULL ? g_variant_type_dup_string (found->args_type) : NULL;
@@ -334,14 +307,10 @@ ferry_plugin_call (FerryPlugin *self,
                    const char *hook,
                    GVariant *args)
 {
-  g_autoptr (FerryInstance) instance = NULL;
-
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  instance = ref_callee (self);
-
-  return instance != NULL ? ferry_call_start (instance, instance, hook, args, NULL, NULL) : refuse_call (self, args);
+  return ferry_call_start (self, FALSE, hook, args, NULL, NULL);
 }
 
 /**
@@ -367,8 +336,7 @@ ferry_plugin_call_streaming (FerryPlugin *self,
                              gsize capacity,
                              FerryReceiver **partials)
 {
-  g_autoptr (FerryInstance) instance = NULL;
-  g_autoptr (FerrySender) sender = NULL;
+  FerrySender *sender;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
@@ -377,9 +345,5 @@ ferry_plugin_call_streaming (FerryPlugin *self,
 
   ferry_channel_new (capacity, (GDestroyNotify) g_variant_unref, &sender, partials);
 
-  instance = ref_callee (self);
-  if (instance == NULL)
-    return refuse_call (self, args);
-
-  return ferry_call_start (instance, instance, hook, args, g_steal_pointer (&sender), *partials);
+  return ferry_call_start (self, FALSE, hook, args, sender, *partials);
 }

@@ -29,6 +29,13 @@ struct _FerryPlugin
 
 FerryPlugin *ferry_plugin_new (FerryInstance *host, const char *path);
 
+/* Around a reload, old and new code share the object and each must reach its own instance.
+ * Code outside the plugin's scopes gets the serving one, or else the newest. With the lock held. */
+FerryInstance *ferry_plugin_find_own_instance (FerryPlugin *self);
+
+/* The instance that takes the caller's calls, or NULL. With the lock held. */
+FerryInstance *ferry_plugin_find_callee (FerryPlugin *self);
+
 /* Reads the manifest again. After a failure the old one stays. */
 gboolean ferry_plugin_read_manifest (FerryPlugin *self, GError **error);
 void ferry_plugin_set_error (FerryPlugin *self, const GError *error);

@@ -9,6 +9,7 @@
 #define GROUP "Plugin"
 #define MAX_SIZE ((gsize) 256 * 1024)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define ID_SEPARATORS ";, \t\r\n"
 
 static const char *const known_keys[] = { "Module", "Name", "Description", "Version", "Depends", "Loader" };
@@ -36,6 +37,7 @@ load_key_file (GKeyFile *key_file,
                GError **error)
 {
   g_autoptr (GError) local_error = NULL;
+  g_autoptr (GString) text = NULL;
   const char *invalid;
 
   if (size == 0)
@@ -51,13 +53,13 @@ load_key_file (GKeyFile *key_file,
       return fail (error, "Line %u is not UTF-8 text; save the file as UTF-8", line);
     }
 
-  if (size > strlen (BYTE_ORDER_MARK) && memcmp (data, BYTE_ORDER_MARK, strlen (BYTE_ORDER_MARK)) == 0)
-    {
-      data += strlen (BYTE_ORDER_MARK);
-      size -= strlen (BYTE_ORDER_MARK);
-    }
+  /* GKeyFile would take each of these for part of a key or a value. */
+  text = g_string_new_len (data, (gssize) size);
+  g_string_replace (text, BYTE_ORDER_MARK, "", 0);
+  g_string_replace (text, NO_BREAK_SPACE, " ", 0);
+  g_strdelimit (text->str, "\r", '\n');
 
-  if (!g_key_file_load_from_data (key_file, data, size, G_KEY_FILE_NONE, &local_error))
+  if (!g_key_file_load_from_data (key_file, text->str, text->len, G_KEY_FILE_NONE, &local_error))
     return fail (error, "%s", local_error->message);
 
   return g_key_file_has_group (key_file, GROUP) || fail (error, "It has no [" GROUP "] group");
@@ -86,11 +88,14 @@ read_key (GKeyFile *key_file,
           GError **error)
 {
   g_autoptr (GError) local_error = NULL;
-  g_autofree char *text = g_key_file_get_locale_string (key_file, GROUP, key, NULL, &local_error);
+  g_autofree char *untranslated = g_key_file_get_string (key_file, GROUP, key, &local_error);
+  g_autofree char *text = NULL;
 
+  /* In GLib 2.74 the look-up of a translation loses this error. */
   if (local_error != NULL && !g_error_matches (local_error, G_KEY_FILE_ERROR, G_KEY_FILE_ERROR_KEY_NOT_FOUND))
     return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", key);
 
+  text = g_key_file_get_locale_string (key_file, GROUP, key, NULL, NULL);
   if (text != NULL && *g_strstrip (text) != '\0')
     *value = g_steal_pointer (&text);
 

@@ -124,7 +124,8 @@ mirror_levels (FerryPrivateCopy *self,
       g_autofree char *target = g_build_filename (level, name, NULL);
       g_autofree char *link = g_build_filename (self->directory, target, NULL);
 
-      if (symlink (target, link) != 0 && errno != EEXIST)
+      /* Copies would otherwise each link to all that came before. */
+      if (!g_str_has_prefix (name, PREFIX) && symlink (target, link) != 0 && errno != EEXIST)
         g_debug ("Cannot make the link %s: %s", link, g_strerror (errno));
     }
 
