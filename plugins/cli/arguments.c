@@ -42,11 +42,15 @@ parse_word (const GVariantType *type,
             GError **error)
 {
   g_autofree char *type_string = g_variant_type_dup_string (type);
-  const char *text = word;
+  g_autoptr (GString) text = g_string_new (word);
+  gssize sign = word[0] == '-' || word[0] == '+';
   GVariant *value;
 
   if (g_str_equal (type_string, "s"))
     return g_variant_ref_sink (g_variant_new_string (word));
+
+  if (g_str_equal (type_string, "o") && g_variant_is_object_path (word))
+    return g_variant_ref_sink (g_variant_new_object_path (word));
 
   if (g_str_equal (type_string, "v"))
     {
@@ -56,10 +60,10 @@ parse_word (const GVariantType *type,
     }
 
   /* The parser would read 010 as eight. */
-  while (text[0] == '0' && g_ascii_isdigit (text[1]))
-    text++;
+  while (text->str[sign] == '0' && g_ascii_isdigit (text->str[sign + 1]))
+    g_string_erase (text, sign, 1);
 
-  value = parse_text (type, text);
+  value = parse_text (type, text->str);
   if (value != NULL)
     return value;
 

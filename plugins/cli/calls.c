@@ -74,11 +74,13 @@ begin_call (Session *session,
 
   *meter = (Meter){ session->stats ? g_timeout_add (1, on_tick, meter) : 0, now, now, 0 };
   progress_begin (hook);
+  supervisor_expect_answer (session->timeout_ms);
 }
 
 static void
 end_call (Meter *meter)
 {
+  supervisor_note_answer ();
   progress_end ();
 
   if (meter->source == 0)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ferry.h>
+#include <stdatomic.h>
 
 typedef enum
 {
@@ -19,8 +20,8 @@ typedef struct
   FerryPluginHost *host;
   gint64 timeout_ms;
   gboolean stats;
-  gboolean interrupted; /* stop the present command */
-  gboolean terminated;  /* and start no other */
+  atomic_bool interrupted; /* stop the present command */
+  atomic_bool terminated;  /* and start no other */
 } Session;
 
 /* @words are those after the command's name, and end with NULL. */
@@ -54,6 +55,13 @@ Status emit_to_loaded (Session *session, char **words);
 /* interactive.c and new.c */
 Status command_interactive (Session *session, char **words);
 Status command_new (Session *session, char **words);
+
+/* supervisor.c. It sets the session's flags on SIGINT and SIGTERM, and prints a dump on SIGUSR1.
+ * It ends the process if the main loop has not answered soon after a signal, or after @ms. */
+void supervisor_start (Session *session);
+void supervisor_stop (void);
+void supervisor_expect_answer (gint64 ms);
+void supervisor_note_answer (void);
 
 /* arguments.c. Returns a full reference. */
 GVariant *parse_arguments (const char *type, char **words, GError **error);

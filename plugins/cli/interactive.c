@@ -119,6 +119,13 @@ on_line_read (GObject *source,
   *(GAsyncResult **) data = g_object_ref (result);
 }
 
+static void
+carry_on (Session *session)
+{
+  session->interrupted = FALSE;
+  supervisor_note_answer ();
+}
+
 /* Returns NULL at the end of the input. Ctrl-C at a terminal only discards what was typed. */
 static char *
 read_line (Session *session,
@@ -140,7 +147,7 @@ read_line (Session *session,
         }
       else if (session->interrupted)
         {
-          session->interrupted = FALSE;
+          carry_on (session);
           set_prompt ("\n");
           set_prompt (PROMPT);
         }
@@ -202,7 +209,7 @@ command_interactive (Session *session,
       first_failure = first_failure != STATUS_OK ? first_failure : status;
 
       if (terminal && !session->terminated)
-        session->interrupted = FALSE;
+        carry_on (session);
     }
 
   if (session->interrupted)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <glib-unix.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "plugins/cli/cli.h"
@@ -139,42 +139,21 @@ on_stalled (FerryPluginHost *host,
     print_notice ("Hook “%s” of “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
 }
 
-static gboolean
-on_interrupt (gpointer data)
-{
-  ((Session *) data)->interrupted = TRUE;
-
-  return G_SOURCE_CONTINUE;
-}
-
-static gboolean
-on_terminate (gpointer data)
-{
-  ((Session *) data)->terminated = TRUE;
-
-  return on_interrupt (data);
-}
-
 static Status
 run_session (void)
 {
   g_autoptr (FerryPluginHost) host = ferry_plugin_host_new (NULL);
   Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats };
-  guint interrupt_source = g_unix_signal_add (SIGINT, on_interrupt, &session);
-  guint terminate_source = g_unix_signal_add (SIGTERM, on_terminate, &session);
   g_autoptr (GError) error = NULL;
   gboolean hurried;
   Status status;
 
+  supervisor_start (&session);
   g_signal_connect (host, "stalled", G_CALLBACK (on_stalled), NULL);
   ferry_plugin_host_add_hook (host, "log", "s", FERRY_HOOK_MODE_MAIN, log_hook, NULL, NULL);
   add_search_paths (host);
 
   status = run_command (&session, commands, options.words);
-
-  /* From here on a signal ends the process at once. */
-  g_source_remove (interrupt_source);
-  g_source_remove (terminate_source);
 
   hurried = status == STATUS_INTERRUPTED || status == STATUS_TIMED_OUT;
   if (!ferry_plugin_host_shutdown (host, hurried ? HURRIED_SHUTDOWN_TIMEOUT_MS : SHUTDOWN_TIMEOUT_MS, &error))
@@ -182,6 +161,8 @@ run_session (void)
       print_notice ("%s", error->message);
       status = status != STATUS_OK ? status : STATUS_FAILED;
     }
+
+  supervisor_stop ();
 
   return status;
 }
