@@ -10,3 +10,5 @@ foreach name : ['digest', 'survey']
   )
   configure_file(input: name + '.plugin', output: '@PLAINNAME@', copy: true, install_dir: plugin_subdir)
 endforeach
+
+embed_example = executable('embed', 'embed.c', dependencies: ferry_dep)

@@ -1,0 +1,36 @@
+subdir('modules')
+
+module_dir_arg = '-DMODULE_DIR="@0@"'.format(test_module_dir)
+
+# The stub plugin calls back into the program that loads it.
+rig_dep = declare_dependency(
+  link_with: static_library('test-rig', 'rig.c', c_args: module_dir_arg, dependencies: test_support_deps),
+  compile_args: module_dir_arg,
+  link_args: '-rdynamic',
+)
+
+foreach name : ['calls', 'dependencies', 'emit', 'loading', 'manifests', 'queue', 'races', 'reload', 'unload']
+  test_programs += {
+    'name': 'plugin-' + name,
+    'sources': files('test-@0@.c'.format(name)),
+    'suite': 'plugins',
+    'dependencies': rig_dep,
+    'depends': test_modules,
+  }
+endforeach
+
+test_programs += {
+  'name': 'host-arguments',
+  'sources': [files('test-arguments.c'), ferry_host_arguments_source],
+  'suite': 'plugins',
+}
+
+foreach part : ['Commands', 'Signals']
+  test('ferry-host-' + part.to_lower(), find_program('python3'),
+    args: [files('test_host.py'), meson.project_source_root(), meson.project_build_root(), part],
+    depends: [ferry_host, test_modules, get_variable('embed_example', [])],
+    env: test_env + {'PLUGIN_SUBDIR': plugin_subdir},
+    suite: 'plugins',
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+
+/* A library that is not a plugin. */
+
+int neighbour_get_number (void);
+
+int
+neighbour_get_number (void)
+{
+  return 42;
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+
+/* A plugin that leaves its hooks to the test program. Its variants are listed in meson.build. */
+
+#include "tests/plugins/modules/stub.h"
+
+#ifdef ABI
+#undef FERRY_PLUGIN_ABI_VERSION
+#define FERRY_PLUGIN_ABI_VERSION ABI
+#endif
+
+#ifndef BUILD
+#define BUILD 1
+#endif
+
+#ifdef WITH_STATIC_TYPE
+typedef GObject StubThing;
+typedef GObjectClass StubThingClass;
+
+GType stub_thing_get_type (void);
+
+G_DEFINE_TYPE (StubThing, stub_thing, G_TYPE_OBJECT)
+
+static void
+stub_thing_class_init (StubThingClass *klass)
+{
+}
+
+static void
+stub_thing_init (StubThing *self)
+{
+}
+#endif
+
+int neighbour_get_number (void);
+
+static GVariant *
+build (FerryCall *call,
+       GVariant *args,
+       gpointer data,
+       GError **error)
+{
+  return g_variant_new_int32 (BUILD);
+}
+
+/* Its error and its answer both point into this module. */
+static GVariant *
+dangle (FerryCall *call,
+        GVariant *args,
+        gpointer data,
+        GError **error)
+{
+  static const char text[] = "static text";
+
+  if (!g_variant_get_boolean (args))
+    return g_variant_new_from_data (G_VARIANT_TYPE_STRING, text, sizeof text, TRUE, NULL, NULL);
+
+  g_set_error_literal (error, g_quark_from_static_string ("stub-error-quark"), 0, "Failed on purpose");
+
+  return NULL;
+}
+
+static gboolean
+activate (FerryPlugin *plugin,
+          GError **error)
+{
+#ifdef WITH_STATIC_TYPE
+  g_object_unref (g_object_new (stub_thing_get_type (), NULL));
+#endif
+
+  ferry_plugin_add_hook (plugin, "build", "()", FERRY_HOOK_MODE_MAIN, build, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "dangle", "b", FERRY_HOOK_MODE_TASK, dangle, NULL, NULL);
+
+  return stub_activate (plugin, error);
+}
+
+FERRY_PLUGIN_DEFINE (activate);
