@@ -35,8 +35,8 @@ void assert_child_passes (void (*func) (void));
 #define WITH_TSAN 0
 #endif
 
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-#define WITH_ASAN 1
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || WITH_TSAN
+#define WITH_SANITIZER 1
 #else
-#define WITH_ASAN 0
+#define WITH_SANITIZER 0
 #endif

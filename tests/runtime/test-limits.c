@@ -272,7 +272,7 @@ DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
   max_stacks = (max_mappings - max_mappings / 8) / 2;
 
   /* A raised limit would take gigabytes to reach, and sanitizers map more for each task. */
-  if (max_mappings > 65536 || WITH_TSAN || WITH_ASAN)
+  if (max_mappings > 65536 || WITH_SANITIZER)
     child_skip ();
 
   g_setenv ("FERRY_DEBUG", "mprotect-guards", TRUE);

@@ -60,6 +60,7 @@ a_short_sleep_overtakes_a_long_one (void **state)
   if (!f->current_thread)
     iterate_until (counter (f, IDLE_WORKERS) == 2);
   assert_ptr_equal (ferry_await (ferry_sleep (f->handle, 1), NULL), SUCCESS);
+  assert_false (ferry_future_is_done (first) || ferry_future_is_done (second));
 }
 
 static void

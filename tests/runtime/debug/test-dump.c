@@ -223,9 +223,10 @@ static void
 keeps_any_name_as_text_on_one_line (void **state)
 {
   Fixture *f = *state;
-  g_autoptr (FerryFuture) future = named (ferry_sleep (f->handle, LONG_MS), "%s\n\033[2J\xff");
+  FerryFuture *future = named (ferry_sleep (f->handle, LONG_MS), "%s\n\033[2J\xff");
 
   assert_dump_has (f->handle, "  sleep “%s  [2J\xef\xbf\xbd”: pending\n");
+  ferry_future_unref (future);
 }
 
 static void

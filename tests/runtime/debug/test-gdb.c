@@ -61,7 +61,7 @@ assert_matches (const char *text,
 #define FRAME_OF(function) "(#.*\n)*#.* " function " \\(.*\n"
 
 /* The switch of the ucontext build ends a stack in glibc's start code and a null address. */
-#define UNCLEAN "Backtrace stopped|corrupt|Python Exception|(?<!0x0000000000000000 in )\\?\\? \\(\\)\n"
+#define UNCLEAN "Backtrace stopped|corrupt|Python Exception|(?<!0x0{16}) in \\?* \\(\\)"
 
 static void
 a_running_task_has_a_clean_backtrace (void **state)
