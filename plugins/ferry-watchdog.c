@@ -10,7 +10,7 @@ ferry_watchdog_run (FerryRunnable *runnable)
   FerryCall *call = work->data;
 
   /* The turn may answer the call, and so let an unload finish. */
-  g_autoptr (FerryFuture) held = ferry_future_ref (&call->future);
+  G_GNUC_UNUSED g_autoptr (FerryFuture) held = ferry_future_ref (&call->future);
   g_autoptr (FerryPlugin) plugin = g_object_ref (call->owner->plugin);
   g_autoptr (FerryPluginHost) host = NULL;
   gint64 start = g_get_monotonic_time ();

@@ -88,10 +88,10 @@ read_key (GKeyFile *key_file,
           GError **error)
 {
   g_autoptr (GError) local_error = NULL;
-  g_autofree char *untranslated = g_key_file_get_string (key_file, GROUP, key, &local_error);
   g_autofree char *text = NULL;
 
   /* In GLib 2.74 the look-up of a translation loses this error. */
+  g_free (g_key_file_get_string (key_file, GROUP, key, &local_error));
   if (local_error != NULL && !g_error_matches (local_error, G_KEY_FILE_ERROR, G_KEY_FILE_ERROR_KEY_NOT_FOUND))
     return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", key);
 
