@@ -38,7 +38,7 @@ read_work_state (Line *line,
     {
       line->state = line->flags & FERRY_FUTURE_CLAIMED ? "running" : "queued";
     }
-  else if (waker == FERRY_WAKER_NOTIFIED || (site == &ferry_wait_for_turn && waker != FERRY_WAKER_PARKED))
+  else if (waker == FERRY_WAKER_NOTIFIED || (waker == FERRY_WAKER_AWAKE && work->waker.runnable.run != NULL))
     {
       line->state = "ready";
     }

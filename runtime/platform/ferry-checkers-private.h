@@ -73,27 +73,23 @@ ferry_checkers_remove_stack (FerryCheckedStack *checked,
   VALGRIND_STACK_DEREGISTER (checked->valgrind_id);
 #if FERRY_ASAN
   __lsan_unregister_root_region (stack->low, stack->size);
-  /* Only the frames of the fiber's entry are left, at the top. */
-  __asan_unpoison_memory_region (stack->low + stack->size - 8192, 8192);
 #endif
 #if FERRY_TSAN
   __tsan_destroy_fiber (checked->tsan_fiber);
 #endif
 }
 
-/* @from is NULL if it will never run again. Always inlined: ThreadSanitizer would
- * see this function entered on one fiber and left on another. */
-__attribute__ ((always_inline)) static inline void
+/* Always inlined: ThreadSanitizer would see it entered on one fiber and left on another. */
+FERRY_HOT void
 ferry_checkers_before_switch (FerryCheckedStack *from,
                               FerryCheckedStack *to)
 {
 #if FERRY_ASAN
   to->entered_from = from;
-  __sanitizer_start_switch_fiber (from != NULL ? &from->fake_stack : NULL, to->low, to->size);
+  __sanitizer_start_switch_fiber (&from->fake_stack, to->low, to->size);
 #endif
 #if FERRY_TSAN
-  if (from != NULL)
-    from->tsan_fiber = __tsan_get_current_fiber ();
+  from->tsan_fiber = __tsan_get_current_fiber ();
   __tsan_switch_to_fiber (to->tsan_fiber, 0);
 #endif
 }
@@ -103,8 +99,28 @@ static inline void
 ferry_checkers_after_switch (FerryCheckedStack *to)
 {
 #if FERRY_ASAN
-  FerryCheckedStack *from = to->entered_from;
-
-  __sanitizer_finish_switch_fiber (to->fake_stack, from != NULL ? &from->low : NULL, from != NULL ? &from->size : NULL);
+  __sanitizer_finish_switch_fiber (to->fake_stack, &to->entered_from->low, &to->entered_from->size);
 #endif
+}
+
+/* The same pair, for a fiber whose function returns. ThreadSanitizer hears of it
+ * only afterwards, so that it counts the last returns on the right stack. */
+static inline void
+ferry_checkers_before_return (FerryCheckedStack *from,
+                              FerryCheckedStack *to)
+{
+#if FERRY_ASAN
+  to->entered_from = from;
+  from->fake_stack = NULL;
+  __sanitizer_start_switch_fiber (NULL, to->low, to->size);
+#endif
+}
+
+FERRY_HOT void
+ferry_checkers_after_return (FerryCheckedStack *to)
+{
+#if FERRY_TSAN
+  __tsan_switch_to_fiber (to->tsan_fiber, 0);
+#endif
+  ferry_checkers_after_switch (to);
 }

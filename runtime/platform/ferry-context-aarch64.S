@@ -4,48 +4,8 @@
 
 #define FRAME_SIZE 176
 
-        .text
-
-/* x0: context, x1: stack_low, x2: stack_size, x3: entry, x4: data */
-        .globl  ferry_context_init
-        .hidden ferry_context_init
-        .type   ferry_context_init, %function
-        .p2align 2
-ferry_context_init:
-        .cfi_startproc
-        add     x1, x1, x2
-        and     x1, x1, #~15
-        sub     x1, x1, #FRAME_SIZE
-        stp     x3, x4, [x1]
-        adr     x2, .Lfirst_switch
-        stp     xzr, x2, [x1, #80]
-        mrs     x2, fpcr
-        str     x2, [x1, #160]
-        str     x1, [x0]
-        ret
-        .cfi_endproc
-        .size   ferry_context_init, . - ferry_context_init
-
-/* The outermost frame of a task. */
-        .type   ferry_context_start, %function
-ferry_context_start:
-        .cfi_startproc
-        .cfi_undefined x30
-        nop     /* an unwinder looks just before a return address */
-.Lfirst_switch:
-        mov     x0, x20
-        blr     x19
-        brk     #0
-        .cfi_endproc
-        .size   ferry_context_start, . - ferry_context_start
-
-/* x0: from, x1: to */
-        .globl  ferry_context_switch
-        .hidden ferry_context_switch
-        .type   ferry_context_switch, %function
-        .p2align 4
-ferry_context_switch:
-        .cfi_startproc
+/* Into the context at x0. It leaves FPCR in x9. */
+.macro save_all
         sub     sp, sp, #FRAME_SIZE
         .cfi_adjust_cfa_offset FRAME_SIZE
         stp     x19, x20, [sp]
@@ -60,17 +20,53 @@ ferry_context_switch:
         stp     d10, d11, [sp, #112]
         stp     d12, d13, [sp, #128]
         stp     d14, d15, [sp, #144]
-        mrs     x3, fpcr
-        str     x3, [sp, #160]
+        mrs     x9, fpcr
+        str     x9, [sp, #160]
+        mov     x10, sp
+        str     x10, [x0]
+.endm
 
-        mov     x2, sp
-        str     x2, [x0]
+        .text
+
+/* x0: from, x1: stack_low, x2: stack_size, x3: entry, x4: data */
+        .globl  ferry_context_call
+        .hidden ferry_context_call
+        .type   ferry_context_call, %function
+        .p2align 4
+ferry_context_call:
+        .cfi_startproc
+        save_all
+        add     x1, x1, x2
+        and     x1, x1, #~15
+
+        /* From here on it is the outermost frame of a task. */
+        .cfi_undefined x30
+        mov     sp, x1
+        mov     x29, xzr
+        mov     x0, x4
+        blr     x3
+
+        mov     x1, x0
+        mrs     x9, fpcr
+        b       .Lload
+        .cfi_endproc
+        .size   ferry_context_call, . - ferry_context_call
+
+/* x0: from, x1: to */
+        .globl  ferry_context_switch
+        .hidden ferry_context_switch
+        .type   ferry_context_switch, %function
+        .p2align 4
+ferry_context_switch:
+        .cfi_startproc
+        save_all
+.Lload:
         ldr     x2, [x1]
         mov     sp, x2
 
         /* Writing FPCR is slow, and it hardly ever differs. */
         ldr     x2, [sp, #160]
-        cmp     x2, x3
+        cmp     x2, x9
         b.eq    1f
         msr     fpcr, x2
 1:      ldp     x19, x20, [sp]

@@ -13,8 +13,6 @@
 typedef struct
 {
   ucontext_t registers;
-  void (*entry) (void *data);
-  void *data;
 } FerryContext;
 #else
 typedef struct
@@ -23,6 +21,7 @@ typedef struct
 } FerryContext;
 #endif
 
-/* The first switch to @self calls @entry, which must never return. */
-void ferry_context_init (FerryContext *self, void *stack_low, size_t stack_size, void (*entry) (void *data), void *data);
+/* Saves the caller in @from and calls @entry on another stack. When that returns, the
+ * context that it names goes on. */
+void ferry_context_call (FerryContext *from, void *stack_low, size_t stack_size, FerryContext *(*entry) (void *data), void *data);
 void ferry_context_switch (FerryContext *from, FerryContext *to);

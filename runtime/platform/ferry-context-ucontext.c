@@ -5,40 +5,52 @@
 #include <signal.h>
 #include <stdint.h>
 
+typedef struct
+{
+  FerryContext *(*entry) (void *data);
+  void *data;
+} Call;
+
+/* The signal mask is the thread's, and a switch would put back an old one. */
+static ucontext_t *
+with_present_mask (FerryContext *context)
+{
+  pthread_sigmask (SIG_BLOCK, NULL, &context->registers.uc_sigmask);
+  return &context->registers;
+}
+
 /* makecontext() passes only ints. */
 static void
 enter (unsigned int high,
        unsigned int low)
 {
-  FerryContext *self = (FerryContext *) (uintptr_t) ((uint64_t) high << 32 | low);
+  Call *call = (Call *) (uintptr_t) ((uint64_t) high << 32 | low);
 
-  self->entry (self->data);
+  setcontext (with_present_mask (call->entry (call->data)));
 }
 
 void
-ferry_context_init (FerryContext *self,
+ferry_context_call (FerryContext *from,
                     void *stack_low,
                     size_t stack_size,
-                    void (*entry) (void *data),
+                    FerryContext *(*entry) (void *data),
                     void *data)
 {
-  uint64_t address = (uintptr_t) self;
+  Call call = { entry, data };
+  uint64_t address = (uintptr_t) &call;
+  ucontext_t start;
 
-  self->entry = entry;
-  self->data = data;
-
-  getcontext (&self->registers);
-  self->registers.uc_stack.ss_sp = stack_low;
-  self->registers.uc_stack.ss_size = stack_size;
-  self->registers.uc_link = NULL;
-  makecontext (&self->registers, (void (*) (void)) enter, 2, (unsigned int) (address >> 32), (unsigned int) address);
+  getcontext (&start);
+  start.uc_stack.ss_sp = stack_low;
+  start.uc_stack.ss_size = stack_size;
+  start.uc_link = NULL;
+  makecontext (&start, (void (*) (void)) enter, 2, (unsigned int) (address >> 32), (unsigned int) address);
+  swapcontext (&from->registers, &start);
 }
 
 void
 ferry_context_switch (FerryContext *from,
                       FerryContext *to)
 {
-  /* The signal mask is the thread's, and swapcontext() would put back an old one. */
-  pthread_sigmask (SIG_BLOCK, NULL, &to->registers.uc_sigmask);
-  swapcontext (&from->registers, &to->registers);
+  swapcontext (&from->registers, with_present_mask (to));
 }

@@ -33,10 +33,11 @@ FerryFiber *ferry_fiber_acquire (FerryLoop *loop, gsize stack_size, GError **err
 void ferry_fiber_release (FerryFiber *self, FerryLoop *loop);
 void ferry_fiber_free_spares (FerryLoop *loop);
 
-/* Runs @self, and any fibers that it hands over to, until one suspends or its function
- * returns. Returns that one. */
-static inline FerryFiber *
-ferry_fiber_resume (FerryFiber *self)
+FerryContext *ferry_fiber_main (gpointer data);
+
+FERRY_HOT FerryFiber *
+ferry_fiber_enter (FerryFiber *self,
+                   gboolean is_new)
 {
   FerryResumer resumer;
 
@@ -45,11 +46,37 @@ ferry_fiber_resume (FerryFiber *self)
   self->resumer = &resumer;
 
   ferry_checkers_before_switch (&resumer.checked, &self->checked);
-  ferry_context_switch (&resumer.context, &self->context);
-  ferry_checkers_after_switch (&resumer.checked);
+  if (is_new)
+    ferry_context_call (&resumer.context, self->stack.low, (char *) self - self->stack.low, ferry_fiber_main, self);
+  else
+    ferry_context_switch (&resumer.context, &self->context);
+
+  if (resumer.running->func == NULL)
+    ferry_checkers_after_return (&resumer.checked);
+  else
+    ferry_checkers_after_switch (&resumer.checked);
 
   resumer.running->resumer = NULL;
   return resumer.running;
+}
+
+/* These two run @self, and any fibers that it hands over to, until one suspends or
+ * its function returns. They return that one. */
+FERRY_HOT FerryFiber *
+ferry_fiber_start (FerryFiber *self,
+                   void (*func) (gpointer data),
+                   gpointer data)
+{
+  self->func = func;
+  self->data = data;
+
+  return ferry_fiber_enter (self, TRUE);
+}
+
+FERRY_HOT FerryFiber *
+ferry_fiber_resume (FerryFiber *self)
+{
+  return ferry_fiber_enter (self, FALSE);
 }
 
 static inline void

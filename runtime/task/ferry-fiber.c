@@ -8,22 +8,17 @@
 /* Stacks start at different offsets in their page, or all would compete for the same cache sets. */
 #define N_OFFSETS 16
 
-static void
-fiber_main (gpointer data)
+FerryContext *
+ferry_fiber_main (gpointer data)
 {
   FerryFiber *self = data;
 
   ferry_checkers_after_switch (&self->checked);
+  self->func (self->data);
+  self->func = NULL;
+  ferry_checkers_before_return (&self->checked, &self->resumer->checked);
 
-  while (self->func != NULL)
-    {
-      self->func (self->data);
-      self->func = NULL;
-      ferry_fiber_suspend (self);
-    }
-
-  ferry_checkers_before_switch (NULL, &self->resumer->checked);
-  ferry_context_switch (&self->context, &self->resumer->context);
+  return &self->resumer->context;
 }
 
 static FerryFiber *
@@ -42,7 +37,6 @@ fiber_new (gsize stack_size,
   self->stack = stack;
   self->asked_size = stack_size;
   ferry_checkers_add_stack (&self->checked, &self->stack);
-  ferry_context_init (&self->context, stack.low, (char *) self - stack.low, fiber_main, self);
 
   return self;
 }
@@ -50,10 +44,6 @@ fiber_new (gsize stack_size,
 static void
 fiber_free (FerryFiber *self)
 {
-  /* AddressSanitizer frees its record of a stack only on a last switch away from it. */
-  if (FERRY_ASAN)
-    ferry_fiber_resume (self);
-
   ferry_checkers_remove_stack (&self->checked, &self->stack);
   ferry_stack_unmap (self->stack);
 }

@@ -48,8 +48,6 @@ task_start (Task *self)
   /* From here on it stays on this thread. */
   if (!future->klass->at_home)
     self->work.waker.loop = ferry_thread.loop;
-  self->fiber->func = task_main;
-  self->fiber->data = self;
 
   return TRUE;
 }
@@ -59,14 +57,15 @@ task_run (FerryRunnable *runnable)
 {
   Task *self = FERRY_CONTAINER_OF (runnable, Task, work.waker.runnable);
   FerryFrame *outside = ferry_thread.frame;
+  gboolean is_new = self->fiber == NULL;
   FerryFiber *last;
 
-  if (self->fiber == NULL && !task_start (self))
+  if (is_new && !task_start (self))
     return;
 
   ferry_thread.frame = NULL;
   ferry_thread.budget = FERRY_BUDGET;
-  last = ferry_fiber_resume (self->fiber);
+  last = is_new ? ferry_fiber_start (self->fiber, task_main, self) : ferry_fiber_resume (self->fiber);
   ferry_thread.frame = outside;
 
   if (last->func == NULL)
@@ -111,8 +110,8 @@ ferry_task_park (FerryWork *task)
 {
   if (ferry_waker_try_park (&task->waker))
     suspend ((Task *) task);
-
-  ferry_waker_reset (&task->waker);
+  else
+    ferry_waker_reset (&task->waker);
 }
 
 void

@@ -15,13 +15,14 @@ typedef enum
 
 /* The way to wake one task, delivery or thread.
  *
- *  1. The owner parks by changing AWAKE to PARKED. If it finds NOTIFIED it carries on.
- *  2. Anyone wakes it by swapping in NOTIFIED. The one who swaps out PARKED must
- *     resume it: post @runnable, or end the thread's sleep.
- *  3. The owner swaps in AWAKE and only then looks at what it waits for.
+ *  1. The owner parks by changing AWAKE to PARKED. If it finds NOTIFIED it resets instead.
+ *  2. Anyone wakes it by changing PARKED to AWAKE, and must then resume it: post
+ *     @runnable, or end the thread's sleep. Any other state is changed to NOTIFIED.
+ *  3. The owner resets by swapping in AWAKE. It looks at what it waits for only after
+ *     that or after being posted, which needs no reset.
  *
- * Every step is a read-modify-write with acquire and release order, so what was
- * stored before a wake is seen after step 3. A wake may be stale: owners loop. */
+ * Every step is a sequentially consistent read-modify-write, so what was stored before
+ * a wake is seen after step 3. A wake may be stale: owners loop. */
 typedef struct
 {
   FerryRunnable runnable; /* a thread has no run function */
@@ -32,7 +33,7 @@ typedef struct
 /* A place in the waiting list of a future, channel, timer or scope. The list's lock
  * guards @link, and whoever unlinks a waiter to notify it does one of two things:
  *
- *  - With a @waker, it swaps in NOTIFIED under the lock. The waiter may thus live on
+ *  - With a @waker, it changes its state under the lock. The waiter may thus live on
  *    a stack, provided that its owner takes the lock once more before it leaves.
  *  - With a @func, it calls that once after unlocking. The waiter must live until then,
  *    so it holds a reference to its owner. The function runs on any thread, perhaps

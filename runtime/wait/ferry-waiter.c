@@ -23,7 +23,12 @@ FERRY_HOT void
 add_waker (FerryWakeups *self,
            FerryWaker *waker)
 {
-  if (atomic_exchange (&waker->state, FERRY_WAKER_NOTIFIED) != FERRY_WAKER_PARKED)
+  guint seen = FERRY_WAKER_PARKED;
+
+  while (!atomic_compare_exchange_weak (&waker->state, &seen, seen == FERRY_WAKER_PARKED ? FERRY_WAKER_AWAKE : FERRY_WAKER_NOTIFIED))
+    continue;
+
+  if (seen != FERRY_WAKER_PARKED)
     return;
 
   if (waker->runnable.run == NULL)
