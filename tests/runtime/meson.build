@@ -23,7 +23,7 @@ foreach name : [
     'name': name,
     'sources': files('test-@0@.c'.format(name)),
     'suite': 'runtime',
-    'dependencies': probes_dep,
+    'dependencies': [probes_dep, cc.find_library('m', required: false)],
   }
 endforeach
 

@@ -94,15 +94,18 @@ a_runtimes_handle_uses_the_home_of_the_first_spawner (void **state)
 {
   Fixture *f = *state;
   g_autoptr (GMainContext) context = g_main_context_new ();
-  FerryFuture *direct, *job;
+  FerryFuture *direct, *indirect, *job;
 
   g_main_context_push_thread_default (context);
   direct = start_local (f->handle, return_data, SUCCESS);
   job = start_job (f->handle, start_local_task_through_a_task, NULL);
   g_main_context_pop_thread_default (context);
 
-  assert_runs_in (context, direct);
-  assert_runs_in (context, iterate_for (job, NULL));
+  indirect = iterate_for (job, NULL);
+  iterate_pending ();
+  assert_false (ferry_future_is_done (direct));
+  assert_runs_in (context, indirect);
+  assert_yields (direct, SUCCESS);
 }
 
 static void

@@ -2,6 +2,7 @@
 
 #include "tests/runtime/probes.h"
 
+#include <fenv.h>
 #include <sched.h>
 
 static gpointer
@@ -391,6 +392,32 @@ any_blocking_wait_on_its_own_thread_drives_the_runtime (void **state)
   assert_ptr_equal (item, SUCCESS);
 }
 
+static gpointer
+round_upwards (gpointer data,
+               GError **error)
+{
+  gboolean began_as_usual = fegetround () == FE_TONEAREST;
+
+  fesetround (FE_UPWARD);
+  return GINT_TO_POINTER (ferry_yield (error) && began_as_usual && fegetround () == FE_UPWARD);
+}
+
+static void
+a_rounding_mode_stays_with_its_task (void **state)
+{
+  Fixture *f = *state;
+
+  use_one_worker (f);
+  for (int round = 0; round < 2; round++)
+    {
+      FerryFuture *other = start_task (f->handle, round_upwards, NULL);
+
+      assert_yields (start_task (f->handle, round_upwards, NULL), SUCCESS);
+      assert_yields (other, SUCCESS);
+      assert_int_equal (fegetround (), FE_TONEAREST);
+    }
+}
+
 int
 main (void)
 {
@@ -407,6 +434,7 @@ main (void)
     TEST_ON_MULTI_THREAD (there_is_one_worker_for_each_cpu_by_default),
     TEST_ON_MULTI_THREAD (an_idle_worker_takes_unstarted_tasks_from_a_busy_one),
     TEST_ON_BOTH (a_started_task_never_changes_thread),
+    TEST_ON_BOTH (a_rounding_mode_stays_with_its_task),
     TEST_ON_BOTH (each_task_and_job_has_an_id_of_its_own),
     TEST_ON_BOTH (ids_made_on_different_threads_differ),
     TEST_ON_BOTH (stacks_are_as_large_as_asked),

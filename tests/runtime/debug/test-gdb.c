@@ -68,7 +68,7 @@ a_running_task_has_a_clean_backtrace (void **state)
 {
   g_autofree char *backtrace = read_part ("before");
 
-  assert_matches (backtrace, FRAME_OF ("stop_here") FRAME_OF ("running_task") FRAME_OF ("fiber_main"), TRUE);
+  assert_matches (backtrace, FRAME_OF ("stop_here") FRAME_OF ("running_task") FRAME_OF ("ferry_fiber_main"), TRUE);
   assert_matches (backtrace, UNCLEAN, FALSE);
 }
 
@@ -79,11 +79,11 @@ parked_tasks_of_every_runtime_are_listed_with_their_backtraces (void **state)
 
   assert_matches (tasks,
                   "task \\d+ \"r\\\\xe9ader\\\\ufffd\" in scope \"plugin\": waiting in ferry_receiver_recv\\(\\)\n" //
-                  FRAME_OF ("wait_for_the_end") FRAME_OF ("reader_task") FRAME_OF ("fiber_main"),
+                  FRAME_OF ("wait_for_the_end") FRAME_OF ("reader_task") FRAME_OF ("ferry_fiber_main"),
                   TRUE);
   assert_matches (tasks,
                   "local task \\d+ in runtime: waiting in ferry_await\\(\\) for future \\d+\n" //
-                  FRAME_OF ("joiner_task") FRAME_OF ("fiber_main"),
+                  FRAME_OF ("joiner_task") FRAME_OF ("ferry_fiber_main"),
                   TRUE);
   assert_contains (tasks, "Parked tasks: 2\n");
   assert_matches (tasks, "stop_here|running_task|" UNCLEAN, FALSE);
