@@ -6,11 +6,14 @@ subdir('support')
 #   dependencies, c_args    optional
 #   depends, env            optional; targets to build first, and a dictionary of variables
 #   internal                optional; true links the library's objects, hidden symbols included
+#   library                 optional; a dependency to link in place of the library
 test_programs = []
 
 subdir('runtime')
 subdir('bridge')
 subdir('plugins')
+subdir('faults')
+subdir('stress')
 subdir('examples')
 subdir('bench')
 subdir('doc')
@@ -20,7 +23,7 @@ foreach program : test_programs
     executable('test-' + program['name'], program['sources'],
       c_args: program.get('c_args', []),
       dependencies: [
-        program.get('internal', false) ? ferry_internal_dep : ferry_dep,
+        program.get('library', program.get('internal', false) ? ferry_internal_dep : ferry_dep),
         test_support_dep,
         program.get('dependencies', []),
       ],

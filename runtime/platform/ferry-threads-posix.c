@@ -70,8 +70,15 @@ join_unjoined (FerryThreads *self,
     pthread_join (previous, NULL);
 }
 
-static void
-count_out (FerryThreads *self)
+void
+ferry_threads_count_in (FerryThreads *self)
+{
+  ferry_refs_acquire (&self->refs);
+  atomic_fetch_add (&self->n_live, 1);
+}
+
+void
+ferry_threads_count_out (FerryThreads *self)
 {
   if (atomic_fetch_sub (&self->n_live, 1) == 1)
     ferry_futex_wake (&self->n_live, INT_MAX);
@@ -93,7 +100,7 @@ thread_main (gpointer data)
     g_message ("thread “%s” ends", start.name);
 
   join_unjoined (start.threads, TRUE);
-  count_out (start.threads);
+  ferry_threads_count_out (start.threads);
 
   return NULL;
 }
@@ -135,8 +142,7 @@ ferry_threads_start (FerryThreads *self,
   if (stack_size != 0)
     pthread_attr_setstacksize (&attributes, MAX (stack_size, (gsize) PTHREAD_STACK_MIN));
 
-  ferry_refs_acquire (&self->refs);
-  atomic_fetch_add (&self->n_live, 1);
+  ferry_threads_count_in (self);
   failure = pthread_create (&thread, &attributes, thread_main, start);
   pthread_attr_destroy (&attributes);
 
@@ -144,7 +150,7 @@ ferry_threads_start (FerryThreads *self,
     {
       ferry_set_no_resources (error, "start a thread", failure);
       g_free (start);
-      count_out (self);
+      ferry_threads_count_out (self);
     }
 
   return failure == 0;

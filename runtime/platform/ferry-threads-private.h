@@ -20,5 +20,9 @@ void ferry_threads_unref (FerryThreads *self);
 /* A @stack_size of 0 is the system's default. */
 gboolean ferry_threads_start (FerryThreads *self, FerryThreadKind kind, const char *name, gsize stack_size, void (*func) (gpointer data), gpointer data, GError **error);
 
+/* Between these two, a join waits as it would for a thread. */
+void ferry_threads_count_in (FerryThreads *self);
+void ferry_threads_count_out (FerryThreads *self);
+
 /* Returns whether every thread had ended by @deadline, on the monotonic clock. */
 gboolean ferry_threads_join (FerryThreads *self, gint64 deadline);

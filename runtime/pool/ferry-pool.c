@@ -25,6 +25,8 @@ typedef struct
  *  3. At most max_threads are busy, but for one exception: if all of them are in a Ferry wait, a
  *     job that descends from one of theirs may run. Waiters raise @n_waiting and then read
  *     @n_nested, and submitters do the reverse, in sequentially consistent order.
+ *  4. The blocking pool makes that exception for what descends from a running compute job too, or
+ *     two full pools could each wait for the other. It takes the compute pool's lock under its own.
  *
  * Jobs and their destroy notifies run with @lock released. */
 struct _FerryPool
@@ -119,8 +121,8 @@ leave_queue (FerryPool *self,
 }
 
 static gboolean
-descends_from_busy_job (FerryPool *self,
-                        FerryJob *job)
+runs_ancestor (FerryPool *self,
+               FerryJob *job)
 {
   FERRY_LIST_FOREACH (link, &self->busy)
     {
@@ -131,6 +133,23 @@ descends_from_busy_job (FerryPool *self,
     }
 
   return FALSE;
+}
+
+static gboolean
+descends_from_busy_job (FerryPool *self,
+                        FerryJob *job)
+{
+  FerryPool *compute = self->core->pools[FERRY_POOL_COMPUTE];
+  gboolean descends = runs_ancestor (self, job);
+
+  if (!descends && self != compute && job->work.lineage.nearest[FERRY_POOL_COMPUTE] != 0)
+    {
+      ferry_lock (&compute->lock);
+      descends = runs_ancestor (compute, job);
+      ferry_unlock (&compute->lock);
+    }
+
+  return descends;
 }
 
 static FerryJob *
@@ -188,6 +207,9 @@ summon_and_unlock (FerryPool *self)
       self->has_started = TRUE;
       self->n_threads++;
       atomic_fetch_add (&self->n_searching, 1);
+
+      /* Its job may be cancelled at once, and a shutdown must still wait for the thread. */
+      ferry_threads_count_in (self->core->threads);
     }
   else if (needed)
     {
@@ -198,7 +220,10 @@ summon_and_unlock (FerryPool *self)
   ferry_wakeups_flush (&wakeups);
 
   if (grows)
-    start_thread (self);
+    {
+      start_thread (self);
+      ferry_threads_count_out (self->core->threads);
+    }
 }
 
 static gboolean
@@ -300,14 +325,22 @@ run_job (FerryPool *self,
          FerryJob *job)
 {
   FerryFuture *future = &job->work.future;
-  gboolean claimed = ferry_work_claim_queued (&job->work);
+  gboolean unfinished = ferry_work_claim_queued (&job->work);
 
-  if (claimed)
+  if (unfinished)
     ferry_job_call (job, self);
+
+  /* Freeing a result that nobody takes is the user's code, which must not hold up the queue. */
+  if (unfinished && future->value != NULL && future->result_free != NULL &&
+      (future->error != NULL || atomic_load (&future->refs) == 1))
+    {
+      ferry_future_finish (future, future->value, future->error);
+      unfinished = FALSE;
+    }
 
   atomic_fetch_add (&self->n_searching, 1);
 
-  if (claimed)
+  if (unfinished)
     ferry_future_finish (future, future->value, future->error);
 }
 

@@ -80,6 +80,72 @@ jobs_nested_across_both_pools_never_hang (void **state)
   flood_with_script (f, "cjtcp");
 }
 
+typedef struct
+{
+  Gate gate;
+  const char *script;
+} Crossing;
+
+static gpointer
+cross (gpointer data,
+       GError **error)
+{
+  Crossing *crossing = data;
+
+  pass_gate (&crossing->gate, error);
+  return follow_script ((gpointer) crossing->script, error);
+}
+
+static void
+two_full_pools_do_not_wait_for_each_other (void **state)
+{
+  Fixture *f = *state;
+  Crossing to_compute = { .script = "c" }, to_blocking = { .script = "j" };
+  FerryFuture *job, *compute_job;
+
+  fixture_configure (f, "max-blocking-threads", 1, "max-compute-threads", 1);
+  job = start_job (f->handle, cross, &to_compute);
+  compute_job = ferry_spawn_compute (f->handle, cross, &to_blocking, NULL, NULL);
+  event_wait (&to_compute.gate.entered, 1);
+  event_wait (&to_blocking.gate.entered, 1);
+  event_signal (&to_compute.gate.open);
+  event_signal (&to_blocking.gate.open);
+
+  assert_yields (job, SUCCESS);
+  assert_yields (compute_job, SUCCESS);
+}
+
+static void
+free_slowly (gpointer gate)
+{
+  pass_gate (gate, NULL);
+}
+
+static gpointer
+pass_first_gate (gpointer data,
+                 GError **error)
+{
+  Gate *gates = data;
+
+  pass_gate (&gates[0], error);
+  return &gates[1];
+}
+
+static void
+a_slow_result_free_holds_up_no_other_job (void **state)
+{
+  Fixture *f = *state;
+  Gate gates[2] = { 0 };
+
+  ferry_future_unref (ferry_spawn_blocking (f->handle, pass_first_gate, gates, NULL, free_slowly));
+  event_signal (&gates[0].open);
+  event_wait (&gates[1].entered, 1);
+
+  assert_yields (start_job (f->handle, return_data, SUCCESS), SUCCESS);
+  event_signal (&gates[1].open);
+  assert_true (ferry_runtime_shutdown (f->runtime, FERRY_FOREVER, NULL));
+}
+
 static gpointer
 produce (gpointer sender,
          GError **error)
@@ -178,6 +244,8 @@ main (void)
     TEST_ON_BOTH (jobs_nested_through_tasks_never_hang),
     TEST_ON_BOTH (nested_block_in_place_never_hangs),
     TEST_ON_BOTH (jobs_nested_across_both_pools_never_hang),
+    TEST_ON_BOTH (two_full_pools_do_not_wait_for_each_other),
+    TEST_ON_BOTH (a_slow_result_free_holds_up_no_other_job),
     TEST_ON_BOTH (a_channel_wait_counts_as_a_wait),
     TEST_ON_BOTH (a_job_from_outside_gets_no_extra_thread),
     TEST_ON_BOTH (the_cap_holds_while_one_thread_is_busy),
