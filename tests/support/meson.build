@@ -29,3 +29,5 @@ if get_option('b_sanitize') == 'thread'
     env: test_env,
   )
 endif
+
+subdir('servers')

@@ -1,0 +1,21 @@
+# Whatever the user's proxy settings are, no test may follow them.
+http_test_env = {'GIO_USE_PROXY_RESOLVER': 'dummy'}
+foreach name : ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy']
+  http_test_env += {name: '', name.to_upper(): ''}
+endforeach
+
+http_checks_dep = declare_dependency(
+  link_with: static_library('http-checks', 'checks.c', dependencies: test_support_deps),
+  dependencies: [test_servers_dep, test_resolver_dep],
+)
+
+foreach name : ['nginx']
+  test_programs += {
+    'name': 'http-' + name,
+    'sources': files('test-@0@.c'.format(name)),
+    'suite': 'http',
+    'dependencies': http_checks_dep,
+    'env': http_test_env,
+    'internal': name == 'parsers',
+  }
+endforeach

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "tests/bridge/http/checks.h"
+
+static FerryHttpRequest *last_request;
+static FerryHttpResponse *last_response;
+static GError *last_error;
+static char *last_text;
+
+FerryHttpRequest *
+request (const char *method,
+         const char *url)
+{
+  g_clear_object (&last_request);
+  last_request = ferry_http_request_new (method, url);
+  return last_request;
+}
+
+FerryHttpClient *
+new_trusting_client (Fixture *f)
+{
+  const char *ca_file = nginx_file ("server.pem");
+  FerryHttpClient *client = ferry_http_client_new (f->handle);
+
+  ferry_http_client_set_ca_file (client, ca_file);
+  return client;
+}
+
+static void
+collect (FerryFuture *future)
+{
+  g_clear_object (&last_response);
+  g_clear_error (&last_error);
+  g_clear_pointer (&last_text, g_free);
+  last_response = ferry_await (future, &last_error);
+}
+
+FerryHttpResponse *
+response_of (FerryFuture *future)
+{
+  collect (future);
+  assert_no_error (last_error);
+  return last_response;
+}
+
+const char *
+text_of (FerryFuture *future)
+{
+  last_text = ferry_http_response_dup_text (response_of (future), &last_error);
+  assert_no_error (last_error);
+  return last_text;
+}
+
+const GError *
+error_of (FerryFuture *future)
+{
+  collect (future);
+  assert_non_null (last_error);
+  return last_error;
+}
+
+void
+assert_timed_out (FerryFuture *future,
+                  const char *which)
+{
+  const GError *error = error_of (future);
+
+  assert_error (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
+  assert_contains (error->message, which);
+}
+
+void
+set_text_body (FerryHttpRequest *self,
+               const char *content_type,
+               const char *text)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
+
+  ferry_http_request_set_body (self, content_type, bytes);
+}
+
+void
+write_file (const char *path,
+            const char *text)
+{
+  assert_true (g_file_set_contents_full (path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+GBytes *
+new_noise (gsize size)
+{
+  guint8 *data = g_malloc (size);
+  guint32 state = 1;
+
+  for (gsize i = 0; i < size; i++)
+    {
+      state = state * 1664525 + 1013904223;
+      data[i] = state >> 24;
+    }
+
+  return g_bytes_new_take (data, size);
+}
+
+GBytes *
+new_gzip_reply (gsize size,
+                gsize n_missing)
+{
+  static const guint8 zeros[1024 * 1024];
+  g_autoptr (GZlibCompressor) zlib = g_zlib_compressor_new (G_ZLIB_COMPRESSOR_FORMAT_GZIP, 6);
+  gsize member_size = MIN (size, sizeof zeros);
+  gsize n_members = size / member_size;
+  GString *reply = g_string_new (NULL);
+  char member[4096];
+  gsize used, made;
+
+  /* A gzip file may have several members, which saves compressing it all. */
+  assert_int_equal (g_converter_convert (G_CONVERTER (zlib), zeros, member_size, member, sizeof member,
+                                         G_CONVERTER_INPUT_AT_END, &used, &made, NULL),
+                    G_CONVERTER_FINISHED);
+
+  g_string_printf (reply, "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %zu\r\n\r\n", made * n_members - n_missing);
+  for (gsize i = 0; i < n_members; i++)
+    g_string_append_len (reply, member, (gssize) made);
+
+  return g_string_free_to_bytes (g_string_truncate (reply, reply->len - n_missing));
+}
+
+guint64
+drain (FerryHttpResponse *response,
+       GError **error)
+{
+  guint64 total = 0;
+  GBytes *chunk;
+
+  while ((chunk = ferry_http_response_read (response, error)) != NULL)
+    {
+      total += g_bytes_get_size (chunk);
+      g_bytes_unref (chunk);
+    }
+
+  return total;
+}
+
+void
+wait_for_counter (FerryHttpClient *client,
+                  FerryHttpCounter counter,
+                  guint64 value)
+{
+  iterate_until (ferry_http_get_counter (NULL, client, counter) == value);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "tests/support/servers/resolver.h"
+#include "tests/support/servers/script.h"
+#include "tests/support/servers/servers.h"
+
+/* A request that is released when the next one is made. */
+FerryHttpRequest *request (const char *method, const char *url);
+#define GET(url) request ("GET", url)
+
+/* A client that trusts nginx. */
+FerryHttpClient *new_trusting_client (Fixture *f);
+
+/* Each takes @future. What they return lasts until the next call of any. */
+FerryHttpResponse *response_of (FerryFuture *future);
+const char *text_of (FerryFuture *future);
+const GError *error_of (FerryFuture *future);
+
+#define assert_http_error(future, code) assert_error (error_of (future), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_##code)
+#define assert_lacks(text, part) assert_string_equal (strstr (text, part) != NULL ? (text) : "", "")
+
+void assert_timed_out (FerryFuture *future, const char *which);
+void set_text_body (FerryHttpRequest *self, const char *content_type, const char *text);
+void write_file (const char *path, const char *text);
+
+/* @size bytes that do not repeat soon. */
+GBytes *new_noise (gsize size);
+
+/* A reply whose body is @size zeros in gzip, less the last @n_missing bytes of that. */
+GBytes *new_gzip_reply (gsize size, gsize n_missing);
+
+/* Reads an opened body to its end or to an error, and counts its bytes. */
+guint64 drain (FerryHttpResponse *response, GError **error);
+
+/* Waits until a counter of @client has that value. */
+void wait_for_counter (FerryHttpClient *client, FerryHttpCounter counter, guint64 value);
