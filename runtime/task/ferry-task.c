@@ -118,7 +118,9 @@ void
 ferry_task_yield (FerryWork *task)
 {
   ferry_run_queue_push (&task->waker.loop->yielded, &task->waker.runnable);
+  atomic_store_explicit (&task->waiting_in, &ferry_wait_for_turn, memory_order_relaxed);
   suspend ((Task *) task);
+  atomic_store_explicit (&task->waiting_in, NULL, memory_order_relaxed);
 }
 
 void

@@ -29,6 +29,16 @@ joiner_task (gpointer future,
   return GINT_TO_POINTER (ferry_await (future, error) != NULL);
 }
 
+static gpointer
+yielding_task (gpointer data,
+               GError **error)
+{
+  while (ferry_yield (error))
+    continue;
+
+  return NULL;
+}
+
 G_GNUC_NO_INLINE static void
 stop_here (void)
 {
@@ -81,6 +91,8 @@ main (void)
   joiner = ferry_spawn_local (NULL, joiner_task, reader, NULL, NULL);
   wait_for_dump (handle, "waiting in");
   wait_for_dump (NULL, "waiting in");
+  ferry_future_unref (ferry_spawn (handle, yielding_task, NULL, NULL, NULL));
+  wait_for_dump (handle, ": ready");
 
   ferry_block_on (NULL, ferry_spawn (handle, running_task, sender, (GDestroyNotify) ferry_sender_unref, NULL), NULL);
   while (!ferry_future_is_done (joiner))

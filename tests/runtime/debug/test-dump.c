@@ -200,6 +200,30 @@ work_can_dump_its_own_scope (void **state)
     }
 }
 
+static gpointer
+yield_and_dump (gpointer data,
+                GError **error)
+{
+  g_autoptr (FerryFuture) other = named (start_task (NULL, yield_until_cancelled, NULL), "other");
+  char *dump;
+
+  g_assert_true (ferry_yield (error));
+  dump = dump_plainly (NULL);
+  ferry_future_cancel (other);
+  return dump;
+}
+
+static void
+a_task_that_has_yielded_is_ready_until_it_runs_again (void **state)
+{
+  Fixture *f = *state;
+  g_autofree char *dump = NULL;
+
+  use_one_worker (f);
+  dump = run_in (IN_TASK, f->handle, yield_and_dump, NULL, NULL);
+  assert_contains (dump, "  task: running\n  task “other”: ready\n");
+}
+
 static void
 gives_ids_and_ages (void **state)
 {
@@ -311,6 +335,7 @@ main (void)
     TEST_ON_BOTH (tells_waiting_from_woken_while_the_home_stands_still),
     TEST_ON_BOTH (shows_what_holds_up_a_close),
     TEST_ON_BOTH (work_can_dump_its_own_scope),
+    TEST_ON_BOTH (a_task_that_has_yielded_is_ready_until_it_runs_again),
     TEST_ON_MULTI_THREAD (gives_ids_and_ages),
     TEST_ON_MULTI_THREAD (keeps_any_name_as_text_on_one_line),
     TEST_ON_BOTH (outlives_its_runtime),

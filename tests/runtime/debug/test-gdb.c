@@ -85,7 +85,8 @@ parked_tasks_of_every_runtime_are_listed_with_their_backtraces (void **state)
                   "local task \\d+ in runtime: waiting in ferry_await\\(\\) for future \\d+\n" //
                   FRAME_OF ("joiner_task") FRAME_OF ("ferry_fiber_main"),
                   TRUE);
-  assert_contains (tasks, "Parked tasks: 2\n");
+  assert_matches (tasks, "task \\d+ in scope \"plugin\": yielded\n" FRAME_OF ("yielding_task"), TRUE);
+  assert_contains (tasks, "Parked tasks: 3\n");
   assert_matches (tasks, "stop_here|running_task|" UNCLEAN, FALSE);
 }
 
