@@ -1,5 +1,5 @@
 basic_examples = []
 
-foreach name : ['hello-job', 'refused-callback', 'sum-channel']
+foreach name : ['blocking-get', 'hello-job', 'refused-callback', 'sum-channel']
   basic_examples += executable(name, name + '.c', dependencies: ferry_dep)
 endforeach

@@ -7,15 +7,16 @@ foreach name : ['block', 'deadlocks', 'deliver', 'who-may-wait']
   }
 endforeach
 
+subdir('gio')
+subdir('http')
+
 if get_option('examples')
   test_programs += {
     'name': 'basics',
     'sources': files('test-basics.c'),
     'suite': 'bridge',
+    'dependencies': test_servers_dep,
     'depends': basic_examples,
-    'env': {'BASICS_DIR': meson.project_build_root() / 'examples/basics'},
+    'env': http_test_env + {'BASICS_DIR': meson.project_build_root() / 'examples/basics'},
   }
 endif
-
-subdir('gio')
-subdir('http')

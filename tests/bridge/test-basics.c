@@ -3,6 +3,7 @@
 /* The four basic crossings: on each kind of runtime, and as the programs in examples/basics. */
 
 #include "tests/support/runtimes.h"
+#include "tests/support/servers/servers.h"
 
 static gpointer
 append_world (gpointer text,
@@ -56,6 +57,19 @@ a_task_sums_what_a_job_sends_through_a_small_channel (void **state)
   job = ferry_spawn_blocking (f->handle, send_5_to_14, sender, (GDestroyNotify) ferry_sender_unref, NULL);
   assert_yields (ferry_spawn (f->handle, add_up, receiver, NULL, NULL), GINT_TO_POINTER (95));
   assert_yields (job, NULL);
+}
+
+static void
+the_main_thread_blocks_on_a_get (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) hello = g_bytes_new_static ("hello\n", 6);
+  FerryFuture *get = ferry_http_get (f->handle, nginx_url (NGINX_HTTP, "/hello"));
+  g_autoptr (FerryHttpResponse) response = ferry_block_on (f->handle, get, &error);
+
+  assert_no_error (error);
+  assert_true (g_bytes_equal (ferry_http_response_get_body (response), hello));
 }
 
 static gpointer
@@ -120,6 +134,14 @@ the_channel_example_adds_up (void **state)
 }
 
 static void
+the_get_example_prints_the_status_or_the_cause (void **state)
+{
+  assert_example ("blocking-get", NULL, 2, "Usage: .*\n");
+  assert_example ("blocking-get", refusing_url (), 1, ".*(?i)connect.*\n");
+  assert_example ("blocking-get", nginx_url (NGINX_HTTP, "/hello"), 0, "Status 200, 6 bytes\n");
+}
+
+static void
 the_callback_example_shows_the_refusal_and_the_fix (void **state)
 {
   assert_example ("refused-callback", NULL, 0, "On a worker: ferry_block_on\\(\\) .*ferry_spawn_blocking\\(\\).*\nIn a job: done\n");
@@ -131,9 +153,11 @@ main (void)
   const struct CMUnitTest tests[] = {
     TEST_ON_BOTH (a_job_is_handed_a_string_and_returns_another),
     TEST_ON_BOTH (a_task_sums_what_a_job_sends_through_a_small_channel),
+    TEST_ON_BOTH (the_main_thread_blocks_on_a_get),
     TEST_ON_BOTH (a_callback_is_refused_on_a_worker_and_succeeds_in_a_job),
     TEST (the_job_example_greets),
     TEST (the_channel_example_adds_up),
+    TEST (the_get_example_prints_the_status_or_the_cause),
     TEST (the_callback_example_shows_the_refusal_and_the_fix),
   };
 
