@@ -16,6 +16,17 @@ is_loopback (const char *host)
          g_str_has_suffix (host, ".localhost");
 }
 
+/* libcurl decodes the escapes in a host's name, which then goes into messages. */
+static gboolean
+is_printable (const char *host)
+{
+  for (const char *at = host; *at != '\0'; at++)
+    if (g_ascii_iscntrl (*at))
+      return FALSE;
+
+  return g_utf8_validate (host, -1, NULL);
+}
+
 static const char *
 describe_fault (CURLUcode code,
                 const char *text)
@@ -53,6 +64,8 @@ ferry_http_url_init (FerryHttpUrl *self,
     code = curl_url_get (self->parts, CURLUPART_HOST, &host, 0);
   if (code == CURLUE_OK)
     code = curl_url_get (self->parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
+  if (code == CURLUE_OK && host != NULL && !is_printable (host))
+    code = CURLUE_MALFORMED_INPUT;
 
   if (code != CURLUE_OK || host == NULL)
     {
