@@ -80,6 +80,20 @@ check_spelling (GKeyFile *key_file,
   return TRUE;
 }
 
+/* GLib 2.74 loses its error for one, and logs a warning for two. */
+static gboolean
+has_stray_backslash (GKeyFile *key_file,
+                     const char *key)
+{
+  g_autofree char *raw = g_key_file_get_value (key_file, GROUP, key, NULL);
+
+  for (const char *at = raw; at != NULL && (at = strchr (at, '\\')) != NULL; at += 2)
+    if (at[1] == '\0' || strchr ("sntr\\", at[1]) == NULL)
+      return TRUE;
+
+  return FALSE;
+}
+
 /* Leaves @value NULL for a key that is absent or blank. */
 static gboolean
 read_key (GKeyFile *key_file,
@@ -87,13 +101,12 @@ read_key (GKeyFile *key_file,
           char **value,
           GError **error)
 {
-  g_autoptr (GError) local_error = NULL;
+  g_auto (GStrv) names = g_key_file_get_keys (key_file, GROUP, NULL, NULL);
   g_autofree char *text = NULL;
 
-  /* In GLib 2.74 the look-up of a translation loses this error. */
-  g_free (g_key_file_get_string (key_file, GROUP, key, &local_error));
-  if (local_error != NULL && !g_error_matches (local_error, G_KEY_FILE_ERROR, G_KEY_FILE_ERROR_KEY_NOT_FOUND))
-    return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", key);
+  for (char **name = names; *name != NULL; name++)
+    if (g_str_has_prefix (*name, key) && strcspn (*name, "[") == strlen (key) && has_stray_backslash (key_file, *name))
+      return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", *name);
 
   text = g_key_file_get_locale_string (key_file, GROUP, key, NULL, NULL);
   if (text != NULL && *g_strstrip (text) != '\0')
