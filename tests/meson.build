@@ -17,6 +17,8 @@ subdir('stress')
 subdir('examples')
 subdir('bench')
 subdir('doc')
+subdir('fuzz')
+subdir('platform')
 
 foreach program : test_programs
   test(program['name'],

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Any manifest gives text, and an id that cannot lead out of its directory, or an error. */
+
+#include "plugins/loader/ferry-manifest-private.h"
+#include "tests/fuzz/fuzz.h"
+
+int
+LLVMFuzzerTestOneInput (const uint8_t *data,
+                        size_t size)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FerryManifest) manifest = ferry_manifest_parse ((const char *) data, size, &error);
+
+  check_outcome (manifest != NULL, error);
+  if (manifest == NULL)
+    return 0;
+
+  g_assert_true (*manifest->id != '\0' && strchr (manifest->id, '/') == NULL);
+  check_text (manifest->id);
+  check_text (manifest->name);
+  check_text (manifest->description != NULL ? manifest->description : "");
+  check_text (manifest->version != NULL ? manifest->version : "");
+
+  for (char **id = manifest->dependencies; *id != NULL; id++)
+    {
+      g_assert_true (**id != '\0');
+      check_text (*id);
+    }
+
+  return 0;
+}

@@ -1,0 +1,11 @@
+# It needs optimisation to fill the registers, and sanitizers would have to be told of its stacks.
+if '-DFERRY_USE_UCONTEXT' not in ferry_c_args
+  test('context',
+    executable('test-context', 'test-context.c', meson.project_source_root() / 'runtime/platform/ferry-context-@0@.S'.format(cpu),
+      dependencies: cc.find_library('m'),
+      include_directories: root_inc,
+      override_options: ['optimization=2', 'b_sanitize=none'],
+    ),
+    suite: 'platform',
+  )
+endif
