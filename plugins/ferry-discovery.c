@@ -48,6 +48,13 @@ has_id (gconstpointer plugin,
 }
 
 static gboolean
+is_loaded_with_id (gconstpointer plugin,
+                   gconstpointer id)
+{
+  return has_id (plugin, id) && ferry_plugin_get_loaded ((FerryPlugin *) plugin);
+}
+
+static gboolean
 has_path (gconstpointer data,
           gconstpointer path)
 {
@@ -170,10 +177,15 @@ void
 ferry_plugin_host_add_search_path (FerryPluginHost *self,
                                    const char *directory)
 {
+  g_autofree char *absolute = NULL;
+
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
   g_return_if_fail (directory != NULL);
 
-  g_ptr_array_add (self->search_paths, g_canonicalize_filename (directory, NULL));
+  absolute = g_canonicalize_filename (directory, NULL);
+  if (!g_ptr_array_find_with_equal_func (self->search_paths, absolute, g_str_equal, NULL))
+    g_ptr_array_add (self->search_paths, g_steal_pointer (&absolute));
+
   ferry_plugin_host_rescan (self);
 }
 
@@ -182,7 +194,8 @@ ferry_plugin_host_add_search_path (FerryPluginHost *self,
  * @self: a plugin host
  * @id: a plugin's id
  *
- * Finds the first plugin in the list that has @id. Call it on the host's thread.
+ * Finds the listed plugin that has @id. If there are several, because one was loaded
+ * by its path, it is the first that is loaded. Call it on the host's thread.
  *
  * Returns: (transfer none) (nullable): the plugin, or `NULL`
  */
@@ -190,8 +203,12 @@ FerryPlugin *
 ferry_plugin_host_find_plugin (FerryPluginHost *self,
                                const char *id)
 {
+  FerryPlugin *loaded;
+
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (id != NULL, NULL);
 
-  return find (self->plugins, has_id, id);
+  loaded = find (self->plugins, is_loaded_with_id, id);
+
+  return loaded != NULL ? loaded : find (self->plugins, has_id, id);
 }

@@ -72,12 +72,16 @@ find_plugin (Session *session,
 {
   g_autofree char *path = g_canonicalize_filename (name, NULL);
   GListModel *plugins = G_LIST_MODEL (session->host);
+  FerryPlugin *by_id = ferry_plugin_host_find_plugin (session->host, name);
+
+  if (by_id != NULL)
+    return g_object_ref (by_id);
 
   for (guint i = 0; i < g_list_model_get_n_items (plugins); i++)
     {
       g_autoptr (FerryPlugin) plugin = g_list_model_get_item (plugins, i);
 
-      if (g_str_equal (ferry_plugin_get_id (plugin), name) || g_str_equal (ferry_plugin_get_path (plugin), path))
+      if (g_str_equal (ferry_plugin_get_path (plugin), path))
         return g_steal_pointer (&plugin);
     }
 
