@@ -8,7 +8,7 @@ foreach name : ['digest', 'survey']
     install: true,
     install_dir: plugin_subdir,
   )
-  configure_file(input: name + '.plugin', output: '@PLAINNAME@', copy: true, install_dir: plugin_subdir)
+  example_plugins += import('fs').copyfile(name + '.plugin', install: true, install_dir: plugin_subdir)
 endforeach
 
 embed_example = executable('embed', 'embed.c', dependencies: ferry_dep)

@@ -25,10 +25,25 @@ test_programs += {
   'suite': 'plugins',
 }
 
-foreach part : ['Commands', 'Signals']
+host_parts = {'Commands': [], 'Signals': []}
+
+if get_option('examples')
+  test_programs += {
+    'name': 'plugin-http',
+    'sources': files('test-http.c'),
+    'suite': 'plugins',
+    'c_args': '-DEXAMPLE_DIR="@0@"'.format(example_plugin_dir),
+    'dependencies': [rig_dep, test_servers_dep],
+    'depends': [test_modules, example_plugins],
+    'env': {'no_proxy': '*'},
+  }
+  host_parts += {'Examples': [demo_server, embed_example, example_plugins]}
+endif
+
+foreach part, targets : host_parts
   test('ferry-host-' + part.to_lower(), find_program('python3'),
     args: [files('test_host.py'), meson.project_source_root(), meson.project_build_root(), part],
-    depends: [ferry_host, test_modules, get_variable('embed_example', [])],
+    depends: [ferry_host, test_modules, targets],
     env: test_env + {'PLUGIN_SUBDIR': plugin_subdir},
     suite: 'plugins',
     timeout: 300,

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """ferry-host as a user runs it: in a pipe, on a terminal, and with signals."""
 
+import hashlib
 import os
 import pty
 import select
@@ -77,6 +78,8 @@ class HostTest(unittest.TestCase):
         self.copies.mkdir()
         self.env = dict(os.environ, HOME=str(self.home), TMPDIR=str(self.copies), LC_ALL="C",
                         FERRY_PLUGIN_PATH=str(self.plugins), TERM="xterm", no_proxy="*")
+        # ThreadSanitizer would sleep for a second at each exit.
+        self.env["TSAN_OPTIONS"] = self.env.get("TSAN_OPTIONS", "") + " atexit_sleep_ms=0"
         self.install("toolbox")
 
     def install(self, name, module="toolbox", directory=None):
@@ -182,10 +185,10 @@ class Commands(HostTest):
         self.assertEqual(result.stdout, "two words\ntoolbox: build 1\n")
         self.assertEqual(result.stderr.count("deactivated"), 3)
 
-    @unittest.skipUnless((BUILD / "examples/plugins").is_dir(), "the examples are not built")
-    def test_embedding_example(self):
-        result = self.run_program(BUILD / "examples/plugins/embed", self.plugins, "say", "hello")
-        self.assertEqual(result.stdout, "toolbox says: hello\ntoolbox: ()\n")
+    def test_build_under_work_hides_the_installed_one(self):
+        self.install("toolbox", "toolbox-2", self.home / "_build")
+        result = self.host("interactive", "_build/toolbox.plugin", input="toolbox build\n")
+        self.assertEqual(result.stdout, "build 2\n")
 
     def test_completion(self):
         script = ('. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
@@ -207,10 +210,45 @@ class Commands(HostTest):
         self.env["PKG_CONFIG_PATH"] = os.pathsep.join(
             [str(BUILD / "meson-uninstalled"), self.env.get("PKG_CONFIG_PATH", "")])
         project = self.home / "my-first"
-        self.run_program("meson", "setup", "--werror", "_build", cwd=project)
+        self.run_program("meson", "setup", "--werror", "--fatal-meson-warnings", "_build",
+                         cwd=project)
         self.run_program("ninja", "-C", "_build", cwd=project)
         result = self.host("_build/my-first.plugin", "greet", "world", cwd=project)
         self.assertEqual(result.stdout, "Hello, world\n")
+
+
+class Examples(HostTest):
+    def demo(self, *urls, **options):
+        # Meson has built it all, and a second build must not run beside its tests.
+        tools = self.home / "tools"
+        tools.mkdir(exist_ok=True)
+        shutil.copy(shutil.which("true"), tools / "ninja")
+        self.env.update(FERRY_BUILD_DIR=str(BUILD), PATH=f"{tools}:{os.environ['PATH']}")
+        return self.run_program(ROOT / "examples/demo", *urls, **options)
+
+    def test_demo_with_its_own_server(self):
+        result = self.demo()
+        self.assertRegex(result.stdout, r"\n[0-9a-f]{64}\n")
+        self.assertEqual(result.stdout.count("'200, "), 3)
+        self.assertIn("{'fetched': 3, 'failed': 1}", result.stdout)
+        self.assertEqual(result.stderr.count("the main loop's longest pause was"), 2)
+
+    def test_demo_with_given_urls(self):
+        with subprocess.Popen([BUILD / "examples/demo-server/ferry-demo-server"], env=self.env,
+                              stdout=subprocess.PIPE, encoding="utf-8") as server:
+            try:
+                url = server.stdout.readline().strip() + "/bytes/3?a=1&b=2"
+                result = self.demo(url)
+            finally:
+                server.terminate()
+        self.assertIn(hashlib.sha256(b"abc").hexdigest(), result.stdout)
+        self.assertIn(f"('{url}', '200, 3 bytes')", result.stdout)
+
+        self.assertIn("URL", self.demo("not a url", status=1).stderr)
+
+    def test_embedding(self):
+        result = self.run_program(BUILD / "examples/plugins/embed", self.plugins, "say", "hello")
+        self.assertEqual(result.stdout, "toolbox says: hello\ntoolbox: ()\n")
 
 
 class Signals(HostTest):
