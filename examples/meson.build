@@ -1,3 +1,4 @@
 subdir('basics')
 subdir('demo-server')
+subdir('json-stream')
 subdir('plugins')

@@ -73,6 +73,7 @@ save (gpointer data,
   g_autoptr (GFileInfo) old = g_file_query_info (self->target, G_FILE_ATTRIBUTE_STANDARD_TYPE "," G_FILE_ATTRIBUTE_UNIX_MODE,
                                                  G_FILE_QUERY_INFO_NONE, cancellable, NULL);
   g_autoptr (GFile) folder = g_file_get_parent (self->target);
+  g_autofree char *target = g_file_get_parse_name (self->target);
   g_autofree char *id = g_uuid_string_random ();
   g_autofree char *name = g_strconcat (".download-", id, NULL);
   g_autoptr (GFileOutputStream) stream = NULL;
@@ -81,8 +82,6 @@ save (gpointer data,
 
   if (folder == NULL || (old != NULL && g_file_info_get_file_type (old) != G_FILE_TYPE_REGULAR))
     {
-      g_autofree char *target = g_file_get_parse_name (self->target);
-
       g_set_error (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "Cannot download to “%s”: it is not a regular file", target);
       return NULL;
     }
@@ -90,7 +89,10 @@ save (gpointer data,
   partial = g_file_get_child (folder, name);
   stream = g_file_create (partial, old != NULL ? G_FILE_CREATE_PRIVATE : G_FILE_CREATE_NONE, cancellable, error);
   if (stream == NULL)
-    return NULL;
+    {
+      g_prefix_error (error, "Cannot download to “%s”: ", target);
+      return NULL;
+    }
 
   ok = write_body (self->response, G_OUTPUT_STREAM (stream), error) && (old == NULL || sync_file (partial, error));
 

@@ -43,7 +43,7 @@ typedef struct
   FerryHttpMulti *multi; /* NULL before the first turn, or if libcurl could not start */
   FerryHttpQueue queue;
   guint n_opened;       /* slots held by bodies that users read */
-  gint64 last_activity; /* when such a body last moved, or a slot was given up */
+  gint64 last_activity; /* when such a body last moved */
 } FerryHttpEngine;
 
 /* The caller owns it until ferry_http_engine_release(). It starts nothing. */

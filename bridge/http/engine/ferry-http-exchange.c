@@ -372,8 +372,7 @@ ferry_http_exchange_clear (FerryHttpTransfer *transfer)
     return;
 
   /* Removing a paused handle may hand over what it has held back. */
-  if (exchange->fate == FERRY_HTTP_FATE_STREAM)
-    exchange->fate = FERRY_HTTP_FATE_RETRY;
+  exchange->fate = FERRY_HTTP_FATE_DROP;
 
   ferry_http_multi_remove (transfer->engine->multi, exchange->easy);
   curl_easy_cleanup (exchange->easy);

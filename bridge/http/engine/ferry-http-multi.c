@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "bridge/http/engine/ferry-http-cloexec-private.h"
+
 /* The library may be newer at run time than its headers. One that is older ignores these. */
 #if !CURL_AT_LEAST_VERSION(8, 20, 0)
 #define CURLMOPT_RESOLVE_THREADS_MAX ((CURLMoption) (CURLOPTTYPE_LONG + 20))
@@ -174,7 +176,10 @@ on_interest_changed (CURL *easy,
     }
 
   if (socket == NULL)
-    socket = add_socket (self, fd);
+    {
+      socket = add_socket (self, fd);
+      ferry_http_cloexec_pair (fd);
+    }
 
   /* Reporting a failure would end every transfer. This way only one runs into its time limit. */
   socket->is_wanted = TRUE;
@@ -222,7 +227,7 @@ ferry_http_multi_new (FerryWorker *worker,
   if (curl_global_init (CURL_GLOBAL_DEFAULT) != CURLE_OK)
     return NULL;
 
-  handle = curl_multi_init ();
+  handle = ferry_http_cloexec_multi_init ();
   if (handle == NULL)
     return NULL;
 

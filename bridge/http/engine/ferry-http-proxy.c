@@ -23,7 +23,7 @@ typedef struct
   char *origin;
 } Query;
 
-/* Either name may be NULL. An empty variable counts as unset. */
+/* @other_name may be NULL. An empty variable counts as unset. */
 static const char *
 get_variable (const char *name,
               const char *other_name)

@@ -172,6 +172,19 @@ conclude_buffered (FerryHttpTransfer *self,
     end (self, new_response (self, ferry_http_buffer_steal (&exchange->buffer), NULL), NULL);
 }
 
+static void
+follow_redirect (FerryHttpTransfer *self)
+{
+  g_autofree char *location = g_strdup (ferry_http_headers_get (&self->exchange.head.headers, "Location"));
+  guint status = self->exchange.head.status;
+  GError *error = NULL;
+
+  /* First, since the easy handle refers to the URL and the body that are about to go. */
+  start_again (self, 0);
+  if (!ferry_http_message_follow (&self->message, status, location, &error))
+    end (self, NULL, error);
+}
+
 /* Decides what follows an attempt. Takes @error, which is NULL if the whole reply has come. */
 static void
 conclude (FerryHttpTransfer *self,
@@ -192,16 +205,7 @@ conclude (FerryHttpTransfer *self,
 
     case FERRY_HTTP_FATE_REDIRECT:
       g_clear_error (&error);
-
-      /* The easy handle refers to the URL and the body that are about to go. */
-      {
-        g_autofree char *location = g_strdup (ferry_http_headers_get (&exchange->head.headers, "Location"));
-        guint status = exchange->head.status;
-
-        start_again (self, 0);
-        if (!ferry_http_message_follow (&self->message, status, location, &error))
-          end (self, NULL, error);
-      }
+      follow_redirect (self);
       break;
 
     case FERRY_HTTP_FATE_RETRY:

@@ -36,6 +36,7 @@ typedef enum
   FERRY_HTTP_FATE_STREAM,
   FERRY_HTTP_FATE_REDIRECT,
   FERRY_HTTP_FATE_RETRY,
+  FERRY_HTTP_FATE_DROP, /* the exchange is being cleared */
 } FerryHttpFate;
 
 /* One request and its reply, on one easy handle. It is zeroed between uses. */

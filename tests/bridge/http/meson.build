@@ -9,7 +9,7 @@ http_checks_dep = declare_dependency(
   dependencies: [test_servers_dep, test_resolver_dep],
 )
 
-foreach name : ['nginx']
+foreach name : ['bodies', 'faults', 'guest', 'httpbin', 'memory', 'nginx', 'parsers', 'proxy', 'repeats']
   test_programs += {
     'name': 'http-' + name,
     'sources': files('test-@0@.c'.format(name)),
@@ -19,3 +19,14 @@ foreach name : ['nginx']
     'internal': name == 'parsers',
   }
 endforeach
+
+if get_option('examples')
+  test_programs += {
+    'name': 'http-json-stream',
+    'sources': files('test-json-stream.c'),
+    'suite': 'http',
+    'dependencies': http_checks_dep,
+    'depends': json_glib_dep.found() ? json_stream : [],
+    'env': http_test_env + (json_glib_dep.found() ? {'JSON_STREAM': json_stream.full_path()} : {}),
+  }
+endif

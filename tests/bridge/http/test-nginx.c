@@ -4,7 +4,9 @@
 
 #include "tests/bridge/http/checks.h"
 
+#include <sys/inotify.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static void
 test_get (void **state)
@@ -123,6 +125,28 @@ test_connections_are_shared (void **state)
 
   ferry_http_client_set_limits (client, 100, 3);
   assert_in_range (count_connections (f, client, NGINX_HTTP), 1, 3);
+}
+
+/* libcurl loads the file for every connection as long as it also trusts the system's directory. */
+static void
+test_ca_file_is_loaded_once (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = new_trusting_client (f);
+  FerryHttpRequest *get = GET (nginx_url (NGINX_HTTPS, "/connection"));
+  int watcher = inotify_init1 (IN_NONBLOCK | IN_CLOEXEC);
+  g_autofree char *first = NULL;
+  char events[1024];
+
+  ferry_http_client_set_allow_http2 (client, FALSE);
+  ferry_http_request_set_header (get, "Connection", "close", NULL);
+  assert_true (inotify_add_watch (watcher, nginx_file ("server.pem"), IN_OPEN) >= 0);
+
+  first = g_strdup (text_of (ferry_http_send (f->handle, client, get)));
+  assert_true (read (watcher, events, sizeof events) > 0);
+  assert_string_not_equal (text_of (ferry_http_send (f->handle, client, get)), first);
+  assert_true (read (watcher, events, sizeof events) < 0);
+  close (watcher);
 }
 
 static void
@@ -294,6 +318,7 @@ main (void)
     TEST_ON_MULTI_THREAD (test_no_redirect_to_http),
     TEST_ON_MULTI_THREAD (test_unix_socket),
     TEST_ON_MULTI_THREAD (test_connections_are_shared),
+    TEST_ON_MULTI_THREAD (test_ca_file_is_loaded_once),
     TEST_ON_MULTI_THREAD (test_compressed_reply),
     TEST_ON_BOTH (test_round_trip),
     TEST_ON_MULTI_THREAD (test_unread_stream_holds_up_no_sibling),

@@ -80,9 +80,9 @@ scratch_file (const char *name)
   return lasting ("%s/%s", scratch, name);
 }
 
-static void
-require (gboolean is_installed,
-         const char *package)
+void
+require_package (gboolean is_installed,
+                 const char *package)
 {
   if (is_installed)
     return;
@@ -101,7 +101,7 @@ require_program (const char *name,
 
   if (path == NULL)
     path = g_find_program_in_path (lasting ("/usr/sbin/%s", name));
-  require (path != NULL, package);
+  require_package (path != NULL, package);
   return intern (path);
 }
 
@@ -232,7 +232,7 @@ ensure_nginx (void)
     return ports;
 
   program = require_program ("nginx", "nginx-light");
-  require (g_file_test (ECHO_MODULE, G_FILE_TEST_EXISTS), "libnginx-mod-http-echo");
+  require_package (g_file_test (ECHO_MODULE, G_FILE_TEST_EXISTS), "libnginx-mod-http-echo");
   g_mkdir_with_parents (scratch_file ("files"), 0700);
   make_certificates ();
 
@@ -285,7 +285,7 @@ httpbin_url (const char *format,
     {
       guint16 reserved = reserve_port ();
 
-      require (launch ((const char *[]){ PYTHON, "-c", program, lasting ("%u", reserved), NULL }, reserved), "python3-httpbin");
+      require_package (launch ((const char *[]){ PYTHON, "-c", program, lasting ("%u", reserved), NULL }, reserved), "python3-httpbin");
       port = reserved;
     }
 

@@ -35,6 +35,9 @@ const char *httpbin_url (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* It asks for the user "user" with the password "secret", which @credentials puts in the URL. */
 const char *tinyproxy_url (const char *credentials);
 
+/* Skips or fails the test, as above. */
+void require_package (gboolean is_installed, const char *package);
+
 /* The URL of a port that refuses connections. */
 const char *refusing_url (void);
 
