@@ -12,7 +12,7 @@
 
 #define MAX_BLOCK_SIZE 384
 #define STEADY_BYTES ((gsize) 768 * 1024)
-#define BURST_BYTES ((gsize) 32 * 1024 * 1024)
+#define BURST_BYTES ((gsize) 256 * 1024 * 1024)
 #define BURST_LIFE G_USEC_PER_SEC
 
 typedef struct

@@ -200,6 +200,8 @@ worker_main (gpointer data)
     {
       if (!ferry_worker_has_work (self))
         ferry_scheduler_idle (self);
+      else
+        ferry_blocks_trim ();
       ferry_worker_turn (self, FERRY_NEVER);
     }
   ferry_thread_leave_loop (&entry);

@@ -1,0 +1,21 @@
+bench_sources = files('ferry-bench.c', 'ferry-bridge.c', 'ferry-floods.c', 'ferry-http.c', 'ferry-tasks.c')
+
+executable('ferry-bench', bench_sources, dependencies: ferry_dep)
+executable('ferry-bench-x10', bench_sources,
+  c_args: '-DBENCH_SCALE=10',
+  dependencies: ferry_dep,
+  build_by_default: false,
+)
+
+# The peers are built only when tests/bench/run asks for them.
+foreach peer, package : {'curl': 'libcurl', 'floor': 'threads', 'glib': 'libsoup-3.0', 'libuv': 'libuv'}
+  peer_dep = dependency(package, required: false)
+  if peer_dep.found()
+    executable('peer-' + peer, 'peers' / peer + '.c',
+      c_args: '-DG_DISABLE_CAST_CHECKS',
+      dependencies: [peer_dep, threads_dep],
+      include_directories: root_inc,
+      build_by_default: false,
+    )
+  endif
+endforeach
