@@ -14,6 +14,7 @@ ferry_sources += files(
   'body/ferry-http-stream.c',
   'body/ferry-http-upload.c',
   'engine/ferry-http-cloexec-linux.c',
+  'engine/ferry-http-curl.c',
   'engine/ferry-http-engine.c',
   'engine/ferry-http-exchange.c',
   'engine/ferry-http-failure.c',

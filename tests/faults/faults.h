@@ -10,6 +10,11 @@ typedef enum
   FAULT_LASTING, /* so does each later one */
 } FaultSpan;
 
+/* Of stand-ins.c */
+extern atomic_int fault_n_mappings;
+extern atomic_bool fault_old_kernel;       /* it has no guard regions */
+extern _Atomic (Gate *) fault_thread_gate; /* holds up the start of the next thread */
+
 /* Makes the @nth call of the function @name from now on fail with @error_number, counting from 1. */
 void fault_arm (const char *name, int error_number, guint nth, FaultSpan span);
 

@@ -13,14 +13,31 @@ foreach name : [
   'pthread_attr_init',
   'pthread_create',
   'sched_getaffinity',
+  'socket',
 ]
   wrap_args += '-Wl,--wrap=' + name
 endforeach
 
+faults_dep = declare_dependency(
+  link_whole: static_library('test-faults', 'faults.c', 'stand-ins.c', dependencies: test_support_deps),
+  link_args: wrap_args,
+)
+
+foreach name : ['system-calls', 'http']
+  test_programs += {
+    'name': 'failing-' + name,
+    'sources': files('test-@0@.c'.format(name)),
+    'suite': 'faults',
+    'internal': true,
+    'dependencies': [faults_dep, test_servers_dep],
+    'env': http_test_env,
+  }
+endforeach
+
 test_programs += {
-  'name': 'system-calls',
-  'sources': files('test-system-calls.c', 'faults.c'),
+  'name': 'exit',
+  'sources': files('test-exit.c'),
   'suite': 'faults',
-  'internal': true,
-  'dependencies': declare_dependency(link_args: wrap_args),
+  'dependencies': [probes_dep, test_servers_dep],
+  'env': http_test_env,
 }

@@ -6,100 +6,14 @@
 #include "tests/faults/faults.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define SUCCESS GINT_TO_POINTER (TRUE)
 
-static atomic_int n_mappings;
-static gboolean is_old_kernel;
 static gboolean is_current_thread;
 static gboolean may_fail;
 static int pipe_ends[2];
-static _Atomic (Gate *) thread_gate; /* holds up the start of the next thread */
-
-/* The linker sends the library's calls here; see meson.build. */
-#define WRAP(Type, name, parameters, arguments, failure)                \
-  Type __real_##name parameters;                                        \
-  Type __wrap_##name parameters;                                        \
-  Type __wrap_##name parameters                                         \
-  {                                                                     \
-    return fault_strikes (#name) ? (failure) : __real_##name arguments; \
-  }
-
-/* clang-format off */
-WRAP (int, mprotect, (void *start, size_t size, int rights), (start, size, rights), -1)
-WRAP (int, eventfd, (unsigned int count, int flags), (count, flags), -1)
-WRAP (int, epoll_create1, (int flags), (flags), -1)
-WRAP (int, epoll_wait, (int set, struct epoll_event *events, int room, int ms), (set, events, room, ms), -1)
-WRAP (int, ppoll, (struct pollfd *fds, nfds_t count, const struct timespec *limit, const sigset_t *mask), (fds, count, limit, mask), -1)
-WRAP (int, fcntl64, (int fd, int command, int argument), (fd, command, argument), -1)
-WRAP (int, sched_getaffinity, (pid_t pid, size_t size, cpu_set_t *set), (pid, size, set), -1)
-WRAP (int, pthread_create, (pthread_t *thread, const pthread_attr_t *attributes, void *(*func) (void *), void *data), (thread, attributes, func, data), errno)
-/* clang-format on */
-
-__typeof__ (mmap64) __real_mmap64, __wrap_mmap64;
-__typeof__ (munmap) __real_munmap, __wrap_munmap;
-__typeof__ (madvise) __real_madvise, __wrap_madvise;
-__typeof__ (epoll_ctl) __real_epoll_ctl, __wrap_epoll_ctl;
-__typeof__ (pthread_attr_init) __real_pthread_attr_init, __wrap_pthread_attr_init;
-
-int
-__wrap_pthread_attr_init (pthread_attr_t *attributes)
-{
-  Gate *gate = atomic_exchange (&thread_gate, NULL);
-
-  if (gate != NULL)
-    pass_gate (gate, NULL);
-
-  return __real_pthread_attr_init (attributes);
-}
-
-void *
-__wrap_mmap64 (void *start,
-               size_t size,
-               int rights,
-               int flags,
-               int fd,
-               off64_t offset)
-{
-  if (fault_strikes ("mmap"))
-    return MAP_FAILED;
-
-  n_mappings++;
-  return __real_mmap64 (start, size, rights, flags, fd, offset);
-}
-
-int
-__wrap_munmap (void *start,
-               size_t size)
-{
-  n_mappings--;
-  return fault_strikes ("munmap") ? -1 : __real_munmap (start, size);
-}
-
-int
-__wrap_madvise (void *start,
-                size_t size,
-                int advice)
-{
-  return fault_strikes ("madvise") || is_old_kernel ? -1 : __real_madvise (start, size, advice);
-}
-
-/* Removing a watch takes no resources. */
-int
-__wrap_epoll_ctl (int set,
-                  int action,
-                  int fd,
-                  struct epoll_event *event)
-{
-  return action != EPOLL_CTL_DEL && fault_strikes ("epoll_ctl") ? -1 : __real_epoll_ctl (set, action, fd, event);
-}
 
 /* Frees @error, and returns whether there was one. */
 static guint
@@ -235,7 +149,7 @@ end_trial (FerryRuntime *runtime)
   assert_int_equal (use_everything (ferry_runtime_get_handle (runtime)), 0);
   assert_true (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
   g_object_unref (runtime);
-  assert_int_equal (n_mappings, 0);
+  assert_int_equal (fault_n_mappings, 0);
 }
 
 static gboolean
@@ -293,9 +207,9 @@ a_stack_cannot_be_mapped (void **state)
 static void
 a_stack_cannot_be_guarded (void **state)
 {
-  is_old_kernel = TRUE;
+  fault_old_kernel = TRUE;
   sweep_needed_call ("mprotect", ENOMEM);
-  is_old_kernel = FALSE;
+  fault_old_kernel = FALSE;
 }
 
 static void
@@ -319,7 +233,7 @@ a_shutdown_waits_for_a_thread_that_is_slow_to_start (void **state)
   Gate gate = { 0 };
   pthread_t spawner;
 
-  thread_gate = &gate;
+  fault_thread_gate = &gate;
   assert_int_equal (pthread_create (&spawner, NULL, detach_a_job, ferry_runtime_get_handle (runtime)), 0);
   event_wait (&gate.entered, 1);
 

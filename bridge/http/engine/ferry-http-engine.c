@@ -2,6 +2,7 @@
 
 #include "bridge/http/engine/ferry-http-transfer-private.h"
 
+#include "bridge/http/engine/ferry-http-curl-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
 
@@ -193,7 +194,7 @@ run_turn (FerryRunnable *runnable)
     }
   total = self->max_total;
   per_host = self->max_per_host;
-  must_shut = self->is_shut || is_abandoned (self);
+  must_shut = self->is_shut || is_abandoned (self) || ferry_http_curl_has_ended ();
   self->turn_posted = FALSE;
   if (ferry_list_is_empty (&self->inbox))
     ferry_unlock (&self->lock);
@@ -312,6 +313,9 @@ start (FerryHttpEngine *self,
        GError **error)
 {
   FerryWorker *worker;
+
+  if (!ferry_http_curl_init (error))
+    return FALSE;
 
   /* The service stops every engine that is listed before the root has closed. */
   if (ferry_http_engine_get_shared (self->root->core, error) == NULL)

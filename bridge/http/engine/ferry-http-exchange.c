@@ -4,6 +4,7 @@
 
 #include "bridge/http/engine/ferry-http-transfer-private.h"
 
+#include "bridge/http/engine/ferry-http-curl-private.h"
 #include "runtime/base/ferry-error-private.h"
 
 #include <errno.h>
@@ -338,7 +339,7 @@ ferry_http_exchange_start (FerryHttpTransfer *transfer,
   if (transfer->exchange.easy != NULL)
     {
       configure (transfer);
-      if (ferry_http_multi_add (multi, transfer->exchange.easy, transfer, transfer->settings->keep_cookies))
+      if (ferry_http_multi_add (multi, transfer->exchange.easy, &transfer->exchange.seat, transfer, transfer->settings->keep_cookies))
         return TRUE;
     }
 
@@ -352,13 +353,14 @@ ferry_http_exchange_resume (FerryHttpTransfer *transfer)
   FerryHttpExchange *exchange = &transfer->exchange;
   CURLcode code;
 
-  if (exchange->paused == 0)
+  if (exchange->paused == 0 || !ferry_http_curl_enter ())
     return;
 
   /* The callbacks run inside this call, and pause again whichever direction still cannot move. */
   exchange->paused = 0;
   exchange->last_activity = g_get_monotonic_time ();
   code = curl_easy_pause (exchange->easy, CURLPAUSE_CONT);
+  ferry_http_curl_leave ();
   if (code != CURLE_OK && exchange->error == NULL)
     exchange->error = ferry_http_exchange_new_error (transfer, code);
 }
@@ -374,8 +376,7 @@ ferry_http_exchange_clear (FerryHttpTransfer *transfer)
   /* Removing a paused handle may hand over what it has held back. */
   exchange->fate = FERRY_HTTP_FATE_DROP;
 
-  ferry_http_multi_remove (transfer->engine->multi, exchange->easy);
-  curl_easy_cleanup (exchange->easy);
+  ferry_http_multi_remove (transfer->engine->multi, exchange->easy, &exchange->seat);
   ferry_http_header_list_free (exchange->header_list);
   ferry_http_headers_clear (&exchange->head.headers);
   ferry_http_buffer_clear (&exchange->buffer);

@@ -64,6 +64,9 @@ ferry_http_exchange_new_error (FerryHttpTransfer *transfer,
   const char *origin = transfer->message.url.origin;
   g_autofree char *detail = g_utf8_make_valid (*exchange->detail != '\0' ? exchange->detail : curl_easy_strerror (code), -1);
 
+  if (code == CURLE_COULDNT_CONNECT && exchange->seat.shortage != NULL)
+    return g_error_copy (exchange->seat.shortage);
+
   if (code == CURLE_OPERATION_TIMEDOUT && !exchange->is_connected)
     return ferry_http_transfer_new_timeout_error (transfer, FERRY_HTTP_TIMEOUT_CONNECT);
 

@@ -9,6 +9,15 @@
 /* A libcurl multi handle, driven by a worker's poller and timers. All of it runs on that worker. */
 typedef struct _FerryHttpMulti FerryHttpMulti;
 
+/* An easy handle's place in a multi handle. It is embedded in its owner, and starts zeroed. */
+typedef struct
+{
+  FerryHttpMulti *multi;
+  gpointer owner;
+  GError *shortage; /* what the system refused it, which explains a CURLE_COULDNT_CONNECT */
+  FerryLink stuck_link;
+} FerryHttpSeat;
+
 /* Hears that the easy handle of @owner has ended. It runs outside libcurl, and must remove the handle. */
 typedef void (*FerryHttpDoneFunc) (gpointer owner, CURLcode code);
 
@@ -17,8 +26,10 @@ FerryHttpMulti *ferry_http_multi_new (FerryWorker *worker, FerryHttpDoneFunc don
 void ferry_http_multi_free (FerryHttpMulti *self);
 void ferry_http_multi_set_max_connections (FerryHttpMulti *self, guint count);
 
-gboolean ferry_http_multi_add (FerryHttpMulti *self, CURL *easy, gpointer owner, gboolean keep_cookies);
-void ferry_http_multi_remove (FerryHttpMulti *self, CURL *easy);
+gboolean ferry_http_multi_add (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat, gpointer owner, gboolean keep_cookies);
+
+/* Frees @easy too. */
+void ferry_http_multi_remove (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat);
 
 /* Does what is due. Call it after adding, removing or resuming handles. */
 void ferry_http_multi_drive (FerryHttpMulti *self);

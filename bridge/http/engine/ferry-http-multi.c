@@ -2,10 +2,13 @@
 
 #include "bridge/http/engine/ferry-http-multi-private.h"
 
+#include "bridge/http/engine/ferry-http-cloexec-private.h"
+#include "bridge/http/engine/ferry-http-curl-private.h"
+#include "runtime/base/ferry-error-private.h"
+
+#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "bridge/http/engine/ferry-http-cloexec-private.h"
 
 /* The library may be newer at run time than its headers. One that is older ignores these. */
 #if !CURL_AT_LEAST_VERSION(8, 20, 0)
@@ -33,6 +36,7 @@ struct _FerryHttpMulti
   CURLM *handle;
   CURLSH *cookie_jar;  /* made on demand */
   GHashTable *sockets; /* descriptor to Socket */
+  FerryList stuck;     /* (element-type FerryHttpSeat) those whose descriptor could not be watched */
   FerryWorker *worker;
   FerryHttpDoneFunc done;
   void (*wake) (gpointer data);
@@ -43,6 +47,25 @@ struct _FerryHttpMulti
   FerryTimer timer;
 };
 
+/* NULL for a handle of libcurl's own. */
+static FerryHttpSeat *
+get_seat (CURL *easy)
+{
+  char *seat = NULL;
+
+  curl_easy_getinfo (easy, CURLINFO_PRIVATE, &seat);
+  return (gpointer) seat;
+}
+
+static void
+report_stuck (FerryHttpMulti *self)
+{
+  FerryLink *link;
+
+  while ((link = ferry_list_first (&self->stuck)) != NULL)
+    self->done (FERRY_CONTAINER_OF (link, FerryHttpSeat, stuck_link)->owner, CURLE_COULDNT_CONNECT);
+}
+
 static void
 report_ended (FerryHttpMulti *self)
 {
@@ -50,12 +73,9 @@ report_ended (FerryHttpMulti *self)
   int n_left;
 
   while ((message = curl_multi_info_read (self->handle, &n_left)) != NULL)
-    {
-      char *owner = NULL;
+    self->done (get_seat (message->easy_handle)->owner, message->data.result);
 
-      curl_easy_getinfo (message->easy_handle, CURLINFO_PRIVATE, &owner);
-      self->done (owner, message->data.result);
-    }
+  report_stuck (self);
 }
 
 static void
@@ -78,7 +98,15 @@ act (FerryHttpMulti *self,
 {
   int n_running;
 
+  /* The engine then ends every transfer. */
+  if (!ferry_http_curl_enter ())
+    {
+      self->wake (self->wake_data);
+      return;
+    }
+
   curl_multi_socket_action (self->handle, fd, events, &n_running);
+  ferry_http_curl_leave ();
   report_ended (self);
 }
 
@@ -91,6 +119,7 @@ ferry_http_multi_drive (FerryHttpMulti *self)
       act (self, CURL_SOCKET_TIMEOUT, 0);
     }
 
+  report_stuck (self);
   update_timer (self);
 }
 
@@ -155,6 +184,37 @@ socket_free (gpointer data)
   g_free (socket);
 }
 
+/* Takes @shortage. */
+static void
+note_shortage (FerryHttpSeat *seat,
+               GError *shortage)
+{
+  g_clear_error (&seat->shortage);
+  seat->shortage = shortage;
+}
+
+static void
+watch_socket (Socket *socket,
+              GIOCondition condition,
+              CURL *easy)
+{
+  FerryHttpSeat *seat;
+  GError *error = NULL;
+
+  if (ferry_poller_watch (ferry_worker_get_poller (socket->multi->worker), &socket->watch, condition, &error))
+    {
+      socket->watched = condition;
+    }
+  else if ((seat = get_seat (easy)) != NULL && !ferry_link_is_linked (&seat->stuck_link))
+    {
+      /* Telling libcurl would end every transfer. */
+      note_shortage (seat, g_steal_pointer (&error));
+      ferry_list_append (&socket->multi->stuck, &seat->stuck_link);
+    }
+
+  g_clear_error (&error);
+}
+
 static int
 on_interest_changed (CURL *easy,
                      curl_socket_t fd,
@@ -181,11 +241,9 @@ on_interest_changed (CURL *easy,
       ferry_http_cloexec_pair (fd);
     }
 
-  /* Reporting a failure would end every transfer. This way only one runs into its time limit. */
   socket->is_wanted = TRUE;
-  if ((!socket->watch.added || socket->watched != condition) &&
-      ferry_poller_watch (ferry_worker_get_poller (self->worker), &socket->watch, condition, NULL))
-    socket->watched = condition;
+  if (!socket->watch.added || socket->watched != condition)
+    watch_socket (socket, condition, easy);
 
   return 0;
 }
@@ -196,11 +254,19 @@ open_connection (void *data,
                  struct curl_sockaddr *address)
 {
   int fd = socket (address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  FerryHttpSeat *seat = data;
+  GError *error = NULL;
+
+  if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
+    {
+      ferry_set_no_resources (&error, "open a connection", errno);
+      note_shortage (seat, error);
+    }
 
   if (fd < 0)
     return CURL_SOCKET_BAD;
 
-  add_socket (data, fd)->is_connection = TRUE;
+  add_socket (seat->multi, fd)->is_connection = TRUE;
   return fd;
 }
 
@@ -220,20 +286,16 @@ ferry_http_multi_new (FerryWorker *worker,
                       void (*wake) (gpointer data),
                       gpointer data)
 {
+  CURLM *handle = ferry_http_cloexec_multi_init ();
   FerryHttpMulti *self;
-  CURLM *handle;
 
-  /* It is never undone: the host may use libcurl too, and resolver threads may still run. */
-  if (curl_global_init (CURL_GLOBAL_DEFAULT) != CURLE_OK)
-    return NULL;
-
-  handle = ferry_http_cloexec_multi_init ();
   if (handle == NULL)
     return NULL;
 
   self = g_new0 (FerryHttpMulti, 1);
   self->handle = handle;
   self->sockets = g_hash_table_new_full (NULL, NULL, NULL, socket_free);
+  ferry_list_init (&self->stuck);
   self->worker = worker;
   self->done = done;
   self->wake = wake;
@@ -253,10 +315,19 @@ ferry_http_multi_new (FerryWorker *worker,
 void
 ferry_http_multi_free (FerryHttpMulti *self)
 {
-  /* This still calls back. */
-  curl_multi_cleanup (self->handle);
+  if (ferry_http_curl_enter ())
+    {
+      /* This still calls back. */
+      curl_multi_cleanup (self->handle);
+      g_clear_pointer (&self->cookie_jar, curl_share_cleanup);
+      ferry_http_curl_leave ();
+    }
+  else
+    {
+      ferry_http_curl_abandon (self->handle);
+      ferry_http_curl_abandon (self->cookie_jar);
+    }
 
-  g_clear_pointer (&self->cookie_jar, curl_share_cleanup);
   g_hash_table_unref (self->sockets);
   ferry_timer_stop (&self->timer);
   g_free (self);
@@ -272,9 +343,15 @@ ferry_http_multi_set_max_connections (FerryHttpMulti *self,
 gboolean
 ferry_http_multi_add (FerryHttpMulti *self,
                       CURL *easy,
+                      FerryHttpSeat *seat,
                       gpointer owner,
                       gboolean keep_cookies)
 {
+  gboolean added;
+
+  seat->multi = self;
+  seat->owner = owner;
+
   if (keep_cookies)
     {
       if (self->cookie_jar == NULL)
@@ -286,21 +363,40 @@ ferry_http_multi_add (FerryHttpMulti *self,
       curl_easy_setopt (easy, CURLOPT_COOKIEFILE, "");
     }
 
-  curl_easy_setopt (easy, CURLOPT_PRIVATE, owner);
+  curl_easy_setopt (easy, CURLOPT_PRIVATE, seat);
   curl_easy_setopt (easy, CURLOPT_NOSIGNAL, 1L);
   /* Otherwise removing a handle waits for its name look-up. */
   curl_easy_setopt (easy, CURLOPT_QUICK_EXIT, 1L);
   curl_easy_setopt (easy, CURLOPT_OPENSOCKETFUNCTION, open_connection);
-  curl_easy_setopt (easy, CURLOPT_OPENSOCKETDATA, self);
+  curl_easy_setopt (easy, CURLOPT_OPENSOCKETDATA, seat);
   curl_easy_setopt (easy, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
   curl_easy_setopt (easy, CURLOPT_CLOSESOCKETDATA, self);
 
-  return curl_multi_add_handle (self->handle, easy) == CURLM_OK;
+  if (!ferry_http_curl_enter ())
+    return FALSE;
+
+  added = curl_multi_add_handle (self->handle, easy) == CURLM_OK;
+  ferry_http_curl_leave ();
+  return added;
 }
 
 void
 ferry_http_multi_remove (FerryHttpMulti *self,
-                         CURL *easy)
+                         CURL *easy,
+                         FerryHttpSeat *seat)
 {
-  curl_multi_remove_handle (self->handle, easy);
+  if (ferry_http_curl_enter ())
+    {
+      curl_multi_remove_handle (self->handle, easy);
+      curl_easy_cleanup (easy);
+      ferry_http_curl_leave ();
+    }
+  else
+    {
+      ferry_http_curl_abandon (easy);
+    }
+
+  if (ferry_link_is_linked (&seat->stuck_link))
+    ferry_link_remove (&seat->stuck_link);
+  g_clear_error (&seat->shortage);
 }

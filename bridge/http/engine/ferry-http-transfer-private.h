@@ -43,6 +43,7 @@ typedef enum
 typedef struct
 {
   CURL *easy;
+  FerryHttpSeat seat;
   struct curl_slist *header_list;
   gboolean is_connected; /* so the server may have the request */
   int paused;            /* CURLPAUSE_RECV and CURLPAUSE_SEND */

@@ -15,6 +15,7 @@
 static char *scratch;
 static GPid children[3];
 static guint n_children;
+static pid_t owner;
 
 static const char *
 intern (char *text)
@@ -58,6 +59,10 @@ run (const char *command)
 static void
 clean_up (void)
 {
+  /* A test's child process may call exit() too. */
+  if (getpid () != owner)
+    return;
+
   for (guint i = 0; i < n_children; i++)
     {
       kill (children[i], SIGKILL);
@@ -74,6 +79,7 @@ scratch_file (const char *name)
     {
       scratch = g_dir_make_tmp ("ferry-test-XXXXXX", NULL);
       assert_non_null (scratch);
+      owner = getpid ();
       assert_int_equal (atexit (clean_up), 0);
     }
 
