@@ -19,7 +19,7 @@ typedef struct
 {
   gpointer first[N_GRAINS (MAX_BLOCK_SIZE) + 1]; /* by size; each block points to the next */
   gsize kept;                                    /* bytes, like the next two */
-  gsize limit;
+  gsize limit;                                   /* grows by what the thread has had to allocate */
   gsize max_limit;
   gint64 trim_time; /* or 0 */
 } Cache;
@@ -73,7 +73,7 @@ make_cache (void)
   if (has_cache_key)
     {
       cache = g_new0 (Cache, 1);
-      cache->limit = STEADY_BYTES;
+      cache->max_limit = STEADY_BYTES;
       pthread_setspecific (cache_key, cache);
     }
 }
