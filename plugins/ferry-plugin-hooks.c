@@ -44,10 +44,13 @@ ref_own (FerryPlugin *self)
 FerryInstance *
 ferry_plugin_find_callee (FerryPlugin *self)
 {
-  FerryInstance *current = find_current (self);
+  for (guint i = 0; i < self->instances->len; i++)
+    {
+      FerryInstance *instance = self->instances->pdata[i];
 
-  if (current != NULL && current->activating)
-    return current;
+      if (instance->activating && ferry_instance_is_current (instance))
+        return instance;
+    }
 
   if (self->serving != NULL)
     return self->serving;

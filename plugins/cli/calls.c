@@ -261,7 +261,7 @@ emit_to_loaded (Session *session,
   begin_call (session, &meter, words[0]);
   outcomes = wait_for (session, ferry_plugin_host_emit (session->host, words[0], args, session->timeout_ms), &error);
 
-  if (outcomes == NULL)
+  if (error != NULL)
     status = report_failure (session, words[0], error);
 
   for (guint i = 0; outcomes != NULL && i < outcomes->len; i++)

@@ -116,7 +116,7 @@ load_plugin (Session *session,
         g_clear_object (&plugin);
     }
 
-  if (plugin == NULL)
+  if (error != NULL)
     print_notice ("%s", error->message);
 
   return plugin;
