@@ -159,6 +159,7 @@ ferry_core_get_io_worker (FerryCore *core,
                           GError **error)
 {
   FerryScheduler *self = core->scheduler;
+  FerryWorker *worker;
 
   if (!ensure_started (self, error))
     return NULL;
@@ -166,15 +167,17 @@ ferry_core_get_io_worker (FerryCore *core,
   if (!core->config.current_thread)
     return self->workers[0];
 
-  if (self->io_worker == NULL)
+  worker = self->io_worker;
+  if (worker == NULL)
     {
       ferry_lock (&self->start_lock);
       if (self->io_worker == NULL)
         self->io_worker = start_worker (self, FALSE, error);
+      worker = self->io_worker;
       ferry_unlock (&self->start_lock);
     }
 
-  return self->io_worker;
+  return worker;
 }
 
 FerryTimers *
