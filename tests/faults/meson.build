@@ -10,7 +10,7 @@ foreach name : [
   'mprotect',
   'munmap',
   'ppoll',
-  'pthread_attr_init',
+  'pthread_attr_setsigmask_np',
   'pthread_create',
   'sched_getaffinity',
   'socket',

@@ -37,17 +37,18 @@ __typeof__ (mmap64) __real_mmap64, __wrap_mmap64;
 __typeof__ (munmap) __real_munmap, __wrap_munmap;
 __typeof__ (madvise) __real_madvise, __wrap_madvise;
 __typeof__ (epoll_ctl) __real_epoll_ctl, __wrap_epoll_ctl;
-__typeof__ (pthread_attr_init) __real_pthread_attr_init, __wrap_pthread_attr_init;
+__typeof__ (pthread_attr_setsigmask_np) __real_pthread_attr_setsigmask_np, __wrap_pthread_attr_setsigmask_np;
 
 int
-__wrap_pthread_attr_init (pthread_attr_t *attributes)
+__wrap_pthread_attr_setsigmask_np (pthread_attr_t *attributes,
+                                   const sigset_t *mask)
 {
   Gate *gate = atomic_exchange (&fault_thread_gate, NULL);
 
   if (gate != NULL)
     pass_gate (gate, NULL);
 
-  return __real_pthread_attr_init (attributes);
+  return __real_pthread_attr_setsigmask_np (attributes, mask);
 }
 
 void *

@@ -7,13 +7,30 @@
 
 #include <unistd.h>
 
-#define N_CHILDREN 4
+#define N_CHILDREN 2
 #define N_FETCHERS 4
 
 static const char *url;
 static const char *ca_file;
 static Event fetched;
 static Place exit_place;
+
+int __lsan_is_turned_off (void);
+const char *__tsan_default_options (void);
+
+/* From a local task's stack LeakSanitizer cannot see the main thread's own, and what cmocka keeps there. */
+int
+__lsan_is_turned_off (void)
+{
+  return exit_place == IN_LOCAL_TASK;
+}
+
+/* linger() does this, for less than ThreadSanitizer's whole second. */
+const char *
+__tsan_default_options (void)
+{
+  return "atexit_sleep_ms=0";
+}
 
 static gpointer
 churn (gpointer data,

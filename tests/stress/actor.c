@@ -133,9 +133,9 @@ pin_to_board (Actor *self,
     }
 }
 
-static FerryFuture *
-wrap (Actor *self,
-      FerryFuture *future)
+FerryFuture *
+actor_wrap (Actor *self,
+            FerryFuture *future)
 {
   while (one_in (self->dice, 3))
     future = one_in (self->dice, 3) ? ferry_with_cancellable (future, self->world->cancellable)
@@ -154,7 +154,7 @@ start_child (Actor *self,
              Area *area,
              Entry **entry)
 {
-  return wrap (self, actor_spawn (self, area, actor_play, NULL, NULL, entry));
+  return actor_wrap (self, actor_spawn (self, area, actor_play, NULL, NULL, entry));
 }
 
 static gpointer
@@ -317,7 +317,7 @@ step_wait_for_group (Actor *self)
   else if (way == 2)
     collect_joined (self, futures);
   else
-    collect (self, wrap (self, ferry_race (actor_pick_area (self)->handle, futures, GROUP_SIZE)), NULL);
+    collect (self, actor_wrap (self, ferry_race (actor_pick_area (self)->handle, futures, GROUP_SIZE)), NULL);
 }
 
 static void
@@ -338,7 +338,7 @@ step_wait_for_promise (Actor *self)
   FerryPromise *promise = ferry_promise_new (area->handle, token_free, &future);
 
   ferry_future_unref (actor_spawn (self, area, actor_play, promise, settle_promise, NULL));
-  token = wait_for (self, wrap (self, future), &error);
+  token = wait_for (self, actor_wrap (self, future), &error);
   if (actor_accept (self, &error))
     token_free (token);
 }
@@ -413,7 +413,7 @@ step_sleep (Actor *self)
 {
   GError *error = NULL;
 
-  wait_for (self, wrap (self, ferry_sleep (actor_pick_area (self)->handle, roll (self->dice, 2))), &error);
+  wait_for (self, actor_wrap (self, ferry_sleep (actor_pick_area (self)->handle, roll (self->dice, 2))), &error);
   actor_accept (self, &error);
 }
 
@@ -511,7 +511,9 @@ actor_play (Actor *self)
     {
       guint index = roll (self->dice, G_N_ELEMENTS (steps));
 
-      if ((self->depth > 0 || !steps[index].spawns) && (actor_is_rough (self) || !steps[index].rough))
+      if (self->world->big_body != NULL && one_in (self->dice, 4))
+        step_transfer (self);
+      else if ((self->depth > 0 || !steps[index].spawns) && (actor_is_rough (self) || !steps[index].rough))
         steps[index].take (self);
     }
 }

@@ -32,6 +32,11 @@ typedef struct
   FerrySemaphore *semaphore;
   atomic_uint n_permits_held;
   atomic_uint n_actors; /* spawned and not yet freed */
+
+  /* If there are to be transfers */
+  GBytes *big_body;
+  const char *big_url;
+  const char *echo_url;
 } World;
 
 typedef enum
@@ -65,17 +70,21 @@ void actor_play (Actor *self);
 /* Runs @script in @area, in a random role. The future yields a Token whose maker is @entry. */
 FerryFuture *actor_spawn (Actor *self, Area *area, void (*script) (Actor *self), gpointer prop, GDestroyNotify prop_free, Entry **entry);
 
+/* May put time limits around @future, which it takes, and expose it to cancellation. */
+FerryFuture *actor_wrap (Actor *self, FerryFuture *future);
+
 /* Its own, or one that all share. */
 Area *actor_pick_area (Actor *self);
 
 /* Checks that the mood explains @error, and clears it. Returns TRUE if there was none. */
 gboolean actor_accept (Actor *self, GError **error);
 
-/* The steps of channel-steps.c. */
+/* The steps of channel-steps.c and http-steps.c. */
 void step_use_queue (Actor *self);
 void step_use_broadcast (Actor *self);
 void step_hold_permits (Actor *self);
 void step_wait_for_descriptor (Actor *self);
+void step_transfer (Actor *self);
 
 static inline gboolean
 actor_is_rough (Actor *self)

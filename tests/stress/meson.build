@@ -14,9 +14,11 @@ rounds_dep = declare_dependency(sources: files('rounds.c'), link_with: libferry_
 
 test_programs += {
   'name': 'mix',
-  'sources': files('test-mix.c', 'actor.c', 'channel-steps.c', 'ledger.c'),
+  'sources': files('test-mix.c', 'actor.c', 'channel-steps.c', 'http-steps.c', 'ledger.c'),
   'suite': 'stress',
   'library': rounds_dep,
+  'dependencies': test_servers_dep,
+  'env': http_test_env,
 }
 
 stress_plugin = shared_module('stress-plugin', 'plugin.c', dependencies: ferry_dep.partial_dependency(includes: true, compile_args: true))

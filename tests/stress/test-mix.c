@@ -8,10 +8,16 @@
  *  - No callback follows a close, and no thread or descriptor outlasts a shutdown. */
 
 #include "tests/stress/actor.h"
+#include "tests/support/servers/servers.h"
 
 #define N_ROUNDS 100
 #define MAX_THREADS 3
 #define DEPTH 3
+
+/* More than a transfer buffers, so that it has to pause. */
+#define BIG_BODY_SIZE ((gsize) 1536 * 1024)
+
+static GBytes *big_body;
 
 static gpointer
 drive (gpointer data)
@@ -47,6 +53,14 @@ world_init (World *world,
     .semaphore = ferry_semaphore_new (N_PERMITS),
   };
   g_assert_no_error (error);
+
+  if (big_body != NULL)
+    {
+      world->big_body = big_body;
+      world->big_url = nginx_url (NGINX_HTTP, "/files/big");
+      world->echo_url = nginx_url (NGINX_HTTP, "/echo");
+    }
+
   world->root = area_new (NULL, ferry_runtime_get_handle (world->runtime));
 
   for (guint i = 0; i < N_SHARED_SCOPES; i++)
@@ -151,6 +165,30 @@ DEFINE_MOOD_TEST (undisturbed_work_all_succeeds, MOOD_CALM)
 DEFINE_MOOD_TEST (cancels_closes_and_shutdowns_lose_nothing, MOOD_ROUGH)
 DEFINE_MOOD_TEST (refused_threads_and_stacks_lose_nothing, MOOD_SCARCE)
 
+static void
+transfer_round (guint32 seed)
+{
+  play (seed, seed % 3);
+}
+
+static void
+transfers_lose_nothing (void **state)
+{
+  guint32 *numbers;
+
+  nginx_url (NGINX_HTTP, "/");
+  g_main_context_default ();
+
+  numbers = g_malloc (BIG_BODY_SIZE);
+  for (guint32 i = 0; i < BIG_BODY_SIZE / sizeof *numbers; i++)
+    numbers[i] = i;
+  assert_true (g_file_set_contents (nginx_file ("files/big"), (char *) numbers, BIG_BODY_SIZE, NULL));
+
+  big_body = g_bytes_new_take (numbers, BIG_BODY_SIZE);
+  play_rounds (N_ROUNDS / 2, transfer_round);
+  g_clear_pointer (&big_body, g_bytes_unref);
+}
+
 int
 main (int argc,
       char **argv)
@@ -159,6 +197,7 @@ main (int argc,
     TEST (undisturbed_work_all_succeeds),
     TEST (cancels_closes_and_shutdowns_lose_nothing),
     TEST (refused_threads_and_stacks_lose_nothing),
+    TEST (transfers_lose_nothing),
   };
 
   cmocka_set_test_filter (argv[1]);
