@@ -57,6 +57,7 @@ on_connected (void *data,
       return CURL_PREREQFUNC_ABORT;
     }
 
+  exchange->was_resent = exchange->is_connected;
   exchange->is_connected = TRUE;
   note_activity (transfer);
   return CURL_PREREQFUNC_OK;
@@ -275,10 +276,7 @@ set_tls (FerryHttpTransfer *transfer)
       curl_easy_setopt (easy, CURLOPT_KEYPASSWD, settings->key_password != NULL ? settings->key_password : "");
     }
 
-  /* A burst then shares one HTTP/2 connection, rather than making one each. */
-  if (settings->allow_http2)
-    curl_easy_setopt (easy, CURLOPT_PIPEWAIT, 1L);
-  else
+  if (!settings->allow_http2)
     curl_easy_setopt (easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
 }
 
@@ -327,6 +325,21 @@ configure (FerryHttpTransfer *transfer)
   set_route (transfer);
   if (transfer->message.url.is_secure)
     set_tls (transfer);
+
+  /* A burst then shares one HTTP/2 connection, rather than making one each. */
+  curl_easy_setopt (easy, CURLOPT_PIPEWAIT, (long) (transfer->message.url.is_secure && transfer->settings->allow_http2));
+}
+
+/* Plain GETs with the same settings all set the same options, so one can take over another's handle as it is. */
+static guint64
+get_reuse_key (FerryHttpTransfer *transfer)
+{
+  FerryHttpMessage *message = &transfer->message;
+  gboolean is_plain = transfer->mode == FERRY_HTTP_MODE_SEND && message->method == NULL && message->pieces == NULL &&
+                      !message->left_origin && !message->url.may_have_user && !transfer->settings->keep_cookies &&
+                      ferry_http_transfer_get_proxy (transfer) == NULL;
+
+  return is_plain ? transfer->settings->generation : 0;
 }
 
 gboolean
@@ -335,7 +348,7 @@ ferry_http_exchange_start (FerryHttpTransfer *transfer,
 {
   FerryHttpMulti *multi = transfer->engine->multi;
 
-  transfer->exchange.easy = multi != NULL ? curl_easy_init () : NULL;
+  transfer->exchange.easy = multi != NULL ? ferry_http_multi_take_handle (multi, get_reuse_key (transfer)) : NULL;
   if (transfer->exchange.easy != NULL)
     {
       configure (transfer);
@@ -376,7 +389,8 @@ ferry_http_exchange_clear (FerryHttpTransfer *transfer)
   /* Removing a paused handle may hand over what it has held back. */
   exchange->fate = FERRY_HTTP_FATE_DROP;
 
-  ferry_http_multi_remove (transfer->engine->multi, exchange->easy, &exchange->seat);
+  ferry_http_multi_remove (transfer->engine->multi, exchange->easy, &exchange->seat,
+                           exchange->is_complete && !exchange->was_resent ? get_reuse_key (transfer) : 0);
   ferry_http_header_list_free (exchange->header_list);
   ferry_http_headers_clear (&exchange->head.headers);
   ferry_http_buffer_clear (&exchange->buffer);

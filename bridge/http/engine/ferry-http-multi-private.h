@@ -26,10 +26,12 @@ FerryHttpMulti *ferry_http_multi_new (FerryWorker *worker, FerryHttpDoneFunc don
 void ferry_http_multi_free (FerryHttpMulti *self);
 void ferry_http_multi_set_max_connections (FerryHttpMulti *self, guint count);
 
+/* A handle that was left under @reuse_key, with its options, or else a new one. */
+CURL *ferry_http_multi_take_handle (FerryHttpMulti *self, guint64 reuse_key);
 gboolean ferry_http_multi_add (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat, gpointer owner, gboolean keep_cookies);
 
-/* Frees @easy too. */
-void ferry_http_multi_remove (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat);
+/* Takes @easy. Unless @reuse_key is 0 it may be kept, until a greater key comes. */
+void ferry_http_multi_remove (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat, guint64 reuse_key);
 
 /* Does what is due. Call it after adding, removing or resuming handles. */
 void ferry_http_multi_drive (FerryHttpMulti *self);

@@ -19,6 +19,8 @@
 /* Enough that stuck look-ups hold up no other. */
 #define MAX_RESOLVER_THREADS 512L
 
+#define MAX_SPARES 64
+
 /* A connection stays in the poller between transfers, which saves two system calls on each. It
  * leaves when it is closed, or has news while libcurl wants none. Other descriptors, such as the
  * resolver's, are closed without notice, so they leave as soon as libcurl has done with them. */
@@ -41,6 +43,11 @@ struct _FerryHttpMulti
   FerryHttpDoneFunc done;
   void (*wake) (gpointer data);
   gpointer wake_data;
+
+  /* Making and freeing an easy handle is an eighth of the instructions of a small request. */
+  CURL *spares[MAX_SPARES];
+  guint n_spares;
+  guint64 spares_key;
 
   gint64 deadline; /* libcurl's */
   gint64 timer_deadline;
@@ -312,11 +319,20 @@ ferry_http_multi_new (FerryWorker *worker,
   return self;
 }
 
+static void
+free_spares (FerryHttpMulti *self)
+{
+  while (self->n_spares > 0)
+    curl_easy_cleanup (self->spares[--self->n_spares]);
+}
+
 void
 ferry_http_multi_free (FerryHttpMulti *self)
 {
   if (ferry_http_curl_enter ())
     {
+      free_spares (self);
+
       /* This still calls back. */
       curl_multi_cleanup (self->handle);
       g_clear_pointer (&self->cookie_jar, curl_share_cleanup);
@@ -324,6 +340,8 @@ ferry_http_multi_free (FerryHttpMulti *self)
     }
   else
     {
+      while (self->n_spares > 0)
+        ferry_http_curl_abandon (self->spares[--self->n_spares]);
       ferry_http_curl_abandon (self->handle);
       ferry_http_curl_abandon (self->cookie_jar);
     }
@@ -338,6 +356,35 @@ ferry_http_multi_set_max_connections (FerryHttpMulti *self,
                                       guint count)
 {
   curl_multi_setopt (self->handle, CURLMOPT_MAXCONNECTS, (long) MIN (count, G_MAXINT));
+}
+
+CURL *
+ferry_http_multi_take_handle (FerryHttpMulti *self,
+                              guint64 reuse_key)
+{
+  return self->n_spares > 0 && reuse_key == self->spares_key ? self->spares[--self->n_spares] : curl_easy_init ();
+}
+
+static void
+release_handle (FerryHttpMulti *self,
+                CURL *easy,
+                guint64 reuse_key)
+{
+  if (reuse_key > self->spares_key)
+    {
+      free_spares (self);
+      self->spares_key = reuse_key;
+    }
+
+  if (reuse_key == 0 || reuse_key != self->spares_key || self->n_spares == MAX_SPARES)
+    {
+      curl_easy_cleanup (easy);
+      return;
+    }
+
+  /* It would outlive the buffer. */
+  curl_easy_setopt (easy, CURLOPT_ERRORBUFFER, NULL);
+  self->spares[self->n_spares++] = easy;
 }
 
 gboolean
@@ -383,12 +430,13 @@ ferry_http_multi_add (FerryHttpMulti *self,
 void
 ferry_http_multi_remove (FerryHttpMulti *self,
                          CURL *easy,
-                         FerryHttpSeat *seat)
+                         FerryHttpSeat *seat,
+                         guint64 reuse_key)
 {
   if (ferry_http_curl_enter ())
     {
       curl_multi_remove_handle (self->handle, easy);
-      curl_easy_cleanup (easy);
+      release_handle (self, easy, reuse_key);
       ferry_http_curl_leave ();
     }
   else

@@ -9,6 +9,7 @@
 typedef struct
 {
   atomic_uint refs;
+  guint64 generation; /* counted from 1 */
   FerryHttpHeaders headers;
   gint64 timeouts[FERRY_HTTP_N_TIMEOUTS];
   gboolean keep_cookies;

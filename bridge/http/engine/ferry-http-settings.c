@@ -23,6 +23,7 @@ ferry_http_settings_copy (const FerryHttpSettings *self)
   FerryHttpSettings *copy = g_new0 (FerryHttpSettings, 1);
 
   atomic_init (&copy->refs, 1);
+  copy->generation = self->generation + 1;
   copy->headers = ferry_http_headers_copy (&self->headers);
   memcpy (copy->timeouts, self->timeouts, sizeof copy->timeouts);
   copy->keep_cookies = self->keep_cookies;

@@ -233,6 +233,7 @@ ferry_http_transfer_exchange_done (gpointer transfer,
   if (error == NULL && code != CURLE_OK)
     error = ferry_http_exchange_new_error (self, code);
 
+  self->exchange.is_complete = error == NULL;
   conclude (self, error);
 }
 

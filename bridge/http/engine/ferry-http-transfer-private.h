@@ -46,7 +46,9 @@ typedef struct
   FerryHttpSeat seat;
   struct curl_slist *header_list;
   gboolean is_connected; /* so the server may have the request */
-  int paused;            /* CURLPAUSE_RECV and CURLPAUSE_SEND */
+  gboolean is_complete;
+  gboolean was_resent; /* by libcurl, which counts that against the handle for good */
+  int paused;          /* CURLPAUSE_RECV and CURLPAUSE_SEND */
   gint64 last_activity;
   FerryHttpProgress progress;
 

@@ -13,6 +13,7 @@ typedef struct
   char *origin; /* scheme://host:port, which is all that a message may show */
   gboolean is_secure;
   gboolean is_loopback;
+  gboolean may_have_user;
 } FerryHttpUrl;
 
 gboolean ferry_http_url_init (FerryHttpUrl *self, const char *text, GError **error);

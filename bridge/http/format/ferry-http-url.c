@@ -80,6 +80,7 @@ ferry_http_url_init (FerryHttpUrl *self,
 
   self->text = g_strdup (text);
   self->origin = g_strconcat (self->is_secure ? "https://" : "http://", host, ":", port, NULL);
+  self->may_have_user = memchr (text, '@', strcspn (text, "?#")) != NULL;
   self->is_loopback = is_loopback (host);
   return TRUE;
 }

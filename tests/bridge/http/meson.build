@@ -9,7 +9,7 @@ http_checks_dep = declare_dependency(
   dependencies: [test_servers_dep, test_resolver_dep],
 )
 
-foreach name : ['bodies', 'faults', 'guest', 'httpbin', 'memory', 'nginx', 'parsers', 'proxy', 'repeats']
+foreach name : ['bodies', 'faults', 'guest', 'httpbin', 'manual', 'memory', 'nginx', 'parsers', 'proxy', 'repeats']
   test_programs += {
     'name': 'http-' + name,
     'sources': files('test-@0@.c'.format(name)),

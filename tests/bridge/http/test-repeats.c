@@ -51,6 +51,25 @@ test_secrets_stay_with_their_origin (void **state)
   assert_lacks (script_get_request (second, 1), "secret");
 }
 
+/* Requests reuse libcurl's handles, and must inherit nothing through them. */
+static void
+test_nothing_carries_over (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  FerryHttpRequest *get = GET (script_get_url (script));
+
+  script_add (script, "HTTP/1.1 200 OK\r\nSet-Cookie: a=b\r\nContent-Length: 0\r\n\r\n", THEN_KEEP);
+  response_of (ferry_http_send (f->handle, NULL, get));
+  ferry_http_request_set_bearer_auth (get, "secret", NULL);
+  response_of (ferry_http_send (f->handle, NULL, get));
+  response_of (ferry_http_get (f->handle, lasting ("http://me:secret@127.0.0.1:%u/", script_get_port (script))));
+  response_of (ferry_http_send (f->handle, NULL, request ("POST", script_get_url (script))));
+  response_of (ferry_http_get (f->handle, script_get_url (script)));
+
+  assert_string_equal (script_get_request (script, 4), script_get_request (script, 0));
+}
+
 static void
 test_method_after_redirect (void **state)
 {
@@ -209,6 +228,21 @@ test_unsafe_requests_are_not_repeated (void **state)
   assert_contains (script_get_request (script, 4), "payload");
 }
 
+/* libcurl gives up after five of these on one handle, however far apart they were. */
+static void
+test_get_survives_dying_connections (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+
+  for (int i = 0; i < 8; i++)
+    {
+      script_add (script, REPLY_OK, THEN_KEEP);
+      assert_string_equal (text_of (ferry_http_get (f->handle, script_get_url (script))), "ok");
+      script_add (script, "", THEN_CLOSE);
+    }
+}
+
 static void
 test_unsent_request_is_retried_until_cancelled (void **state)
 {
@@ -226,12 +260,14 @@ main (void)
 {
   const struct CMUnitTest tests[] = {
     TEST_ON_MULTI_THREAD (test_secrets_stay_with_their_origin),
+    TEST_ON_MULTI_THREAD (test_nothing_carries_over),
     TEST_ON_MULTI_THREAD (test_method_after_redirect),
     TEST_ON_MULTI_THREAD (test_refused_redirects),
     TEST_ON_MULTI_THREAD (test_redirect_with_endless_body),
     TEST_ON_MULTI_THREAD (test_retries),
     TEST_ON_MULTI_THREAD (test_retry_after),
     TEST_ON_MULTI_THREAD (test_unsafe_requests_are_not_repeated),
+    TEST_ON_MULTI_THREAD (test_get_survives_dying_connections),
     TEST_ON_MULTI_THREAD (test_unsent_request_is_retried_until_cancelled),
   };
 
