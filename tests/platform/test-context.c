@@ -67,7 +67,7 @@ count_frame (struct _Unwind_Context *frame,
   return ++*(int *) n_frames < 100 ? _URC_NO_REASON : _URC_NORMAL_STOP;
 }
 
-static void
+static FerryContext *
 fiber_main (void *data)
 {
   Fiber *self = data;
@@ -81,12 +81,15 @@ fiber_main (void *data)
   CHECK (_Unwind_Backtrace (count_frame, &n_frames) == _URC_END_OF_STACK && n_frames <= 3);
 
   fesetround (self->rounding);
+  ferry_context_switch (&self->context, &main_context);
   for (;;)
     {
       self->n_turns++;
       switch_with_full_registers (&self->context, self->next);
       CHECK (fegetround () == self->rounding);
     }
+
+  return NULL;
 }
 
 int
@@ -99,7 +102,7 @@ main (void)
     {
       fibers[i].next = i + 1 < N_FIBERS ? &fibers[i + 1].context : &main_context;
       fibers[i].rounding = roundings[i];
-      ferry_context_init (&fibers[i].context, fibers[i].stack, STACK_SIZE - 5 * i, fiber_main, &fibers[i]);
+      ferry_context_call (&main_context, fibers[i].stack, STACK_SIZE - 5 * i, fiber_main, &fibers[i]);
     }
 
   for (int turn = 0; turn < N_TURNS; turn++)
