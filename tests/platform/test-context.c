@@ -28,6 +28,8 @@ typedef struct
 static Fiber fibers[N_FIBERS];
 static FerryContext main_context;
 
+static FerryContext *fiber_main (void *data);
+
 static void
 fail (const char *condition,
       int line)
@@ -47,7 +49,8 @@ fail (const char *condition,
  * compiler uses every one of those. */
 __attribute__ ((noinline)) static void
 switch_with_full_registers (FerryContext *from,
-                            FerryContext *to)
+                            FerryContext *to,
+                            Fiber *new_fiber)
 {
   static uint64_t base;
   volatile uint64_t integers[12];
@@ -56,7 +59,13 @@ switch_with_full_registers (FerryContext *from,
   base += 100;
   EACH (FILL)
   EACH (LOAD)
-  ferry_context_switch (from, to);
+
+  /* The stacks' ends are not aligned. */
+  if (new_fiber != NULL)
+    ferry_context_call (from, new_fiber->stack, STACK_SIZE - 5 * (new_fiber - fibers), fiber_main, new_fiber);
+  else
+    ferry_context_switch (from, to);
+
   EACH (COMPARE)
 }
 
@@ -81,15 +90,15 @@ fiber_main (void *data)
   CHECK (_Unwind_Backtrace (count_frame, &n_frames) == _URC_END_OF_STACK && n_frames <= 3);
 
   fesetround (self->rounding);
-  ferry_context_switch (&self->context, &main_context);
-  for (;;)
+  switch_with_full_registers (&self->context, &main_context, NULL);
+
+  for (; self->n_turns < N_TURNS; self->n_turns++)
     {
-      self->n_turns++;
-      switch_with_full_registers (&self->context, self->next);
       CHECK (fegetround () == self->rounding);
+      switch_with_full_registers (&self->context, self->next, NULL);
     }
 
-  return NULL;
+  return self->next;
 }
 
 int
@@ -97,17 +106,18 @@ main (void)
 {
   static const int roundings[N_FIBERS] = { FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO };
 
-  /* A ring, on stacks whose ends are not aligned. */
   for (int i = 0; i < N_FIBERS; i++)
     {
       fibers[i].next = i + 1 < N_FIBERS ? &fibers[i + 1].context : &main_context;
       fibers[i].rounding = roundings[i];
-      ferry_context_call (&main_context, fibers[i].stack, STACK_SIZE - 5 * i, fiber_main, &fibers[i]);
+      switch_with_full_registers (&main_context, NULL, &fibers[i]);
+      CHECK (fegetround () == FE_TONEAREST);
     }
 
-  for (int turn = 0; turn < N_TURNS; turn++)
+  /* Round a ring. In the last turn each fiber returns into the next. */
+  for (int turn = 0; turn <= N_TURNS; turn++)
     {
-      switch_with_full_registers (&main_context, &fibers[0].context);
+      switch_with_full_registers (&main_context, &fibers[0].context, NULL);
       CHECK (fegetround () == FE_TONEAREST);
     }
 
