@@ -48,10 +48,14 @@ typedef enum
  *
  *  1. Flags change by atomic read-modify-write, and only SHIELDED is ever cleared.
  *  2. The outcome is stored before DONE (release) and read after it (acquire) by
- *     the one who sets TAKEN.
+ *     its one taker.
  *  3. DONE is set under @lock, so a waiter either sees it or is notified.
  *  4. The one who sets CANCELLED, if DONE is not yet set, calls the cancel function.
- *  5. Where cancellation and the work both could finish it, the one who sets CLAIMED does. */
+ *  5. Where cancellation and the work both could finish it, the one who sets CLAIMED does.
+ *  6. References are dropped with release and acquire order. Whoever reads a count of 1, with
+ *     acquire order, has no rival and may take the outcome without setting TAKEN.
+ *
+ * Flags are sequentially consistent. tests/models/future.pml checks these rules. */
 struct _FerryFuture
 {
   const FerryFutureClass *klass;

@@ -28,7 +28,8 @@ typedef struct
  *  4. The blocking pool makes that exception for what descends from a running compute job too, or
  *     two full pools could each wait for the other. It takes the compute pool's lock under its own.
  *
- * Jobs and their destroy notifies run with @lock released. */
+ * @n_searching is sequentially consistent. Outside @lock, @n_queued is only a relaxed hint. Jobs and
+ * their destroy notifies run with @lock released. tests/models/pool.pml checks rules 1 to 3. */
 struct _FerryPool
 {
   FerryCore *core;
