@@ -8,6 +8,7 @@
 #include "runtime/base/ferry-error-private.h"
 
 #include <errno.h>
+#include <poll.h>
 
 #define STREAM_BUFFER_SIZE (256L * 1024)
 
@@ -38,6 +39,16 @@ request_flush (FerryHttpTransfer *transfer)
     }
 }
 
+/* Newer versions of libcurl may reuse a connection without looking, as they count on sending again. */
+static gboolean
+is_hung_up (CURL *easy)
+{
+  struct pollfd connection = { .fd = CURL_SOCKET_BAD, .events = POLLRDHUP };
+
+  curl_easy_getinfo (easy, CURLINFO_ACTIVESOCKET, &connection.fd);
+  return poll (&connection, 1, 0) == 1;
+}
+
 static int
 on_connected (void *data,
               char *remote_address,
@@ -47,13 +58,20 @@ on_connected (void *data,
 {
   FerryHttpTransfer *transfer = data;
   FerryHttpExchange *exchange = &transfer->exchange;
+  gboolean has_one_chance = !ferry_http_transfer_is_repeatable (transfer) || transfer->upload != NULL;
 
   /* When a reused connection dies unanswered, libcurl sends the request again whatever its method. */
-  if (exchange->is_connected && (!ferry_http_transfer_is_repeatable (transfer) || transfer->upload != NULL))
+  if (exchange->is_connected && has_one_chance)
     {
       g_set_error (&exchange->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
                    "%s closed the connection without a reply, and may have received the request",
                    transfer->message.url.origin);
+      return CURL_PREREQFUNC_ABORT;
+    }
+
+  if (has_one_chance && !transfer->needs_new_connection && is_hung_up (exchange->easy))
+    {
+      exchange->was_withheld = TRUE;
       return CURL_PREREQFUNC_ABORT;
     }
 
@@ -242,6 +260,7 @@ set_method_and_body (FerryHttpTransfer *transfer)
     curl_easy_setopt (easy, CURLOPT_NOBODY, 1L);
 
   curl_easy_setopt (easy, CURLOPT_CUSTOMREQUEST, message->method != NULL ? message->method : "GET");
+  curl_easy_setopt (easy, CURLOPT_FRESH_CONNECT, (long) transfer->needs_new_connection);
   curl_easy_setopt (easy, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl_easy_setopt (easy, CURLOPT_XFERINFODATA, transfer);
   curl_easy_setopt (easy, CURLOPT_NOPROGRESS, 0L);

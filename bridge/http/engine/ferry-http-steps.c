@@ -106,6 +106,15 @@ hand_over_stream (FerryHttpTransfer *self)
   ferry_future_finish (g_steal_pointer (&self->opening), new_response (self, NULL, stream), NULL);
 }
 
+/* For an exchange that has sent nothing, so that its upload serves again. */
+static void
+connect_again (FerryHttpTransfer *self)
+{
+  ferry_http_exchange_clear (self);
+  set_state (self, FERRY_HTTP_STATE_PREPARING, 0);
+  ferry_http_transfer_poke (self);
+}
+
 static gboolean
 try_next_proxy (FerryHttpTransfer *self,
                 const GError *error)
@@ -115,11 +124,8 @@ try_next_proxy (FerryHttpTransfer *self,
       !(error->domain == FERRY_HTTP_ERROR || g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT)))
     return FALSE;
 
-  /* Nothing has been taken from the upload, so it serves again. */
-  ferry_http_exchange_clear (self);
+  connect_again (self);
   self->route_index++;
-  set_state (self, FERRY_HTTP_STATE_PREPARING, 0);
-  ferry_http_transfer_poke (self);
   return TRUE;
 }
 
@@ -226,6 +232,13 @@ ferry_http_transfer_exchange_done (gpointer transfer,
 {
   FerryHttpTransfer *self = transfer;
   GError *error = g_steal_pointer (&self->exchange.error);
+
+  if (self->exchange.was_withheld)
+    {
+      self->needs_new_connection = TRUE;
+      connect_again (self);
+      return;
+    }
 
   /* libcurl takes a head that was cut short for a whole reply. */
   if (code == CURLE_OK && self->exchange.fate == FERRY_HTTP_FATE_UNDECIDED)

@@ -18,7 +18,7 @@ typedef enum
 } FerryHttpMode;
 
 /* A transfer goes through these in order. A redirect or a retry takes it back to the first,
- * and the next proxy of its route to PREPARING. */
+ * and another proxy or connection to PREPARING. */
 typedef enum
 {
   FERRY_HTTP_STATE_WAITING,    /* until @phase_start, to enter the queue */
@@ -47,8 +47,9 @@ typedef struct
   struct curl_slist *header_list;
   gboolean is_connected; /* so the server may have the request */
   gboolean is_complete;
-  gboolean was_resent; /* by libcurl, which counts that against the handle for good */
-  int paused;          /* CURLPAUSE_RECV and CURLPAUSE_SEND */
+  gboolean was_withheld; /* from a closed connection */
+  gboolean was_resent;   /* by libcurl, which counts that against the handle for good */
+  int paused;            /* CURLPAUSE_RECV and CURLPAUSE_SEND */
   gint64 last_activity;
   FerryHttpProgress progress;
 
@@ -86,6 +87,7 @@ struct _FerryHttpTransfer
   FerryFuture *opening; /* until it is finished */
   FerryHttpTicket ticket;
   guint n_retries;
+  gboolean needs_new_connection; /* the one that it was given had been closed */
 
   gint64 submitted_at;
   gint64 phase_start;

@@ -4,6 +4,8 @@
 
 #include "bridge/http/ferry-http-error.h"
 
+#define BLANKS " \t\r\n"
+
 typedef char CurlString;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CurlString, curl_free)
 
@@ -35,7 +37,7 @@ describe_fault (CURLUcode code,
     return "it must start with http:// or https://";
   if (*text == '\0')
     return "it is empty";
-  if (strpbrk (text, " \t\r\n") != NULL)
+  if (strpbrk (text, BLANKS) != NULL)
     return "it holds a space or a line break";
 
   return curl_url_strerror (code);
@@ -55,6 +57,8 @@ ferry_http_url_init (FerryHttpUrl *self,
 
   if (!self->is_secure && g_ascii_strncasecmp (text, "http://", 7) != 0)
     code = CURLUE_BAD_SCHEME;
+  else if (strpbrk (text, BLANKS) != NULL)
+    code = CURLUE_MALFORMED_INPUT;
   else if (g_str_is_ascii (text))
     code = curl_url_set (self->parts, CURLUPART_URL, text, 0);
   else

@@ -455,6 +455,7 @@ test_progress (void **state)
   event_signal (&go_on);
   iterate_until (progress.latest[2] == 10);
   ferry_future_unref (future);
+  event_wait (script_get_hang_ups (script), 1);
 
   /* While the home does not run, reports replace each other. */
   n_reports = progress.n_reports;

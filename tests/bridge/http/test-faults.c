@@ -10,17 +10,17 @@
 static void
 test_bad_urls (void **state)
 {
-  static const char *const urls[] = {
+  const char *urls[] = {
     "",
-    "a.example.test/",
+    refusing_url () + strlen ("http://"),
     "file:///dev/null",
-    "ftp://127.0.0.1/",
+    lasting ("ftp%s", strchr (refusing_url (), ':')),
     "http://",
     "http://[::1",
     "http://127.0.0.1:99999/",
-    "http://a.example.test/a b",
-    "http://a.example.test/\r\nX: y",
-    "http://a.example.test/\xc3\xa9\r\nX: y",
+    lasting ("%s/a b", refusing_url ()),
+    lasting ("%s/\r\nX: y", refusing_url ()),
+    lasting ("%s/\xc3\xa9\r\nX: y", refusing_url ()),
   };
   Fixture *f = *state;
 
@@ -161,7 +161,7 @@ test_unusual_replies (void **state)
       event_wait (script_get_hang_ups (script), i + 1);
     }
 
-  script_add (script, "HTTP/1.1 200 OK\r\n\r\ncaf\xe9!", THEN_CLOSE);
+  script_add (script, "HTTP/1.1 200 OK\r\n\r\ncaf\xe9 au lait", THEN_CLOSE);
   assert_null (ferry_http_response_dup_text (response_of (ferry_http_get (f->handle, script_get_url (script))), &error));
   assert_error (error, G_CONVERT_ERROR, G_CONVERT_ERROR_ILLEGAL_SEQUENCE);
 }

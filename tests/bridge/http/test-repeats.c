@@ -114,7 +114,7 @@ test_method_after_redirect (void **state)
 static void
 test_refused_redirects (void **state)
 {
-  static const char *const locations[] = { "file:///dev/null", "ftp://127.0.0.1/", "http://[" };
+  const char *locations[] = { "file:///dev/null", lasting ("ftp%s", strchr (refusing_url (), ':')), "http://[" };
   Fixture *f = *state;
   g_autoptr (Script) script = script_new ();
   g_autoptr (GInputStream) stream = g_memory_input_stream_new_from_data ("once", 4, NULL);
@@ -228,6 +228,28 @@ test_unsafe_requests_are_not_repeated (void **state)
   assert_contains (script_get_request (script, 4), "payload");
 }
 
+static void
+test_unsafe_request_avoids_a_closed_connection (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  FerryHttpRequest *post = request ("POST", script_get_url (script));
+
+  script_add (script, REPLY_OK, THEN_CLOSE);
+  for (guint i = 0; i < 4; i++)
+    {
+      g_autoptr (GInputStream) stream = g_memory_input_stream_new_from_data ("once", 4, NULL);
+
+      if (i >= 2)
+        ferry_http_request_set_body_stream (post, NULL, stream, 4);
+      assert_string_equal (text_of (ferry_http_send (f->handle, NULL, post)), "ok");
+      event_wait (script_get_hang_ups (script), i + 1);
+    }
+
+  assert_int_equal (script_get_requests (script)->count, 4);
+  assert_contains (script_get_request (script, 3), "once");
+}
+
 /* libcurl gives up after five of these on one handle, however far apart they were. */
 static void
 test_get_survives_dying_connections (void **state)
@@ -267,6 +289,7 @@ main (void)
     TEST_ON_MULTI_THREAD (test_retries),
     TEST_ON_MULTI_THREAD (test_retry_after),
     TEST_ON_MULTI_THREAD (test_unsafe_requests_are_not_repeated),
+    TEST_ON_MULTI_THREAD (test_unsafe_request_avoids_a_closed_connection),
     TEST_ON_MULTI_THREAD (test_get_survives_dying_connections),
     TEST_ON_MULTI_THREAD (test_unsent_request_is_retried_until_cancelled),
   };
