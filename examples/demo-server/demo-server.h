@@ -18,6 +18,7 @@ typedef struct
 #define EXCHANGE_FOREVER (-1)
 
 extern gboolean exchange_logging;
+extern char *exchange_assumption; /* "PATH?QUERY": parameters for every request under PATH */
 
 Exchange *exchange_read (GSocketConnection *connection, GError **error);
 void exchange_free (Exchange *self);

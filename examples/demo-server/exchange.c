@@ -10,6 +10,7 @@
 #define LENGTH_HEADER "Content-Length:"
 
 gboolean exchange_logging;
+char *exchange_assumption;
 
 static void
 log_event (const char *event,
@@ -32,6 +33,20 @@ read_line (GDataInputStream *input,
     g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_PARTIAL_INPUT, "The request is cut short");
 
   return line != NULL ? g_strchomp (line) : NULL;
+}
+
+static GHashTable *
+parse_query (const char *path,
+             const char *query,
+             GError **error)
+{
+  g_auto (GStrv) assumed = g_strsplit (exchange_assumption != NULL ? exchange_assumption : "", "?", 2);
+  g_autoptr (GString) all = g_string_new (query);
+
+  if (g_strv_length (assumed) == 2 && g_str_has_prefix (path, assumed[0]))
+    g_string_append_printf (all, "%s%s", all->len > 0 ? "&" : "", assumed[1]);
+
+  return g_uri_parse_params (all->str, -1, "&", G_URI_PARAMS_WWW_FORM, error);
 }
 
 static gboolean
@@ -59,7 +74,7 @@ read_request_line (Exchange *self,
                     &query, NULL, error))
     return FALSE;
 
-  self->query = g_uri_parse_params (query != NULL ? query : "", -1, "&", G_URI_PARAMS_WWW_FORM, error);
+  self->query = parse_query (self->path, query, error);
   return self->query != NULL;
 }
 

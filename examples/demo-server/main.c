@@ -78,6 +78,8 @@ main (int argc,
     { "port", 'p', 0, G_OPTION_ARG_INT, &port, "Listen on this port, not on any free one", "PORT" },
     { "log", 'l', 0, G_OPTION_ARG_NONE, &exchange_logging,
       "Print \"METHOD TARGET [BODY]\" for each request, and \"gone TARGET\" if its client leaves" },
+    { "assume", 'a', 0, G_OPTION_ARG_STRING, &exchange_assumption,
+      "Add parameters to every request under a path, as in /thumbnail?delay=500", "PATH?QUERY" },
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) options = g_option_context_new (NULL);
