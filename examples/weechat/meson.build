@@ -1,0 +1,8 @@
+weechat_dep = dependency('weechat', required: get_option('weechat'), include_type: 'system')
+
+if weechat_dep.found()
+  weechat_plugin = shared_module('title', 'title.c',
+    name_prefix: '',
+    dependencies: [ferry_dep, weechat_dep],
+  )
+endif
