@@ -1,0 +1,91 @@
+# Left out under ThreadSanitizer: clang links its runtime into executables alone, so the hosts cannot
+# load a sanitized plugin, and it cannot see the locking inside an uninstrumented GTK.
+sanitizers = get_option('b_sanitize').split(',')
+if not get_option('examples') or 'thread' in sanitizers
+  subdir_done()
+endif
+
+example_depends = [demo_server]
+example_env = {
+  'DEMO_SERVER': demo_server.full_path(),
+  'FOREIGN_PRELOAD': 'LD_PRELOAD=',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'leaks.supp',
+  # Nothing of the user's desktop, and nothing beyond loopback.
+  'DBUS_SESSION_BUS_ADDRESS': 'disabled:',
+  'GDK_BACKEND': 'x11',
+  'GDK_DEBUG': 'gl-disable',
+  'GSK_RENDERER': 'cairo',
+  'GTK_A11Y': 'none',
+  'LC_ALL': 'C.UTF-8',
+  'NO_AT_BRIDGE': '1',
+  'no_proxy': '*',
+}
+
+# A program that was built elsewhere can load a plugin with AddressSanitizer only if that comes first.
+asan_first = shared_module('asan-first', 'drivers/asan-first.c', link_args: '-Wl,-z,initfirst')
+if 'address' in sanitizers
+  runtime = cc.get_id() == 'clang' ? 'libclang_rt.asan-@0@.so'.format(host_machine.cpu_family()) : 'libasan.so'
+  path = run_command(cc.cmd_array(), '-print-file-name=' + runtime, check: true).stdout().strip()
+  example_env += { 'FOREIGN_PRELOAD': 'LD_PRELOAD=@0@:@1@'.format(path, asan_first.full_path()) }
+  example_depends += asan_first
+endif
+
+# What was built, by the variable that tells the tests. Where one is missing, its test skips.
+example_files = {}
+example_suites = { 'geany': [], 'gstreamer': [], 'gtk-app': [], 'sqlite': [], 'weechat': [] }
+
+if gtk_dep.found()
+  example_files += { 'GTK_SEARCH': gtk_search }
+  example_depends += gtk_search_plugins
+  example_suites += { 'gtk-window': [gtk_search_dep] }
+endif
+
+if geany_dep.found()
+  example_files += {
+    'GEANY_PLUGIN': geany_plugin,
+    'GEANY_REMOTE': shared_module('geany-remote', 'drivers/geany-remote.c', dependencies: geany_dep),
+  }
+endif
+
+if weechat_dep.found()
+  example_files += {
+    'WEECHAT_PLUGIN': weechat_plugin,
+    'WEECHAT_REMOTE': shared_module('weechat-remote', 'drivers/weechat-remote.c', dependencies: weechat_dep),
+    'WEECHAT_NEIGHBOUR': shared_module('weechat-neighbour', 'drivers/weechat-neighbour.c',
+      dependencies: [ferry_dep, weechat_dep],
+    ),
+  }
+endif
+
+if sqlite_dep.found()
+  example_files += { 'SQLITE_EXTENSION': sqlite_extension }
+endif
+
+if gstreamer_dep.found()
+  example_files += { 'GSTREAMER_PLUGIN': gstreamer_plugin }
+  # Two plugins are named, to spare a scan of all that are installed.
+  example_env += {
+    'GST_REGISTRY_DISABLE': 'yes',
+    'GSTREAMER_CORE': dependency('gstreamer-1.0').get_variable('pluginsdir') / 'libgstcoreelements.so',
+  }
+endif
+
+foreach variable, target : example_files
+  example_env += { variable: target.full_path() }
+  example_depends += target
+endforeach
+
+stage_dep = declare_dependency(
+  link_with: static_library('example-stage', 'child.c', 'stage.c', dependencies: test_support_dep),
+)
+
+foreach name, dependencies : example_suites
+  test_programs += {
+    'name': 'example-' + name,
+    'suite': 'examples',
+    'sources': files('test-@0@.c'.format(name)),
+    'dependencies': [stage_dep, dependencies],
+    'depends': example_depends,
+    'env': example_env,
+  }
+endforeach
