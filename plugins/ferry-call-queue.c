@@ -3,13 +3,18 @@
 /* The order of blocking hooks, and the deadlocks that this order can cause. */
 
 #include "plugins/ferry-call-private.h"
-#include "runtime/future/ferry-work-private.h"
+#include "runtime/pool/ferry-pool-private.h"
 
 /* With the lock held. */
 static void
 move_call (FerryCall *call,
            GQueue *queue)
 {
+  FerryCallQueue *self = &call->callee->queue;
+
+  if (((FerryWork *) call->work)->lineage.outermost != 0)
+    self->n_nested += (queue == &self->waiting) - (call->queue == &self->waiting);
+
   if (call->queue != NULL)
     g_queue_unlink (call->queue, &call->queue_link);
 
@@ -18,6 +23,20 @@ move_call (FerryCall *call,
 
   if (queue != NULL)
     g_queue_push_tail_link (queue, &call->queue_link);
+}
+
+/* A full pool may be waiting for a call that is behind these. Releases the lock. */
+static void
+promote_and_unlock (FerryCallQueue *self)
+{
+  g_autoptr (GPtrArray) jobs = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+
+  for (GList *link = self->running.head; link != NULL; link = link->next)
+    g_ptr_array_add (jobs, ferry_future_ref (((FerryCall *) link->data)->work));
+  ferry_unlock (&ferry_plugins_lock);
+
+  for (guint i = 0; i < jobs->len; i++)
+    ferry_job_promote (jobs->pdata[i]);
 }
 
 /* Starts the calls for which there is room, and releases the lock. */
@@ -36,7 +55,10 @@ admit_and_unlock (FerryCallQueue *self)
       ferry_lock (&ferry_plugins_lock);
     }
 
-  ferry_unlock (&ferry_plugins_lock);
+  if (self->n_nested > 0)
+    promote_and_unlock (self);
+  else
+    ferry_unlock (&ferry_plugins_lock);
 }
 
 void

@@ -29,6 +29,7 @@ typedef struct
   guint concurrency;
   GQueue running; /* (element-type FerryCall) */
   GQueue waiting;
+  guint n_nested; /* of those that wait, how many descend from a job */
 } FerryCallQueue;
 
 typedef enum

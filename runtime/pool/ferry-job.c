@@ -18,6 +18,13 @@ job_submit (FerryWork *work)
   ferry_pool_submit (get_pool (&work->future), (FerryJob *) work);
 }
 
+void
+ferry_job_promote (FerryFuture *job)
+{
+  if (!ferry_future_has_flag (job, FERRY_FUTURE_CLAIMED | FERRY_FUTURE_DONE))
+    ferry_pool_promote (get_pool (job), (FerryJob *) job);
+}
+
 static void
 job_cancel (FerryFuture *future)
 {

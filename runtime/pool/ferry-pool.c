@@ -27,6 +27,7 @@ typedef struct
  *     @n_nested, and submitters do the reverse, in sequentially consistent order.
  *  4. The blocking pool makes that exception for what descends from a running compute job too, or
  *     two full pools could each wait for the other. It takes the compute pool's lock under its own.
+ *     So does either pool for a job that has been promoted, because a nested one waits behind it.
  *
  * @n_searching is sequentially consistent. Outside @lock, @n_queued is only a relaxed hint. Jobs and
  * their destroy notifies run with @lock released. tests/models/pool.pml checks rules 1 to 3. */
@@ -91,6 +92,14 @@ ferry_pool_set_hooks (FerryPool *self,
   ferry_unlock (&self->lock);
 
   return in_time;
+}
+
+static void
+join_nested (FerryPool *self,
+             FerryJob *job)
+{
+  ferry_list_append (&self->nested, &job->nested_link);
+  atomic_fetch_add (&self->n_nested, 1);
 }
 
 static void
@@ -160,7 +169,7 @@ peek_nested (FerryPool *self)
     {
       FerryJob *job = FERRY_CONTAINER_OF (link, FerryJob, nested_link);
 
-      if (descends_from_busy_job (self, job))
+      if (job->promoted || descends_from_busy_job (self, job))
         return job;
 
       /* Its ancestors have returned. */
@@ -432,11 +441,20 @@ ferry_pool_submit (FerryPool *self,
   ferry_list_append (&self->queue, &job->queue_link);
   count_queued (self, 1);
 
-  if (job->work.lineage.outermost != 0)
-    {
-      ferry_list_append (&self->nested, &job->nested_link);
-      atomic_fetch_add (&self->n_nested, 1);
-    }
+  if (job->work.lineage.outermost != 0 || job->promoted)
+    join_nested (self, job);
+
+  summon_and_unlock (self);
+}
+
+void
+ferry_pool_promote (FerryPool *self,
+                    FerryJob *job)
+{
+  ferry_lock (&self->lock);
+  job->promoted = TRUE;
+  if (ferry_link_is_linked (&job->queue_link) && !ferry_link_is_linked (&job->nested_link))
+    join_nested (self, job);
 
   summon_and_unlock (self);
 }

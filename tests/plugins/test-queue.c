@@ -242,6 +242,47 @@ test_blocking_at_home_on_a_hook_that_runs_there (void **state)
     }
 }
 
+typedef struct
+{
+  FerryPlugin *plugin;
+  Gate gate;
+} Caller;
+
+static gpointer
+call_after_gate (gpointer data,
+                 GError **error)
+{
+  Caller *caller = data;
+
+  pass_gate (&caller->gate, error);
+  return ferry_await (ferry_plugin_call (caller->plugin, "echo", NUMBER (3)), error);
+}
+
+static void
+test_full_pool_behind_calls_that_need_a_thread (void **state)
+{
+  Rig *rig = *state;
+  Caller caller = { 0 };
+  FerryFuture *job, *first, *second;
+
+  assert_true (ferry_plugin_host_shutdown (rig->host, FERRY_FOREVER, NULL));
+  g_clear_object (&rig->host);
+  fixture_configure (rig->fixture, "max-blocking-threads", 1);
+  rig->host = ferry_plugin_host_new (rig->fixture->handle);
+  caller.plugin = rig_load (rig, "a", NULL);
+  ferry_plugin_add_hook (caller.plugin, "echo", "i", FERRY_HOOK_MODE_BLOCKING, hook_echo, NULL, NULL);
+
+  job = ferry_spawn_blocking (rig->fixture->handle, call_after_gate, &caller, NULL, (GDestroyNotify) g_variant_unref);
+  event_wait (&caller.gate.entered, 1);
+  first = ferry_plugin_call (caller.plugin, "echo", NUMBER (1));
+  second = ferry_plugin_call (caller.plugin, "echo", NUMBER (2));
+  event_signal (&caller.gate.open);
+
+  assert_answers (job, "3");
+  assert_answers (first, "1");
+  assert_answers (second, "2");
+}
+
 int
 main (void)
 {
@@ -253,6 +294,7 @@ main (void)
     RIG_TEST (test_plugin_cannot_flood_the_host),
     RIG_TEST_ON_BOTH (test_waiting_behind_oneself_is_refused),
     RIG_TEST_ON_BOTH (test_waiting_behind_oneself_through_the_host),
+    RIG_TEST_ON_BOTH (test_full_pool_behind_calls_that_need_a_thread),
     RIG_TEST (test_host_hooks_have_a_limit_of_their_own),
     RIG_TEST_ON_BOTH (test_blocking_at_home_on_a_hook_that_runs_there),
   };

@@ -280,6 +280,20 @@ step_emit (GRand *dice)
     }
 }
 
+static gpointer
+call_in_job (gpointer dice,
+             GError **error)
+{
+  step_call (dice);
+  return NULL;
+}
+
+static void
+step_call_from_a_job (GRand *dice)
+{
+  ferry_await (ferry_spawn_blocking (stage.handle, call_in_job, dice, NULL, NULL), NULL);
+}
+
 static void
 step_unload (GRand *dice)
 {
@@ -296,7 +310,7 @@ step_unload (GRand *dice)
 static gpointer
 drive (gpointer data)
 {
-  static void (*const steps[]) (GRand *) = { step_call, step_call, step_call, step_call, step_stream, step_stream, step_emit, step_unload };
+  static void (*const steps[]) (GRand *) = { step_call, step_call, step_call_from_a_job, step_call_from_a_job, step_stream, step_stream, step_emit, step_unload };
   g_autoptr (GRand) dice = data;
 
   for (guint i = 0; i < N_STEPS; i++)
@@ -340,7 +354,7 @@ static void
 play (guint32 seed)
 {
   g_autoptr (GRand) dice = g_rand_new_with_seed (seed);
-  g_autoptr (FerryRuntime) runtime = ferry_runtime_new (NULL, "current-thread", one_in (dice, 4), "workers", 2, NULL);
+  g_autoptr (FerryRuntime) runtime = ferry_runtime_new (NULL, "current-thread", one_in (dice, 4), "workers", 2, "max-blocking-threads", 1 + roll (dice, 3), NULL);
   guint shutdown_turn = roll (dice, 60);
   pthread_t threads[N_THREADS];
   GError *error = NULL;
