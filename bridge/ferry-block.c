@@ -31,6 +31,7 @@ get_scope_to_watch (FerryHandle *handle)
  * not wait for its work.
  *
  * Returns: (transfer full) (nullable): the result, or `NULL` with @error set
+ * Since: 0.1
  */
 gpointer
 ferry_block_on (FerryHandle *handle,
@@ -55,7 +56,11 @@ ferry_block_on (FerryHandle *handle,
  * finite limit it is allowed in a main-loop callback that has to return a value;
  * the loop stands still meanwhile.
  *
+ * It blocks a job or a plain thread, and is refused in a task. A wait that is
+ * cancelled or times out cancels @future.
+ *
  * Returns: (transfer full) (nullable): the result, or `NULL` with @error set
+ * Since: 0.1
  */
 gpointer
 ferry_block_on_timeout (FerryHandle *handle,
@@ -87,6 +92,7 @@ ferry_block_on_timeout (FerryHandle *handle,
  * fails with `G_IO_ERROR_CANCELLED`.
  *
  * Returns: (transfer full) (nullable): what @func returned, or `NULL` with @error set
+ * Since: 0.1
  */
 gpointer
 ferry_block_in_place (FerryFunc func,

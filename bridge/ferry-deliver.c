@@ -100,6 +100,8 @@ delivery_cancel (FerryFuture *future)
  * If @future is cancelled, @func hears of that like any other outcome. If the
  * scope closes first, @func is not called, and the future is cancelled and its
  * value freed. If it has closed already, @data is freed within this call.
+ *
+ * Since: 0.1
  */
 void
 ferry_deliver (FerryHandle *handle,
@@ -267,6 +269,7 @@ item_delivery_cancel (FerryFuture *future)
  * @receiver. Releasing the future does not.
  *
  * Returns: (transfer full): a future with no value, done after the last call
+ * Since: 0.1
  */
 FerryFuture *
 ferry_deliver_each (FerryHandle *handle,

@@ -9,10 +9,12 @@
 #include "runtime/wait/ferry-frame-private.h"
 
 /**
- * FerryCall:
+ * FerryCall: (skip)
  *
  * One call of a hook, as the hook sees it. It is valid until the hook returns;
  * its handle and its sender can be referenced for longer.
+ *
+ * Since: 0.1
  */
 
 #define BEHIND_CALLER                                                                    \
@@ -400,6 +402,7 @@ ferry_call_deactivate (FerryInstance *instance)
  * Any thread may call this until the hook returns.
  *
  * Returns: (transfer none): the handle, which may be referenced
+ * Since: 0.1
  */
 FerryHandle *
 ferry_call_get_handle (FerryCall *self)
@@ -418,6 +421,7 @@ ferry_call_get_handle (FerryCall *self)
  * Any thread may call this until the hook returns.
  *
  * Returns: (transfer none): the plugin
+ * Since: 0.1
  */
 FerryPlugin *
 ferry_call_get_plugin (FerryCall *self)
@@ -440,6 +444,7 @@ ferry_call_get_plugin (FerryCall *self)
  * Any thread may call this until the hook returns.
  *
  * Returns: (transfer none): the sender, which may be referenced
+ * Since: 0.1
  */
 FerrySender *
 ferry_call_get_sender (FerryCall *self)
@@ -471,6 +476,7 @@ ferry_call_get_sender (FerryCall *self)
  * Call it at most once, from the hook.
  *
  * Returns: (transfer none) (nullable): what the hook must return
+ * Since: 0.1
  */
 GVariant *
 ferry_call_defer (FerryCall *self,

@@ -4,6 +4,7 @@
 
 #include "plugins/ferry-plugin.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 FERRY_AVAILABLE_IN_ALL
@@ -13,6 +14,7 @@ FerryPlugin *ferry_call_get_plugin (FerryCall *self);
 FERRY_AVAILABLE_IN_ALL
 FerrySender *ferry_call_get_sender (FerryCall *self);
 FERRY_AVAILABLE_IN_ALL
-GVariant *ferry_call_defer (FerryCall *self, FerryFuture *future);
+GVariant    *ferry_call_defer      (FerryCall   *self,
+                                    FerryFuture *future);
 
 G_END_DECLS

@@ -135,6 +135,8 @@ scan_directory (FerryPluginHost *self,
  * manifest has gone leave it as soon as they are not loaded.
  *
  * Call it on the host's thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_host_rescan (FerryPluginHost *self)
@@ -172,6 +174,8 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
  * [property@Ferry.Plugin:error] set.
  *
  * Call it on the host's thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_host_add_search_path (FerryPluginHost *self,
@@ -198,6 +202,7 @@ ferry_plugin_host_add_search_path (FerryPluginHost *self,
  * by its path, it is the first that is loaded. Call it on the host's thread.
  *
  * Returns: (transfer none) (nullable): the plugin, or `NULL`
+ * Since: 0.1
  */
 FerryPlugin *
 ferry_plugin_host_find_plugin (FerryPluginHost *self,

@@ -205,6 +205,7 @@ start_all_or_none (FerryPluginHost *self,
  * Call it on the host's thread.
  *
  * Returns: whether the plugin is loaded
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_host_load_plugin (FerryPluginHost *self,
@@ -230,6 +231,7 @@ ferry_plugin_host_load_plugin (FerryPluginHost *self,
  * Call it on the host's thread.
  *
  * Returns: (transfer full): the plugin, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryPlugin *
 ferry_plugin_host_load (FerryPluginHost *self,
@@ -263,6 +265,7 @@ ferry_plugin_host_load (FerryPluginHost *self,
  * Call it on the host's thread.
  *
  * Returns: whether the new code is serving
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_host_reload (FerryPluginHost *self,
@@ -299,6 +302,7 @@ ferry_plugin_host_reload (FerryPluginHost *self,
  *
  * Returns: (transfer full): a future with no value, which is done when none of the
  *   plugin's code runs any more
+ * Since: 0.1
  */
 FerryFuture *
 ferry_plugin_host_unload (FerryPluginHost *self,

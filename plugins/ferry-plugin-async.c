@@ -4,7 +4,7 @@
 
 #include "bridge/ferry-deliver.h"
 #include "bridge/gio/ferry-gio.h"
-#include "plugins/ferry-outcome.h"
+#include "plugins/ferry-hook-outcome.h"
 #include "plugins/ferry-plugin-host-private.h"
 #include "runtime/ferry-core-private.h"
 #include "runtime/platform/ferry-pin-private.h"
@@ -81,6 +81,8 @@ return_if_cancelled (GTask *task,
  * @user_data: data for @callback
  *
  * Calls a hook as [method@Ferry.Plugin.call] does. Any thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_call_async (FerryPlugin *self,
@@ -98,7 +100,29 @@ ferry_plugin_call_async (FerryPlugin *self,
 
   task = new_task (self, ferry_plugin_call_async, cancellable, callback, user_data);
   if (!return_if_cancelled (task, args))
-    ferry_future_return_to_task (ferry_plugin_limit_call (self, ferry_plugin_call (self, hook, args), timeout_ms), task);
+    ferry_future_return_to_gtask (ferry_plugin_limit_call (self, ferry_plugin_call (self, hook, args), timeout_ms), task);
+}
+
+/**
+ * ferry_plugin_call_finish:
+ * @self: a plugin
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Gets the answer of [method@Ferry.Plugin.call_async].
+ *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
+ * Returns: (transfer full): the answer, or `NULL` with @error set
+ * Since: 0.1
+ */
+GVariant *
+ferry_plugin_call_finish (FerryPlugin *self,
+                          GAsyncResult *result,
+                          GError **error)
+{
+  return finish_task (self, ferry_plugin_call_async, result, error);
 }
 
 static void
@@ -122,7 +146,7 @@ stream_end (gpointer data)
     stream->data_free (stream->data);
 
   if (stream->call != NULL)
-    ferry_future_return_to_task (stream->call, stream->task);
+    ferry_future_return_to_gtask (stream->call, stream->task);
 
   g_object_unref (stream->task);
 }
@@ -142,9 +166,11 @@ stream_end (gpointer data)
  *
  * Calls a hook as [method@Ferry.Plugin.call_streaming] does. Both functions run in the
  * caller's thread-default context, and @partial_func does not run once @cancellable
- * is cancelled. End with [method@Ferry.Plugin.call_finish].
+ * is cancelled.
  *
  * Any thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_call_streaming_async (FerryPlugin *self,
@@ -171,7 +197,7 @@ ferry_plugin_call_streaming_async (FerryPlugin *self,
   ferry_pin (partial_data_free);
 
   stream = g_new (Stream, 1);
-  *stream = (Stream){ new_task (self, ferry_plugin_call_async, cancellable, callback, user_data), NULL,
+  *stream = (Stream){ new_task (self, ferry_plugin_call_streaming_async, cancellable, callback, user_data), NULL,
                       partial_func, partial_data, partial_data_free };
 
   if (return_if_cancelled (stream->task, args))
@@ -192,22 +218,25 @@ ferry_plugin_call_streaming_async (FerryPlugin *self,
 }
 
 /**
- * ferry_plugin_call_finish:
+ * ferry_plugin_call_streaming_finish:
  * @self: a plugin
  * @result: what the callback was given
  * @error: return location for an error
  *
- * Gets the answer of [method@Ferry.Plugin.call_async] or
- * [method@Ferry.Plugin.call_streaming_async].
+ * Gets the answer of [method@Ferry.Plugin.call_streaming_async].
+ *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
  *
  * Returns: (transfer full): the answer, or `NULL` with @error set
+ * Since: 0.1
  */
 GVariant *
-ferry_plugin_call_finish (FerryPlugin *self,
-                          GAsyncResult *result,
-                          GError **error)
+ferry_plugin_call_streaming_finish (FerryPlugin *self,
+                                    GAsyncResult *result,
+                                    GError **error)
 {
-  return finish_task (self, ferry_plugin_call_async, result, error);
+  return finish_task (self, ferry_plugin_call_streaming_async, result, error);
 }
 
 /**
@@ -222,6 +251,8 @@ ferry_plugin_call_finish (FerryPlugin *self,
  *
  * Calls every plugin that has @hook, as [method@Ferry.PluginHost.emit] does. Any
  * thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_host_emit_async (FerryPluginHost *self,
@@ -239,7 +270,7 @@ ferry_plugin_host_emit_async (FerryPluginHost *self,
 
   task = new_task (self, ferry_plugin_host_emit_async, cancellable, callback, user_data);
   if (!return_if_cancelled (task, args))
-    ferry_future_return_to_task (ferry_plugin_host_emit (self, hook, args, timeout_ms), task);
+    ferry_future_return_to_gtask (ferry_plugin_host_emit (self, hook, args, timeout_ms), task);
 }
 
 /**
@@ -250,8 +281,11 @@ ferry_plugin_host_emit_async (FerryPluginHost *self,
  *
  * Gets the outcomes of [method@Ferry.PluginHost.emit_async]. It fails only if that was cancelled.
  *
- * Returns: (transfer container) (element-type FerryOutcome): an array that owns
+ * Call it from the callback, on the thread where that runs.
+ *
+ * Returns: (transfer container) (element-type FerryHookOutcome): an array that owns
  *   the outcomes, or `NULL` with @error set
+ * Since: 0.1
  */
 GPtrArray *
 ferry_plugin_host_emit_finish (FerryPluginHost *self,
@@ -270,6 +304,8 @@ ferry_plugin_host_emit_finish (FerryPluginHost *self,
  * @user_data: data for @callback
  *
  * Unloads a plugin as [method@Ferry.PluginHost.unload] does. Any thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_host_unload_async (FerryPluginHost *self,
@@ -284,7 +320,7 @@ ferry_plugin_host_unload_async (FerryPluginHost *self,
   g_return_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance);
 
   task = new_task (self, ferry_plugin_host_unload_async, NULL, callback, user_data);
-  ferry_future_return_to_task (ferry_plugin_host_unload (self, plugin), task);
+  ferry_future_return_to_gtask (ferry_plugin_host_unload (self, plugin), task);
 }
 
 /**
@@ -295,7 +331,11 @@ ferry_plugin_host_unload_async (FerryPluginHost *self,
  *
  * Ends [method@Ferry.PluginHost.unload_async].
  *
+ * Call it from the callback, on the thread where that runs. An unload is never
+ * cancelled.
+ *
  * Returns: `TRUE` once the plugin has been unloaded
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_host_unload_finish (FerryPluginHost *self,

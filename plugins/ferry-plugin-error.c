@@ -2,10 +2,18 @@
 
 #include "plugins/ferry-plugin-error.h"
 
-/* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
+/**
+ * ferry_plugin_error_quark:
+ *
+ * Gets the domain of [error@Ferry.PluginError], from any thread.
+ *
+ * Returns: the quark
+ * Since: 0.1
+ */
 GQuark
 ferry_plugin_error_quark (void)
 {
+  /* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
   return g_quark_from_static_string ("ferry-plugin-error-quark");
 }
 

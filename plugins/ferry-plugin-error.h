@@ -4,6 +4,7 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_PLUGIN_ERROR (ferry_plugin_error_quark ())
@@ -25,6 +26,8 @@ G_BEGIN_DECLS
  *
  * Errors of loading and calling plugins. An error that a hook or an activate
  * function sets keeps its own domain. A full queue is `G_IO_ERROR_WOULD_BLOCK`.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -42,8 +45,8 @@ typedef enum
 } FerryPluginError;
 
 FERRY_AVAILABLE_IN_ALL
-GQuark ferry_plugin_error_quark (void);
+GQuark ferry_plugin_error_quark    (void);
 FERRY_AVAILABLE_IN_ALL
-GType ferry_plugin_error_get_type (void);
+GType  ferry_plugin_error_get_type (void);
 
 G_END_DECLS

@@ -89,6 +89,8 @@ ferry_plugin_find_callee (FerryPlugin *self)
  * Data is freed after all the plugin's work has ended, the newest hook's first. That
  * happens on the host's thread if a hook that runs there has a @data_free, and
  * otherwise on any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_add_hook (FerryPlugin *self,
@@ -116,6 +118,8 @@ ferry_plugin_add_hook (FerryPlugin *self,
  * at a time, in call order. The limit starts at 1 again with each load.
  *
  * Any thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_set_concurrency (FerryPlugin *self,
@@ -142,6 +146,7 @@ ferry_plugin_set_concurrency (FerryPlugin *self,
  * replaces the handle, so any other thread must be given a reference to it.
  *
  * Returns: (transfer none): the handle
+ * Since: 0.1
  */
 FerryHandle *
 ferry_plugin_get_handle (FerryPlugin *self)
@@ -171,6 +176,7 @@ ferry_plugin_get_handle (FerryPlugin *self)
  *
  * Returns: (transfer none) (nullable): the plugin, which is valid while @self is
  *   loaded, or `NULL` if it is not a dependency or @self is not loaded
+ * Since: 0.1
  */
 FerryPlugin *
 ferry_plugin_find_dependency (FerryPlugin *self,
@@ -208,7 +214,10 @@ ferry_plugin_find_dependency (FerryPlugin *self,
  *
  * Any thread may call this.
  *
+ * Cancelling the future cancels the call.
+ *
  * Returns: (transfer full): a future that yields the answer, a `GVariant`
+ * Since: 0.1
  */
 FerryFuture *
 ferry_plugin_call_host (FerryPlugin *self,
@@ -231,6 +240,7 @@ ferry_plugin_call_host (FerryPlugin *self,
  * Any thread may call this.
  *
  * Returns: (transfer full) (array zero-terminated=1): their names
+ * Since: 0.1
  */
 char **
 ferry_plugin_list_hooks (FerryPlugin *self)
@@ -261,6 +271,7 @@ ferry_plugin_list_hooks (FerryPlugin *self)
  * Any thread may call this.
  *
  * Returns: whether the plugin is loaded and has the hook
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_query_hook (FerryPlugin *self,
@@ -304,6 +315,7 @@ ferry_plugin_query_hook (FerryPlugin *self,
  * Any thread may call this.
  *
  * Returns: (transfer full): a future that yields the answer, a full reference to a `GVariant`
+ * Since: 0.1
  */
 FerryFuture *
 ferry_plugin_call (FerryPlugin *self,
@@ -331,6 +343,7 @@ ferry_plugin_call (FerryPlugin *self,
  * Any thread may call this.
  *
  * Returns: (transfer full): a future that yields the answer, a full reference to a `GVariant`
+ * Since: 0.1
  */
 FerryFuture *
 ferry_plugin_call_streaming (FerryPlugin *self,

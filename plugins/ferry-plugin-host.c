@@ -16,6 +16,8 @@
  * any thread may call say so.
  *
  * Disposing of a host begins to unload its plugins.
+ *
+ * Since: 0.1
  */
 
 #define DEFAULT_DEACTIVATE_TIMEOUT_MS 5000
@@ -244,6 +246,8 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    * FerryPluginHost:handle:
    *
    * The scope in which the plugins live, or `NULL` for the current one.
+   *
+   * Since: 0.1
    */
   properties[PROP_HANDLE] = g_param_spec_boxed ("handle", NULL, NULL, FERRY_TYPE_HANDLE,
                                                 G_PARAM_WRITABLE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS);
@@ -253,6 +257,8 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    *
    * Whether a loaded plugin is reloaded when its shared object changes. The
    * thread-default `GMainContext` of the host's thread must be running.
+   *
+   * Since: 0.1
    */
   properties[PROP_WATCH] = g_param_spec_boolean ("watch", NULL, NULL, FALSE, flags);
 
@@ -260,24 +266,30 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    * FerryPluginHost:concurrency:
    *
    * How many of the host's own blocking hooks may run at once.
+   *
+   * Since: 0.1
    */
   properties[PROP_CONCURRENCY] = g_param_spec_uint ("concurrency", NULL, NULL, 1, G_MAXUINT, 1, flags);
 
   /**
-   * FerryPluginHost:deactivate-timeout:
+   * FerryPluginHost:deactivate-timeout-ms:
    *
    * The milliseconds that a plugin's `deactivate` hook gets before it is cancelled.
+   *
+   * Since: 0.1
    */
-  properties[PROP_DEACTIVATE_TIMEOUT] = g_param_spec_int64 ("deactivate-timeout", NULL, NULL, 0, FERRY_FOREVER,
+  properties[PROP_DEACTIVATE_TIMEOUT] = g_param_spec_int64 ("deactivate-timeout-ms", NULL, NULL, 0, FERRY_FOREVER,
                                                             DEFAULT_DEACTIVATE_TIMEOUT_MS, flags);
 
   /**
-   * FerryPluginHost:stall-threshold:
+   * FerryPluginHost:stall-threshold-ms:
    *
    * The milliseconds for which a hook may hold the main loop before
    * [signal@Ferry.PluginHost::stalled] names it. `FERRY_FOREVER` turns that off.
+   *
+   * Since: 0.1
    */
-  properties[PROP_STALL_THRESHOLD] = g_param_spec_int64 ("stall-threshold", NULL, NULL, 0, FERRY_FOREVER,
+  properties[PROP_STALL_THRESHOLD] = g_param_spec_int64 ("stall-threshold-ms", NULL, NULL, 0, FERRY_FOREVER,
                                                          DEFAULT_STALL_THRESHOLD_MS, flags);
 
   g_object_class_install_properties (object_class, N_PROPS, properties);
@@ -289,6 +301,8 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    * @error: (nullable): why the old code goes on serving, or `NULL` if the new code does
    *
    * Emitted after each reload that [property@Ferry.PluginHost:watch] has tried.
+   *
+   * Since: 0.1
    */
   reloaded_signal = g_signal_new ("reloaded", FERRY_TYPE_PLUGIN_HOST, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                                   G_TYPE_NONE, 2, FERRY_TYPE_PLUGIN, G_TYPE_ERROR);
@@ -301,7 +315,9 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    * @ms: for how long it held the loop
    *
    * Emitted when a hook gives the main loop back after holding it for
-   * [property@Ferry.PluginHost:stall-threshold] or longer. With no handler, a message is logged.
+   * [property@Ferry.PluginHost:stall-threshold-ms] or longer. With no handler, a message is logged.
+   *
+   * Since: 0.1
    */
   stalled_signal = g_signal_new ("stalled", FERRY_TYPE_PLUGIN_HOST, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                                  G_TYPE_NONE, 3, FERRY_TYPE_PLUGIN, G_TYPE_STRING, G_TYPE_INT64);
@@ -325,6 +341,7 @@ ferry_plugin_host_init (FerryPluginHost *self)
  * If the scope closes, the plugins end with it and their `deactivate` hooks do not run.
  *
  * Returns: (transfer full): the host
+ * Since: 0.1
  */
 FerryPluginHost *
 ferry_plugin_host_new (FerryHandle *handle)
@@ -347,6 +364,8 @@ ferry_plugin_host_new (FerryHandle *handle)
  * the plugin that made it, so unloading that plugin cancels it.
  *
  * Any thread may call this.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_host_add_hook (FerryPluginHost *self,

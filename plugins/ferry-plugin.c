@@ -13,6 +13,8 @@
  *
  * Its hooks may be called from any thread. What describes it, and the notifications
  * of its properties, belong to the thread that made the host.
+ *
+ * Since: 0.1
  */
 
 #define DEFAULT_QUEUE_LIMIT 16384
@@ -118,6 +120,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:id:
    *
    * The manifest's `Module`, or else the file's name without `lib` and its suffix.
+   *
+   * Since: 0.1
    */
   properties[PROP_ID] = g_param_spec_string ("id", NULL, NULL, NULL, read_only);
 
@@ -125,6 +129,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:name:
    *
    * The manifest's `Name` in the user's language, or else the id.
+   *
+   * Since: 0.1
    */
   properties[PROP_NAME] = g_param_spec_string ("name", NULL, NULL, NULL, read_only);
 
@@ -132,6 +138,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:description:
    *
    * The manifest's `Description` in the user's language, if it has one.
+   *
+   * Since: 0.1
    */
   properties[PROP_DESCRIPTION] = g_param_spec_string ("description", NULL, NULL, NULL, read_only);
 
@@ -139,6 +147,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:version:
    *
    * The manifest's `Version`, if it has one.
+   *
+   * Since: 0.1
    */
   properties[PROP_VERSION] = g_param_spec_string ("version", NULL, NULL, NULL, read_only);
 
@@ -146,6 +156,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:dependencies:
    *
    * The ids in the manifest's `Depends`.
+   *
+   * Since: 0.1
    */
   properties[PROP_DEPENDENCIES] = g_param_spec_boxed ("dependencies", NULL, NULL, G_TYPE_STRV, read_only);
 
@@ -153,6 +165,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:path:
    *
    * The absolute path of the manifest, or of the shared object if there is none.
+   *
+   * Since: 0.1
    */
   properties[PROP_PATH] = g_param_spec_string ("path", NULL, NULL, NULL, read_only);
 
@@ -160,6 +174,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:loaded:
    *
    * Whether the plugin takes calls. It is false from the moment an unload begins.
+   *
+   * Since: 0.1
    */
   properties[PROP_LOADED] = g_param_spec_boolean ("loaded", NULL, NULL, FALSE, read_only);
 
@@ -167,6 +183,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    * FerryPlugin:error:
    *
    * What is wrong with the manifest, or why the last load or reload failed.
+   *
+   * Since: 0.1
    */
   properties[PROP_ERROR] = g_param_spec_boxed ("error", NULL, NULL, G_TYPE_ERROR, read_only);
 
@@ -175,6 +193,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
    *
    * How many calls of the plugin's hooks may be unanswered at once, and also how many
    * of its calls to the host. One more fails with `G_IO_ERROR_WOULD_BLOCK`.
+   *
+   * Since: 0.1
    */
   properties[PROP_QUEUE_LIMIT] = g_param_spec_uint ("queue-limit", NULL, NULL, 1, G_MAXUINT, DEFAULT_QUEUE_LIMIT,
                                                     G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY | G_PARAM_STATIC_STRINGS);
@@ -322,6 +342,7 @@ ferry_plugin_announce (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:id]. Call it on the host's thread.
  *
  * Returns: (transfer none): the id
+ * Since: 0.1
  */
 const char *
 ferry_plugin_get_id (FerryPlugin *self)
@@ -338,6 +359,7 @@ ferry_plugin_get_id (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:name]. Call it on the host's thread.
  *
  * Returns: (transfer none): the name
+ * Since: 0.1
  */
 const char *
 ferry_plugin_get_name (FerryPlugin *self)
@@ -354,6 +376,7 @@ ferry_plugin_get_name (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:description]. Call it on the host's thread.
  *
  * Returns: (transfer none) (nullable): the description
+ * Since: 0.1
  */
 const char *
 ferry_plugin_get_description (FerryPlugin *self)
@@ -370,6 +393,7 @@ ferry_plugin_get_description (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:version]. Call it on the host's thread.
  *
  * Returns: (transfer none) (nullable): the version
+ * Since: 0.1
  */
 const char *
 ferry_plugin_get_version (FerryPlugin *self)
@@ -386,6 +410,7 @@ ferry_plugin_get_version (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:dependencies]. Call it on the host's thread.
  *
  * Returns: (transfer none) (array zero-terminated=1): the ids
+ * Since: 0.1
  */
 const char *const *
 ferry_plugin_get_dependencies (FerryPlugin *self)
@@ -402,6 +427,7 @@ ferry_plugin_get_dependencies (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:path]. Any thread may call this.
  *
  * Returns: (transfer none) (type filename): the path
+ * Since: 0.1
  */
 const char *
 ferry_plugin_get_path (FerryPlugin *self)
@@ -418,6 +444,7 @@ ferry_plugin_get_path (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:error]. Call it on the host's thread.
  *
  * Returns: (transfer none) (nullable): the error
+ * Since: 0.1
  */
 const GError *
 ferry_plugin_get_error (FerryPlugin *self)
@@ -434,6 +461,7 @@ ferry_plugin_get_error (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:loaded]. Any thread may call this.
  *
  * Returns: whether the plugin takes calls
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_get_loaded (FerryPlugin *self)
@@ -456,6 +484,7 @@ ferry_plugin_get_loaded (FerryPlugin *self)
  * Gets [property@Ferry.Plugin:queue-limit]. Any thread may call this.
  *
  * Returns: how many calls may be unanswered
+ * Since: 0.1
  */
 guint
 ferry_plugin_get_queue_limit (FerryPlugin *self)
@@ -478,6 +507,8 @@ ferry_plugin_get_queue_limit (FerryPlugin *self)
  *
  * Sets [property@Ferry.Plugin:queue-limit], which lasts across reloads. Calls that
  * were made already are not affected. Call it on the host's thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_plugin_set_queue_limit (FerryPlugin *self,

@@ -4,6 +4,7 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_TYPE_PLUGIN (ferry_plugin_get_type ())
@@ -24,6 +25,8 @@ typedef struct _FerryCall FerryCall;
  * @FERRY_HOOK_MODE_LOCAL: as a task on the host's loop; it may await and touch widgets
  *
  * Where a hook runs.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -34,7 +37,7 @@ typedef enum
 } FerryHookMode;
 
 /**
- * FerryHookFunc:
+ * FerryHookFunc: (skip)
  * @call: the call, which is valid until the hook returns
  * @args: the arguments, of the type that the hook declared
  * @data: the data that was given with the function
@@ -43,8 +46,12 @@ typedef enum
  * The body of a hook. It has failed when it sets @error.
  *
  * Returns: (transfer full) (nullable): the answer, which may be floating; `NULL` answers `()`
+ * Since: 0.1
  */
-typedef GVariant *(*FerryHookFunc) (FerryCall *call, GVariant *args, gpointer data, GError **error);
+typedef GVariant *(*FerryHookFunc) (FerryCall  *call,
+                                    GVariant   *args,
+                                    gpointer    data,
+                                    GError    **error);
 
 /**
  * FerryPartialFunc:
@@ -52,11 +59,14 @@ typedef GVariant *(*FerryHookFunc) (FerryCall *call, GVariant *args, gpointer da
  * @data: the data that was given with the function
  *
  * Receives one partial answer of [method@Ferry.Plugin.call_streaming_async].
+ *
+ * Since: 0.1
  */
-typedef void (*FerryPartialFunc) (GVariant *partial, gpointer data);
+typedef void (*FerryPartialFunc) (GVariant *partial,
+                                  gpointer  data);
 
 /**
- * FerryActivateFunc:
+ * FerryActivateFunc: (skip)
  * @plugin: the plugin that is being loaded
  * @error: return location for an error; never `NULL`
  *
@@ -64,21 +74,26 @@ typedef void (*FerryPartialFunc) (GVariant *partial, gpointer data);
  * plugin, with the plugin's scope as the current one.
  *
  * Returns: `TRUE`, or `FALSE` with @error set to refuse the load
+ * Since: 0.1
  */
-typedef gboolean (*FerryActivateFunc) (FerryPlugin *plugin, GError **error);
+typedef gboolean (*FerryActivateFunc) (FerryPlugin  *plugin,
+                                       GError      **error);
 
 /**
  * FERRY_PLUGIN_ABI_VERSION:
  *
  * The version of the interface between a host and its plugins. A host loads
  * only plugins that were built with the same one.
+ *
+ * Since: 0.1
  */
 #define FERRY_PLUGIN_ABI_VERSION 1
 
+/* Private: a part of FERRY_PLUGIN_DEFINE. */
 #ifdef __cplusplus
-#define FERRY_PLUGIN_EXPORT extern "C" __attribute__ ((visibility ("default")))
+#define _FERRY_ENTRY_POINT extern "C" __attribute__ ((visibility ("default")))
 #else
-#define FERRY_PLUGIN_EXPORT __attribute__ ((visibility ("default")))
+#define _FERRY_ENTRY_POINT __attribute__ ((visibility ("default")))
 #endif
 
 /**
@@ -86,9 +101,12 @@ typedef gboolean (*FerryActivateFunc) (FerryPlugin *plugin, GError **error);
  * @activate: the plugin's [callback@Ferry.ActivateFunc]
  *
  * Makes a shared object a plugin. Use it once, at file scope, followed by a semicolon.
+ * It works in C++ too.
+ *
+ * Since: 0.1
  */
 #define FERRY_PLUGIN_DEFINE(activate)                                         \
-  FERRY_PLUGIN_EXPORT guint ferry_plugin_entry (FerryActivateFunc *func_out); \
+  _FERRY_ENTRY_POINT guint ferry_plugin_entry (FerryActivateFunc *func_out);  \
   guint ferry_plugin_entry (FerryActivateFunc *func_out)                      \
   {                                                                           \
     *func_out = (activate);                                                   \
@@ -97,63 +115,100 @@ typedef gboolean (*FerryActivateFunc) (FerryPlugin *plugin, GError **error);
   struct FerryPluginNeedsSemicolon
 
 FERRY_AVAILABLE_IN_ALL
-GType ferry_hook_mode_get_type (void);
+GType               ferry_hook_mode_get_type           (void);
 
 /* What is known without running the plugin */
 FERRY_AVAILABLE_IN_ALL
-const char *ferry_plugin_get_id (FerryPlugin *self);
+const char         *ferry_plugin_get_id                (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const char *ferry_plugin_get_name (FerryPlugin *self);
+const char         *ferry_plugin_get_name              (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const char *ferry_plugin_get_description (FerryPlugin *self);
+const char         *ferry_plugin_get_description       (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const char *ferry_plugin_get_version (FerryPlugin *self);
+const char         *ferry_plugin_get_version           (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const char *ferry_plugin_get_path (FerryPlugin *self);
+const char         *ferry_plugin_get_path              (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const char *const *ferry_plugin_get_dependencies (FerryPlugin *self);
+const char *const  *ferry_plugin_get_dependencies      (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_plugin_get_loaded (FerryPlugin *self);
+gboolean            ferry_plugin_get_loaded            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-const GError *ferry_plugin_get_error (FerryPlugin *self);
+const GError       *ferry_plugin_get_error             (FerryPlugin *self);
 
 /* For the plugin's own code */
 FERRY_AVAILABLE_IN_ALL
-void ferry_plugin_add_hook (FerryPlugin *self, const char *name, const char *args_type, FerryHookMode mode, FerryHookFunc func, gpointer data, GDestroyNotify data_free);
+void                ferry_plugin_add_hook              (FerryPlugin    *self,
+                                                        const char     *name,
+                                                        const char     *args_type,
+                                                        FerryHookMode   mode,
+                                                        FerryHookFunc   func,
+                                                        gpointer        data,
+                                                        GDestroyNotify  data_free);
 FERRY_AVAILABLE_IN_ALL
-void ferry_plugin_set_concurrency (FerryPlugin *self, guint concurrency);
+void                ferry_plugin_set_concurrency       (FerryPlugin *self,
+                                                        guint        concurrency);
 FERRY_AVAILABLE_IN_ALL
-FerryHandle *ferry_plugin_get_handle (FerryPlugin *self);
+FerryHandle        *ferry_plugin_get_handle            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-FerryPlugin *ferry_plugin_find_dependency (FerryPlugin *self, const char *id);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_plugin_call_host (FerryPlugin *self, const char *hook, GVariant *args);
+FerryPlugin        *ferry_plugin_find_dependency       (FerryPlugin *self,
+                                                        const char  *id);
+FERRY_AVAILABLE_IN_ALL
+FerryFuture        *ferry_plugin_call_host             (FerryPlugin *self,
+                                                        const char  *hook,
+                                                        GVariant    *args) G_GNUC_WARN_UNUSED_RESULT;
 
 /* For its callers */
 FERRY_AVAILABLE_IN_ALL
-char **ferry_plugin_list_hooks (FerryPlugin *self);
+char              **ferry_plugin_list_hooks            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_plugin_query_hook (FerryPlugin *self, const char *hook, char **args_type, FerryHookMode *mode);
+gboolean            ferry_plugin_query_hook            (FerryPlugin    *self,
+                                                        const char     *hook,
+                                                        char          **args_type,
+                                                        FerryHookMode  *mode);
 FERRY_AVAILABLE_IN_ALL
-guint ferry_plugin_get_queue_limit (FerryPlugin *self);
+guint               ferry_plugin_get_queue_limit       (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
-void ferry_plugin_set_queue_limit (FerryPlugin *self, guint queue_limit);
+void                ferry_plugin_set_queue_limit       (FerryPlugin *self,
+                                                        guint        queue_limit);
 
 /* Each future yields a GVariant. For a deadline, wrap it in ferry_timeout(). */
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_plugin_call (FerryPlugin *self, const char *hook, GVariant *args);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_plugin_call_streaming (FerryPlugin *self, const char *hook, GVariant *args, gsize capacity, FerryReceiver **partials);
+FERRY_AVAILABLE_IN_ALL
+FerryFuture        *ferry_plugin_call                  (FerryPlugin *self,
+                                                        const char  *hook,
+                                                        GVariant    *args) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_ALL
+FerryFuture        *ferry_plugin_call_streaming        (FerryPlugin    *self,
+                                                        const char     *hook,
+                                                        GVariant       *args,
+                                                        gsize           capacity,
+                                                        FerryReceiver **partials) G_GNUC_WARN_UNUSED_RESULT;
 
-/* ferry_plugin_call_finish() ends either call. */
 FERRY_AVAILABLE_IN_ALL
-void ferry_plugin_call_async (FerryPlugin *self, const char *hook, GVariant *args, gint64 timeout_ms, GCancellable *cancellable, GAsyncReadyCallback callback, gpointer user_data);
+void                ferry_plugin_call_async            (FerryPlugin         *self,
+                                                        const char          *hook,
+                                                        GVariant            *args,
+                                                        gint64               timeout_ms,
+                                                        GCancellable        *cancellable,
+                                                        GAsyncReadyCallback  callback,
+                                                        gpointer             user_data);
 FERRY_AVAILABLE_IN_ALL
-void ferry_plugin_call_streaming_async (FerryPlugin *self, const char *hook, GVariant *args, gint64 timeout_ms, GCancellable *cancellable, FerryPartialFunc partial_func, gpointer partial_data, GDestroyNotify partial_data_free, GAsyncReadyCallback callback, gpointer user_data);
+GVariant           *ferry_plugin_call_finish           (FerryPlugin   *self,
+                                                        GAsyncResult  *result,
+                                                        GError       **error);
 FERRY_AVAILABLE_IN_ALL
-GVariant *ferry_plugin_call_finish (FerryPlugin *self, GAsyncResult *result, GError **error);
+void                ferry_plugin_call_streaming_async  (FerryPlugin         *self,
+                                                        const char          *hook,
+                                                        GVariant            *args,
+                                                        gint64               timeout_ms,
+                                                        GCancellable        *cancellable,
+                                                        FerryPartialFunc     partial_func,
+                                                        gpointer             partial_data,
+                                                        GDestroyNotify       partial_data_free,
+                                                        GAsyncReadyCallback  callback,
+                                                        gpointer             user_data);
+FERRY_AVAILABLE_IN_ALL
+GVariant           *ferry_plugin_call_streaming_finish (FerryPlugin   *self,
+                                                        GAsyncResult  *result,
+                                                        GError       **error);
 
 G_END_DECLS

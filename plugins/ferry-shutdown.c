@@ -55,7 +55,10 @@ wind_up_at_home (FerryInstance *host,
  *
  * Call it on the host's thread.
  *
+ * If a job calls it and is cancelled, that counts as the time being up.
+ *
  * Returns: whether everything has ended
+ * Since: 0.1
  */
 gboolean
 ferry_plugin_host_shutdown (FerryPluginHost *self,

@@ -1,6 +1,6 @@
 ferry_headers += [
   'plugins/ferry-call.h',
-  'plugins/ferry-outcome.h',
+  'plugins/ferry-hook-outcome.h',
   'plugins/ferry-plugin.h',
   'plugins/ferry-plugin-error.h',
   'plugins/ferry-plugin-host.h',
@@ -22,7 +22,7 @@ ferry_sources += plugin_file_check_sources + files(
   'ferry-hook.c',
   'ferry-instance.c',
   'ferry-loading.c',
-  'ferry-outcome.c',
+  'ferry-hook-outcome.c',
   'ferry-plugin.c',
   'ferry-plugin-async.c',
   'ferry-plugin-hooks.c',

@@ -5,6 +5,20 @@
 #include "runtime/scope/ferry-handle-private.h"
 #include "runtime/task/ferry-scheduler-private.h"
 
+/* clang-format off */
+G_DEFINE_ENUM_TYPE (FerryCounter, ferry_counter,
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_WORKERS, "workers"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_IDLE_WORKERS, "idle-workers"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_STARTED_TASKS, "started-tasks"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_QUEUED_TASKS, "queued-tasks"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_TIMERS, "timers"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_BLOCKING_THREADS, "blocking-threads"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_IDLE_BLOCKING_THREADS, "idle-blocking-threads"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_QUEUED_BLOCKING_JOBS, "queued-blocking-jobs"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_COMPUTE_THREADS, "compute-threads"),
+                    G_DEFINE_ENUM_VALUE (FERRY_COUNTER_QUEUED_COMPUTE_JOBS, "queued-compute-jobs"))
+/* clang-format on */
+
 static guint
 count_on_worker (FerryWorker *worker,
                  FerryCounter counter)
@@ -46,6 +60,7 @@ count_on_workers (FerryScheduler *scheduler,
  * figure is exact while the runtime is at rest.
  *
  * Returns: the count
+ * Since: 0.1
  */
 guint64
 ferry_handle_get_counter (FerryHandle *self,

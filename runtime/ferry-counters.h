@@ -4,7 +4,10 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
+
+#define FERRY_TYPE_COUNTER (ferry_counter_get_type ())
 
 /**
  * FerryCounter:
@@ -20,6 +23,8 @@ G_BEGIN_DECLS
  * @FERRY_COUNTER_QUEUED_COMPUTE_JOBS: jobs that wait for a thread of the compute pool
  *
  * What [method@Ferry.Handle.get_counter] can count.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -36,6 +41,9 @@ typedef enum
 } FerryCounter;
 
 FERRY_AVAILABLE_IN_ALL
-guint64 ferry_handle_get_counter (FerryHandle *self, FerryCounter counter);
+GType   ferry_counter_get_type   (void);
+FERRY_AVAILABLE_IN_ALL
+guint64 ferry_handle_get_counter (FerryHandle  *self,
+                                  FerryCounter  counter);
 
 G_END_DECLS

@@ -2,12 +2,30 @@
 
 #include "runtime/base/ferry-error-private.h"
 
-/* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
+/**
+ * ferry_error_quark:
+ *
+ * Gets the domain of [error@Ferry.Error], from any thread.
+ *
+ * Returns: the quark
+ * Since: 0.1
+ */
 GQuark
 ferry_error_quark (void)
 {
+  /* Not G_DEFINE_QUARK, whose cache is written with no synchronisation. */
   return g_quark_from_static_string ("ferry-error-quark");
 }
+
+/* clang-format off */
+G_DEFINE_ENUM_TYPE (FerryError, ferry_error,
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_BLOCKING_REFUSED, "blocking-refused"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_DEADLOCK, "deadlock"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_TAKEN, "taken"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_NO_RESOURCES, "no-resources"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_FORKED, "forked"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ERROR_LAGGED, "lagged"))
+/* clang-format on */
 
 GError *
 ferry_error_new_cancelled (void)

@@ -4,9 +4,11 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_ERROR (ferry_error_quark ())
+#define FERRY_TYPE_ERROR (ferry_error_get_type ())
 
 /**
  * FerryError:
@@ -20,6 +22,8 @@ G_BEGIN_DECLS
  * Errors of the runtime. Cancelled, timed out, closed and full are
  * `G_IO_ERROR_CANCELLED`, `G_IO_ERROR_TIMED_OUT`, `G_IO_ERROR_CLOSED` and
  * `G_IO_ERROR_WOULD_BLOCK`.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -32,6 +36,8 @@ typedef enum
 } FerryError;
 
 FERRY_AVAILABLE_IN_ALL
-GQuark ferry_error_quark (void);
+GQuark ferry_error_quark    (void);
+FERRY_AVAILABLE_IN_ALL
+GType  ferry_error_get_type (void);
 
 G_END_DECLS

@@ -17,6 +17,8 @@
  * need none of their own: a `NULL` handle starts a default one.
  *
  * Releasing a runtime shuts it down in the background.
+ *
+ * Since: 0.1
  */
 struct _FerryRuntime
 {
@@ -200,6 +202,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    *
    * The number of threads that run tasks, from 1 to 1024. The default is one for
    * each CPU that the process may use.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_WORKERS, "workers", &defaults);
 
@@ -208,6 +212,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    *
    * The most threads that run blocking jobs at once. When all of them are in a
    * Ferry wait, a job that one of them spawned still gets a thread.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_MAX_BLOCKING_THREADS, "max-blocking-threads", &defaults);
 
@@ -215,6 +221,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * FerryRuntime:max-compute-threads:
    *
    * The most threads that run compute jobs at once. The default is one for each CPU.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_MAX_COMPUTE_THREADS, "max-compute-threads", &defaults);
 
@@ -222,6 +230,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * FerryRuntime:keep-alive-ms:
    *
    * How long a pool thread stays idle before it ends.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_KEEP_ALIVE_MS, "keep-alive-ms", &defaults);
 
@@ -229,6 +239,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * FerryRuntime:thread-stack-size:
    *
    * The stack of a pool thread, in bytes, or 0 for the system's default.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_THREAD_STACK_SIZE, "thread-stack-size", &defaults);
 
@@ -237,6 +249,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    *
    * The stack of a task on a worker, in bytes; at least 32 KiB. Only the pages
    * that a task touches take memory.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_TASK_STACK_SIZE, "task-stack-size", &defaults);
 
@@ -244,6 +258,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * FerryRuntime:local-stack-size:
    *
    * The stack of a local task, in bytes; at least 32 KiB.
+   *
+   * Since: 0.1
    */
   install_number (object_class, PROP_LOCAL_STACK_SIZE, "local-stack-size", &defaults);
 
@@ -251,6 +267,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * FerryRuntime:thread-name:
    *
    * The name of pool threads. The kernel keeps 15 bytes of it.
+   *
+   * Since: 0.1
    */
   g_object_class_install_property (object_class, PROP_THREAD_NAME,
                                    g_param_spec_string ("thread-name", NULL, NULL, defaults.thread_name, PROPERTY_FLAGS));
@@ -261,6 +279,8 @@ ferry_runtime_class_init (FerryRuntimeClass *klass)
    * Whether tasks run on the thread that makes the runtime, while that is in a
    * blocking Ferry wait or iterates its thread-default main context. Jobs still
    * run on pool threads, and HTTP on a thread of its own.
+   *
+   * Since: 0.1
    */
   g_object_class_install_property (object_class, PROP_CURRENT_THREAD,
                                    g_param_spec_boolean ("current-thread", NULL, NULL, FALSE, PROPERTY_FLAGS));
@@ -280,6 +300,7 @@ ferry_runtime_init (FerryRuntime *self)
  * Makes a runtime and starts its workers, on any thread and in a task too.
  *
  * Returns: (transfer full): the runtime, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryRuntime *
 ferry_runtime_new (GError **error,
@@ -306,6 +327,7 @@ ferry_runtime_new (GError **error,
  * home: deliveries and local tasks go to the caller's.
  *
  * Returns: (transfer none): the handle
+ * Since: 0.1
  */
 FerryHandle *
 ferry_runtime_get_handle (FerryRuntime *self)
@@ -325,6 +347,10 @@ ferry_runtime_get_handle (FerryRuntime *self)
  *
  * Sets functions to run on each pool thread. Call it once, before the runtime's
  * first job.
+ *
+ * Any one thread may do so.
+ *
+ * Since: 0.1
  */
 void
 ferry_runtime_set_thread_hooks (FerryRuntime *self,
@@ -370,7 +396,11 @@ ferry_runtime_set_thread_hooks (FerryRuntime *self,
  * Unless @timeout_ms is 0, it fails without stopping anything in a task and in
  * the runtime's own work.
  *
+ * It blocks the calling thread, and the caller's own cancellation does not end
+ * the wait.
+ *
  * Returns: whether all work ended in time
+ * Since: 0.1
  */
 gboolean
 ferry_runtime_shutdown (FerryRuntime *self,
@@ -411,7 +441,10 @@ get_clock (FerryRuntime *self)
  *
  * The limits of blocking waits, of shutdowns and of HTTP stay in real time.
  *
+ * Any thread may call it.
+ *
  * Returns: whether the clock is paused
+ * Since: 0.1
  */
 gboolean
 ferry_runtime_pause_clock (FerryRuntime *self,
@@ -436,6 +469,8 @@ ferry_runtime_pause_clock (FerryRuntime *self,
  *
  * Moves the clock on by exactly @ms, from any thread. The timers that fall due
  * fire when the runtime next runs.
+ *
+ * Since: 0.1
  */
 void
 ferry_runtime_advance_clock (FerryRuntime *self,
@@ -452,6 +487,8 @@ ferry_runtime_advance_clock (FerryRuntime *self,
  * @self: a runtime
  *
  * Lets a paused clock run on from where it stands. Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_runtime_resume_clock (FerryRuntime *self)

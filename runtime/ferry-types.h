@@ -4,8 +4,10 @@
 
 #include <gio/gio.h>
 
+/* clang-format off */
 G_BEGIN_DECLS
 
+/* Marks what the first release exports. Later additions get a macro that names their version. */
 #define FERRY_AVAILABLE_IN_ALL __attribute__ ((visibility ("default")))
 
 /**
@@ -13,6 +15,8 @@ G_BEGIN_DECLS
  *
  * A duration that never ends. Durations are in milliseconds, and a negative
  * one is already due.
+ *
+ * Since: 0.1
  */
 #define FERRY_FOREVER G_MAXINT64
 
@@ -23,14 +27,16 @@ typedef struct _FerryReceiver FerryReceiver;
 typedef struct _FerrySender FerrySender;
 
 /**
- * FerryFunc:
+ * FerryFunc: (skip)
  * @data: the data that was given with the function
  * @error: return location for an error; never `NULL`
  *
  * The body of a task or job. It has failed when it sets @error.
  *
  * Returns: (transfer full) (nullable): the result
+ * Since: 0.1
  */
-typedef gpointer (*FerryFunc) (gpointer data, GError **error);
+typedef gpointer (*FerryFunc) (gpointer   data,
+                               GError   **error);
 
 G_END_DECLS

@@ -210,6 +210,7 @@ static const FerryFutureClass gio_call_class = {
  * is cancelled and it reports what @finish returns. Its scope waits for that.
  *
  * Returns: (transfer full): a future for the result of @finish
+ * Since: 0.1
  */
 FerryFuture *
 ferry_spawn_gio (FerryHandle *handle,

@@ -52,30 +52,34 @@ on_future_done (FerryWaiter *waiter)
 }
 
 /**
- * ferry_future_return_to_task:
- * @future: (transfer full): a future
+ * ferry_future_return_to_gtask:
+ * @self: (transfer full): a future
  * @task: a task that has not been given a result
  *
- * Makes the outcome of @future the result of @task, which is all that an `_async` function
+ * Makes the outcome of @self the result of @task, which is all that an `_async` function
  * needs. Its `_finish` function is `g_task_propagate_pointer()`.
  *
  * It may be called from any thread, and keeps a reference to @task. The task's callback runs
- * later, in the task's main context. Cancelling the task's cancellable cancels @future. As GIO
+ * later, in the task's main context. Cancelling the task's cancellable cancels @self. As GIO
  * requires, the callback runs exactly once, also when the future's scope has closed.
+ *
+ * It takes the reference to @self.
+ *
+ * Since: 0.1
  */
 void
-ferry_future_return_to_task (FerryFuture *future,
-                             GTask *task)
+ferry_future_return_to_gtask (FerryFuture *self,
+                              GTask *task)
 {
-  Answer *self;
+  Answer *answer;
 
-  g_return_if_fail (future != NULL);
+  g_return_if_fail (self != NULL);
   g_return_if_fail (G_IS_TASK (task));
 
-  self = g_new0 (Answer, 1);
-  self->task = g_object_ref (task);
-  self->future = ferry_with_cancellable (future, g_task_get_cancellable (task));
+  answer = g_new0 (Answer, 1);
+  answer->task = g_object_ref (task);
+  answer->future = ferry_with_cancellable (self, g_task_get_cancellable (task));
 
-  if (!ferry_future_observe (self->future, &self->waiter, on_future_done))
-    on_future_done (&self->waiter);
+  if (!ferry_future_observe (answer->future, &answer->waiter, on_future_done))
+    on_future_done (&answer->waiter);
 }

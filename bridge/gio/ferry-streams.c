@@ -137,6 +137,7 @@ ferry_input_stream_init (FerryInputStream *self)
  * cancelled when its `GCancellable` or its job is, and has then consumed nothing.
  *
  * Returns: (transfer full): the stream
+ * Since: 0.1
  */
 GInputStream *
 ferry_input_stream_new (FerryHandle *handle,
@@ -218,6 +219,7 @@ ferry_output_stream_init (FerryOutputStream *self)
  * cancelled when its `GCancellable` or its job is, and has then sent nothing.
  *
  * Returns: (transfer full): the stream
+ * Since: 0.1
  */
 GOutputStream *
 ferry_output_stream_new (FerryHandle *handle,

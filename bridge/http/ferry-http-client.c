@@ -12,6 +12,8 @@
  * methods at any time; a setting applies to the requests that are sent afterwards.
  *
  * Releasing a client cancels nothing. Its connections close when its last transfer has ended.
+ *
+ * Since: 0.1
  */
 struct _FerryHttpClient
 {
@@ -73,6 +75,8 @@ ferry_http_client_class_init (FerryHttpClientClass *klass)
    * FerryHttpClient:handle:
    *
    * The scope of the client's `_async` calls. Its runtime drives all the client's transfers.
+   *
+   * Since: 0.1
    */
   g_object_class_install_property (object_class, PROP_HANDLE,
                                    g_param_spec_boxed ("handle", NULL, NULL, FERRY_TYPE_HANDLE,
@@ -116,6 +120,7 @@ replace_string (char **string,
  * It starts no thread and opens nothing until it is used.
  *
  * Returns: (transfer full): the client
+ * Since: 0.1
  */
 FerryHttpClient *
 ferry_http_client_new (FerryHandle *handle)
@@ -132,7 +137,11 @@ ferry_http_client_new (FerryHandle *handle)
  *
  * Sets a header for every request that has none of that name, whichever server it is for.
  *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
  * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ * Since: 0.1
  */
 gboolean
 ferry_http_client_set_header (FerryHttpClient *self,
@@ -162,6 +171,10 @@ ferry_http_client_set_header (FerryHttpClient *self,
  *
  * Limits the transfers under way, and so the connections. The rest wait in order.
  * An opened body counts until it has ended or is released. This applies at once.
+ *
+ * Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_limits (FerryHttpClient *self,
@@ -178,9 +191,14 @@ ferry_http_client_set_limits (FerryHttpClient *self,
  * ferry_http_client_set_timeout:
  * @self: a client
  * @which: the limit to set
- * @ms: milliseconds, or %FERRY_FOREVER
+ * @ms: milliseconds, or `FERRY_FOREVER`
  *
  * Sets a time limit for the requests that do not set their own.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_timeout (FerryHttpClient *self,
@@ -203,6 +221,11 @@ ferry_http_client_set_timeout (FerryHttpClient *self,
  * @keep: `FALSE` by default
  *
  * Sets whether cookies are kept, in memory, and sent back to the domains and paths that they name.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_keep_cookies (FerryHttpClient *self,
@@ -224,6 +247,11 @@ ferry_http_client_set_keep_cookies (FerryHttpClient *self,
  *
  * Sets whether https may use HTTP/2. Turn it off for bodies that are read slowly while other
  * requests go to the same server: libcurl may hold up to 64 MiB for each such HTTP/2 stream.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_allow_http2 (FerryHttpClient *self,
@@ -245,6 +273,11 @@ ferry_http_client_set_allow_http2 (FerryHttpClient *self,
  *
  * Trusts these authorities, and no others. A file that cannot be read fails each https request
  * with `FERRY_HTTP_ERROR_TLS`.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_ca_file (FerryHttpClient *self,
@@ -268,6 +301,11 @@ ferry_http_client_set_ca_file (FerryHttpClient *self,
  *
  * Sets the certificate to show to a server that asks for one. It is not shown after a redirect
  * to another origin.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_certificate (FerryHttpClient *self,
@@ -292,6 +330,11 @@ ferry_http_client_set_certificate (FerryHttpClient *self,
  * @path: (type filename) (nullable): a socket, or `NULL` to use the network
  *
  * Sends every request to a Unix socket, whatever host its URL names, and through no proxy.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_unix_socket (FerryHttpClient *self,
@@ -313,6 +356,11 @@ ferry_http_client_set_unix_socket (FerryHttpClient *self,
  *   an empty string for no proxy, or `NULL` to choose one as by default
  *
  * Sets the proxy for every request, in place of any resolver and of the environment.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_proxy (FerryHttpClient *self,
@@ -336,6 +384,11 @@ ferry_http_client_set_proxy (FerryHttpClient *self,
  * the desktop's settings, and loopback addresses are reached directly.
  *
  * The resolver is asked in a job, about the URL's origin alone, and an answer is used for 5 s.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
@@ -351,18 +404,6 @@ ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
   ferry_http_engine_commit_settings (self->engine, settings);
 }
 
-static void
-return_to_callback (FerryHttpClient *self,
-                    FerryFuture *future,
-                    GCancellable *cancellable,
-                    GAsyncReadyCallback callback,
-                    gpointer user_data)
-{
-  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
-
-  ferry_future_return_to_task (future, task);
-}
-
 /**
  * ferry_http_client_send_async:
  * @self: a client
@@ -372,6 +413,8 @@ return_to_callback (FerryHttpClient *self,
  * @user_data: data for @callback
  *
  * Does [func@Ferry.http_send] in the client's scope, from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_send_async (FerryHttpClient *self,
@@ -380,10 +423,14 @@ ferry_http_client_send_async (FerryHttpClient *self,
                               GAsyncReadyCallback callback,
                               gpointer user_data)
 {
+  g_autoptr (GTask) task = NULL;
+
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
 
-  return_to_callback (self, ferry_http_send (self->handle, self, request), cancellable, callback, user_data);
+  task = g_task_new (self, cancellable, callback, user_data);
+  if (!g_task_return_error_if_cancelled (task))
+    ferry_future_return_to_gtask (ferry_http_send (self->handle, self, request), task);
 }
 
 /**
@@ -394,7 +441,11 @@ ferry_http_client_send_async (FerryHttpClient *self,
  *
  * Completes [method@Ferry.HttpClient.send_async].
  *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full): the response
+ * Since: 0.1
  */
 FerryHttpResponse *
 ferry_http_client_send_finish (FerryHttpClient *self,
@@ -415,6 +466,8 @@ ferry_http_client_send_finish (FerryHttpClient *self,
  * @user_data: data for @callback
  *
  * Does [func@Ferry.http_open] in the client's scope, from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_open_async (FerryHttpClient *self,
@@ -423,10 +476,14 @@ ferry_http_client_open_async (FerryHttpClient *self,
                               GAsyncReadyCallback callback,
                               gpointer user_data)
 {
+  g_autoptr (GTask) task = NULL;
+
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
 
-  return_to_callback (self, ferry_http_open (self->handle, self, request), cancellable, callback, user_data);
+  task = g_task_new (self, cancellable, callback, user_data);
+  if (!g_task_return_error_if_cancelled (task))
+    ferry_future_return_to_gtask (ferry_http_open (self->handle, self, request), task);
 }
 
 /**
@@ -437,7 +494,11 @@ ferry_http_client_open_async (FerryHttpClient *self,
  *
  * Completes [method@Ferry.HttpClient.open_async].
  *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full): the response
+ * Since: 0.1
  */
 FerryHttpResponse *
 ferry_http_client_open_finish (FerryHttpClient *self,
@@ -459,6 +520,8 @@ ferry_http_client_open_finish (FerryHttpClient *self,
  * @user_data: data for @callback
  *
  * Does [func@Ferry.http_download] in the client's scope, from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_client_download_async (FerryHttpClient *self,
@@ -468,11 +531,15 @@ ferry_http_client_download_async (FerryHttpClient *self,
                                   GAsyncReadyCallback callback,
                                   gpointer user_data)
 {
+  g_autoptr (GTask) task = NULL;
+
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
   g_return_if_fail (G_IS_FILE (target));
 
-  return_to_callback (self, ferry_http_download (self->handle, self, request, target), cancellable, callback, user_data);
+  task = g_task_new (self, cancellable, callback, user_data);
+  if (!g_task_return_error_if_cancelled (task))
+    ferry_future_return_to_gtask (ferry_http_download (self->handle, self, request, target), task);
 }
 
 /**
@@ -483,7 +550,11 @@ ferry_http_client_download_async (FerryHttpClient *self,
  *
  * Completes [method@Ferry.HttpClient.download_async].
  *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full): the response
+ * Since: 0.1
  */
 FerryHttpResponse *
 ferry_http_client_download_finish (FerryHttpClient *self,

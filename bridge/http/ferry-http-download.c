@@ -139,7 +139,11 @@ download_in_task (gpointer data,
  * @target, and takes its name and permissions only when complete. After a failure, a cancellation
  * or any other status, @target is as it was and nothing is left beside it.
  *
+ * Any thread may call it, and it never waits. Cancelling the future or closing
+ * the scope stops the transfer.
+ *
  * Returns: (transfer full): a future for a [class@Ferry.HttpResponse]
+ * Since: 0.1
  */
 FerryFuture *
 ferry_http_download (FerryHandle *handle,

@@ -27,6 +27,15 @@ ferry_http_error_private_clear (FerryHttpErrorPrivate *self)
 }
 
 /* clang-format off */
+
+/**
+ * ferry_http_error_quark:
+ *
+ * Gets the domain of [error@Ferry.HttpError], from any thread.
+ *
+ * Returns: the quark
+ * Since: 0.1
+ */
 G_DEFINE_EXTENDED_ERROR (FerryHttpError, ferry_http_error)
 
 G_DEFINE_ENUM_TYPE (FerryHttpError, ferry_http_error,
@@ -66,6 +75,7 @@ ferry_http_error_new_status (FerryHttpResponse *response,
  * buffered, also if the request was opened. Copies of the error carry it too.
  *
  * Returns: (transfer none) (nullable): the response, or `NULL` for any other error
+ * Since: 0.1
  */
 FerryHttpResponse *
 ferry_http_error_get_response (const GError *error)

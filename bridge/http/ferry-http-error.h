@@ -4,6 +4,7 @@
 
 #include "bridge/http/ferry-http-response.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_HTTP_ERROR (ferry_http_error_quark ())
@@ -25,6 +26,8 @@ G_BEGIN_DECLS
  *
  * Errors of HTTP transfers. A timeout is `G_IO_ERROR_TIMED_OUT` and a cancellation
  * `G_IO_ERROR_CANCELLED`. A message names the server, and never a password, path or query.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -42,9 +45,9 @@ typedef enum
 } FerryHttpError;
 
 FERRY_AVAILABLE_IN_ALL
-GQuark ferry_http_error_quark (void);
+GQuark             ferry_http_error_quark        (void);
 FERRY_AVAILABLE_IN_ALL
-GType ferry_http_error_get_type (void);
+GType              ferry_http_error_get_type     (void);
 FERRY_AVAILABLE_IN_ALL
 FerryHttpResponse *ferry_http_error_get_response (const GError *error);
 

@@ -8,6 +8,8 @@
  *
  * A server-sent event. It never changes, so any thread may use it. Its strings
  * are valid UTF-8: any other byte, and a NUL, has become U+FFFD.
+ *
+ * Since: 0.1
  */
 struct _FerryHttpEvent
 {
@@ -43,6 +45,7 @@ ferry_http_event_new (char *name,
  * Adds a reference, from any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryHttpEvent *
 ferry_http_event_ref (FerryHttpEvent *self)
@@ -58,6 +61,8 @@ ferry_http_event_ref (FerryHttpEvent *self)
  * @self: (transfer full): an event
  *
  * Drops a reference, from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_event_unref (FerryHttpEvent *self)
@@ -80,6 +85,7 @@ ferry_http_event_unref (FerryHttpEvent *self)
  * Gets the event's type, from any thread.
  *
  * Returns: (transfer none): its `event` field, or else `message`
+ * Since: 0.1
  */
 const char *
 ferry_http_event_get_name (FerryHttpEvent *self)
@@ -96,6 +102,7 @@ ferry_http_event_get_name (FerryHttpEvent *self)
  * Gets the event's payload, from any thread.
  *
  * Returns: (transfer none): its `data` fields, joined by line feeds
+ * Since: 0.1
  */
 const char *
 ferry_http_event_get_data (FerryHttpEvent *self)
@@ -112,6 +119,7 @@ ferry_http_event_get_data (FerryHttpEvent *self)
  * Gets what to send as `Last-Event-ID` to resume after this event, from any thread.
  *
  * Returns: (transfer none): the stream's latest `id` field, or an empty string
+ * Since: 0.1
  */
 const char *
 ferry_http_event_get_id (FerryHttpEvent *self)
@@ -128,6 +136,7 @@ ferry_http_event_get_id (FerryHttpEvent *self)
  * Gets how long the server asks a client to wait before it reconnects, from any thread.
  *
  * Returns: the stream's latest `retry` field in milliseconds, or -1
+ * Since: 0.1
  */
 gint64
 ferry_http_event_get_retry (FerryHttpEvent *self)

@@ -90,6 +90,7 @@ open_events (FerryHandle *handle,
  * transfer, and the future fails as cancelled.
  *
  * Returns: (transfer full): a future for the [class@Ferry.HttpResponse], done when the stream ends
+ * Since: 0.1
  */
 FerryFuture *
 ferry_http_listen (FerryHandle *handle,

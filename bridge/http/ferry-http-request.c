@@ -11,6 +11,8 @@
  * What to ask of a server, and how. Sending copies it, so it may be changed or sent again
  * afterwards. Its methods work on any thread, one at a time; while nobody changes it,
  * several threads may send it at once.
+ *
+ * Since: 0.1
  */
 struct _FerryHttpRequest
 {
@@ -76,7 +78,10 @@ ferry_http_request_get_spec (FerryHttpRequest *self)
  *
  * Makes a request. A bad method or URL is reported when it is sent.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): the request
+ * Since: 0.1
  */
 FerryHttpRequest *
 ferry_http_request_new (const char *method,
@@ -102,6 +107,10 @@ ferry_http_request_new (const char *method,
  * @value: any text
  *
  * Encodes a parameter and adds it to the end of the URL's query.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_add_query (FerryHttpRequest *self,
@@ -138,7 +147,10 @@ ferry_http_request_add_query (FerryHttpRequest *self,
  * Sets a header, in place of any of that name on the request or its client.
  * `Content-Length` and `Transfer-Encoding` always follow from the body.
  *
+ * Any thread may call it, while no other uses @self.
+ *
  * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ * Since: 0.1
  */
 gboolean
 ferry_http_request_set_header (FerryHttpRequest *self,
@@ -165,7 +177,10 @@ ferry_http_request_set_header (FerryHttpRequest *self,
  *
  * Adds a header, after any of that name that the request has.
  *
+ * Any thread may call it, while no other uses @self.
+ *
  * Returns: `FALSE`, with nothing changed, if either holds a line break or the like
+ * Since: 0.1
  */
 gboolean
 ferry_http_request_add_header (FerryHttpRequest *self,
@@ -203,7 +218,10 @@ set_authorization (FerryHttpRequest *self,
  *
  * Sets `Authorization` for the Basic scheme. It is sent without waiting for a challenge.
  *
+ * Any thread may call it, while no other uses @self.
+ *
  * Returns: `FALSE` if @user holds a colon, which the scheme cannot carry
+ * Since: 0.1
  */
 gboolean
 ferry_http_request_set_basic_auth (FerryHttpRequest *self,
@@ -236,7 +254,10 @@ ferry_http_request_set_basic_auth (FerryHttpRequest *self,
  *
  * Sets `Authorization` for the Bearer scheme.
  *
+ * Any thread may call it, while no other uses @self.
+ *
  * Returns: `FALSE` if @token holds a line break or the like
+ * Since: 0.1
  */
 gboolean
 ferry_http_request_set_bearer_auth (FerryHttpRequest *self,
@@ -255,6 +276,10 @@ ferry_http_request_set_bearer_auth (FerryHttpRequest *self,
  * @body: (nullable) (transfer none): the body, or `NULL` for none
  *
  * Sets the body, in place of any earlier body or form.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_body (FerryHttpRequest *self,
@@ -277,6 +302,10 @@ ferry_http_request_set_body (FerryHttpRequest *self,
  *
  * Makes a file the body. It is read on another thread as it is sent, and again for
  * a retry or a redirect.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_body_file (FerryHttpRequest *self,
@@ -299,6 +328,10 @@ ferry_http_request_set_body_file (FerryHttpRequest *self,
  * Makes a stream the body. It is read on another thread as it is sent, with a cancellable
  * that is cancelled when the transfer ends. It can be read only once, so the request is
  * never retried, and fails on a redirect that needs the body again.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_body_stream (FerryHttpRequest *self,
@@ -321,6 +354,10 @@ ferry_http_request_set_body_stream (FerryHttpRequest *self,
  *
  * Adds a field to the form that is the body, in place of any other body. A form with only
  * such fields is sent as `application/x-www-form-urlencoded`.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_add_form_field (FerryHttpRequest *self,
@@ -342,6 +379,10 @@ ferry_http_request_add_form_field (FerryHttpRequest *self,
  * @bytes: (transfer none): its content
  *
  * Adds a part to the form, all of which is then sent as `multipart/form-data`.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_add_form_bytes (FerryHttpRequest *self,
@@ -365,6 +406,10 @@ ferry_http_request_add_form_bytes (FerryHttpRequest *self,
  *
  * Adds a file to the form, all of which is then sent as `multipart/form-data`.
  * The file is read on another thread as it is sent.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_add_form_file (FerryHttpRequest *self,
@@ -385,9 +430,13 @@ ferry_http_request_add_form_file (FerryHttpRequest *self,
  * ferry_http_request_set_timeout:
  * @self: a request
  * @which: the limit to set
- * @ms: milliseconds, or %FERRY_FOREVER
+ * @ms: milliseconds, or `FERRY_FOREVER`
  *
  * Sets a time limit, in place of the client's. Passing it is `G_IO_ERROR_TIMED_OUT`.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_timeout (FerryHttpRequest *self,
@@ -413,6 +462,10 @@ ferry_http_request_set_timeout (FerryHttpRequest *self,
  *
  * Only `GET`, `HEAD`, `OPTIONS` and `TRACE` are repeated once they may have reached the server;
  * see [method@Ferry.HttpRequest.set_repeatable]. An opened body is never started again.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_retries (FerryHttpRequest *self,
@@ -432,6 +485,10 @@ ferry_http_request_set_retries (FerryHttpRequest *self,
  *
  * Lets a request with an unsafe method, such as `POST`, be sent again: by a retry, or because
  * a connection that was being reused turned out to be closed.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_repeatable (FerryHttpRequest *self,
@@ -449,6 +506,10 @@ ferry_http_request_set_repeatable (FerryHttpRequest *self,
  *
  * Sets whether redirects are followed, as by default they are: at most 10, never from https
  * to http, and to another origin without credentials or custom headers.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_follow_redirects (FerryHttpRequest *self,
@@ -466,6 +527,10 @@ ferry_http_request_set_follow_redirects (FerryHttpRequest *self,
  *
  * Sets whether a status of 400 or more is `FERRY_HTTP_ERROR_STATUS`, as by default it is.
  * Most bindings lose the response that the error carries, and turn this off to read it.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_check_status (FerryHttpRequest *self,
@@ -482,6 +547,10 @@ ferry_http_request_set_check_status (FerryHttpRequest *self,
  * @size: bytes after decompression; 256 MiB by default
  *
  * Limits a buffered body. One that is opened or downloaded has no limit.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_max_body_size (FerryHttpRequest *self,
@@ -498,6 +567,10 @@ ferry_http_request_set_max_body_size (FerryHttpRequest *self,
  * @size: bytes; 16 MiB by default
  *
  * Limits the data of each server-sent event.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_max_event_size (FerryHttpRequest *self,
@@ -518,6 +591,10 @@ ferry_http_request_set_max_event_size (FerryHttpRequest *self,
  * Reports the progress of each transfer made from @self, at the home of its scope. Reports
  * come at most every 30 ms, a busy home gets only the latest, and the last gives the final
  * counts. A redirect or retry counts from 0 again. None comes once the scope is closing.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_request_set_progress_func (FerryHttpRequest *self,

@@ -4,6 +4,7 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_TYPE_HTTP_REQUEST (ferry_http_request_get_type ())
@@ -22,6 +23,8 @@ G_DECLARE_FINAL_TYPE (FerryHttpRequest, ferry_http_request, FERRY, HTTP_REQUEST,
  *   leaving the queue, and there is none for an upload from a stream or file.
  *
  * The time limits of a transfer.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -39,86 +42,102 @@ typedef enum
  * @data: the data that was given with the function
  *
  * Hears at home how far a transfer has come.
+ *
+ * Since: 0.1
  */
-typedef void (*FerryHttpProgressFunc) (gint64 sent,
-                                       gint64 send_total,
-                                       gint64 received,
-                                       gint64 receive_total,
+typedef void (*FerryHttpProgressFunc) (gint64   sent,
+                                       gint64   send_total,
+                                       gint64   received,
+                                       gint64   receive_total,
                                        gpointer data);
 
 FERRY_AVAILABLE_IN_ALL
-GType ferry_http_timeout_get_type (void);
+GType             ferry_http_timeout_get_type             (void);
 
 FERRY_AVAILABLE_IN_ALL
-FerryHttpRequest *ferry_http_request_new (const char *method, const char *url);
+FerryHttpRequest *ferry_http_request_new                  (const char *method,
+                                                           const char *url);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_add_query (FerryHttpRequest *self, const char *name, const char *value);
+void              ferry_http_request_add_query            (FerryHttpRequest *self,
+                                                           const char       *name,
+                                                           const char       *value);
 
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_http_request_set_header (FerryHttpRequest *self,
-                                        const char *name,
-                                        const char *value,
-                                        GError **error);
+gboolean          ferry_http_request_set_header           (FerryHttpRequest  *self,
+                                                           const char        *name,
+                                                           const char        *value,
+                                                           GError           **error);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_http_request_add_header (FerryHttpRequest *self,
-                                        const char *name,
-                                        const char *value,
-                                        GError **error);
+gboolean          ferry_http_request_add_header           (FerryHttpRequest  *self,
+                                                           const char        *name,
+                                                           const char        *value,
+                                                           GError           **error);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_http_request_set_basic_auth (FerryHttpRequest *self,
-                                            const char *user,
-                                            const char *password,
-                                            GError **error);
+gboolean          ferry_http_request_set_basic_auth       (FerryHttpRequest  *self,
+                                                           const char        *user,
+                                                           const char        *password,
+                                                           GError           **error);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_http_request_set_bearer_auth (FerryHttpRequest *self,
-                                             const char *token,
-                                             GError **error);
+gboolean          ferry_http_request_set_bearer_auth      (FerryHttpRequest  *self,
+                                                           const char        *token,
+                                                           GError           **error);
 
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_body (FerryHttpRequest *self, const char *content_type, GBytes *body);
+void              ferry_http_request_set_body             (FerryHttpRequest *self,
+                                                           const char       *content_type,
+                                                           GBytes           *body);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_body_file (FerryHttpRequest *self,
-                                       const char *content_type,
-                                       GFile *file);
+void              ferry_http_request_set_body_file        (FerryHttpRequest *self,
+                                                           const char       *content_type,
+                                                           GFile            *file);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_body_stream (FerryHttpRequest *self,
-                                         const char *content_type,
-                                         GInputStream *stream,
-                                         gint64 size);
+void              ferry_http_request_set_body_stream      (FerryHttpRequest *self,
+                                                           const char       *content_type,
+                                                           GInputStream     *stream,
+                                                           gint64            size);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_add_form_field (FerryHttpRequest *self,
-                                        const char *name,
-                                        const char *value);
+void              ferry_http_request_add_form_field       (FerryHttpRequest *self,
+                                                           const char       *name,
+                                                           const char       *value);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_add_form_bytes (FerryHttpRequest *self,
-                                        const char *name,
-                                        const char *filename,
-                                        const char *content_type,
-                                        GBytes *bytes);
+void              ferry_http_request_add_form_bytes       (FerryHttpRequest *self,
+                                                           const char       *name,
+                                                           const char       *filename,
+                                                           const char       *content_type,
+                                                           GBytes           *bytes);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_add_form_file (FerryHttpRequest *self,
-                                       const char *name,
-                                       const char *content_type,
-                                       GFile *file);
+void              ferry_http_request_add_form_file        (FerryHttpRequest *self,
+                                                           const char       *name,
+                                                           const char       *content_type,
+                                                           GFile            *file);
 
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_timeout (FerryHttpRequest *self, FerryHttpTimeout which, gint64 ms);
+void              ferry_http_request_set_timeout          (FerryHttpRequest *self,
+                                                           FerryHttpTimeout  which,
+                                                           gint64            ms);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_retries (FerryHttpRequest *self, guint retries, gint64 first_delay_ms);
+void              ferry_http_request_set_retries          (FerryHttpRequest *self,
+                                                           guint             retries,
+                                                           gint64            first_delay_ms);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_repeatable (FerryHttpRequest *self, gboolean repeatable);
+void              ferry_http_request_set_repeatable       (FerryHttpRequest *self,
+                                                           gboolean          repeatable);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_follow_redirects (FerryHttpRequest *self, gboolean follow);
+void              ferry_http_request_set_follow_redirects (FerryHttpRequest *self,
+                                                           gboolean          follow);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_check_status (FerryHttpRequest *self, gboolean check);
+void              ferry_http_request_set_check_status     (FerryHttpRequest *self,
+                                                           gboolean          check);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_max_body_size (FerryHttpRequest *self, gsize size);
+void              ferry_http_request_set_max_body_size    (FerryHttpRequest *self,
+                                                           gsize             size);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_max_event_size (FerryHttpRequest *self, gsize size);
+void              ferry_http_request_set_max_event_size   (FerryHttpRequest *self,
+                                                           gsize             size);
 FERRY_AVAILABLE_IN_ALL
-void ferry_http_request_set_progress_func (FerryHttpRequest *self,
-                                           FerryHttpProgressFunc func,
-                                           gpointer data,
-                                           GDestroyNotify data_free);
+void              ferry_http_request_set_progress_func    (FerryHttpRequest      *self,
+                                                           FerryHttpProgressFunc  func,
+                                                           gpointer               data,
+                                                           GDestroyNotify         data_free);
 
 G_END_DECLS

@@ -12,6 +12,8 @@
  * A server's reply. Its status, headers and buffered body never change, so any
  * thread may use them. An opened body has one reader at a time, who keeps to one way
  * of reading it; releasing the response and its stream ends the transfer.
+ *
+ * Since: 0.1
  */
 struct _FerryHttpResponse
 {
@@ -100,6 +102,7 @@ ensure_stream (FerryHttpResponse *self)
  * Gets the status, from any thread.
  *
  * Returns: a code such as 200
+ * Since: 0.1
  */
 guint
 ferry_http_response_get_status (FerryHttpResponse *self)
@@ -116,6 +119,7 @@ ferry_http_response_get_status (FerryHttpResponse *self)
  * Gets the protocol that carried the reply, from any thread.
  *
  * Returns: (transfer none): `HTTP/1.0`, `HTTP/1.1` or `HTTP/2`
+ * Since: 0.1
  */
 const char *
 ferry_http_response_get_version (FerryHttpResponse *self)
@@ -132,6 +136,7 @@ ferry_http_response_get_version (FerryHttpResponse *self)
  * Gets the URL that answered, from any thread.
  *
  * Returns: (transfer none): the URL after all redirects
+ * Since: 0.1
  */
 const char *
 ferry_http_response_get_url (FerryHttpResponse *self)
@@ -150,6 +155,7 @@ ferry_http_response_get_url (FerryHttpResponse *self)
  * the bytes before decompression.
  *
  * Returns: (transfer none) (nullable): the value of the first header called @name
+ * Since: 0.1
  */
 const char *
 ferry_http_response_get_header (FerryHttpResponse *self,
@@ -169,6 +175,7 @@ ferry_http_response_get_header (FerryHttpResponse *self,
  * Lists the values of a header that may be repeated, from any thread.
  *
  * Returns: (transfer full) (array zero-terminated=1): the values in order; perhaps none
+ * Since: 0.1
  */
 char **
 ferry_http_response_dup_header_values (FerryHttpResponse *self,
@@ -194,6 +201,7 @@ ferry_http_response_dup_header_values (FerryHttpResponse *self,
  * Lists the headers, from any thread.
  *
  * Returns: (transfer full) (array zero-terminated=1): each name once, in lower case
+ * Since: 0.1
  */
 char **
 ferry_http_response_dup_header_names (FerryHttpResponse *self)
@@ -223,6 +231,7 @@ ferry_http_response_dup_header_names (FerryHttpResponse *self)
  * Gets the buffered, decompressed body, from any thread. It is empty if it went to a file.
  *
  * Returns: (transfer none) (nullable): the body, or `NULL` if it was opened
+ * Since: 0.1
  */
 GBytes *
 ferry_http_response_get_body (FerryHttpResponse *self)
@@ -241,6 +250,7 @@ ferry_http_response_get_body (FerryHttpResponse *self)
  * and drops a byte order mark. Any thread may call it.
  *
  * Returns: (transfer full): the text in UTF-8, or `NULL` if the body is not text in that charset
+ * Since: 0.1
  */
 char *
 ferry_http_response_dup_text (FerryHttpResponse *self,
@@ -279,6 +289,7 @@ ferry_http_response_dup_text (FerryHttpResponse *self,
  * work on a main loop. A cancelled read consumes nothing. Closing it ends the transfer.
  *
  * Returns: (transfer none): the stream, which may outlive the response if it is referenced
+ * Since: 0.1
  */
 GInputStream *
 ferry_http_response_get_stream (FerryHttpResponse *self)
@@ -297,6 +308,7 @@ ferry_http_response_get_stream (FerryHttpResponse *self)
  * and is refused in a main-loop callback. A cancelled read consumes nothing.
  *
  * Returns: (transfer full) (nullable): at least one byte, or `NULL`: with no error at the end
+ * Since: 0.1
  */
 GBytes *
 ferry_http_response_read (FerryHttpResponse *self,
@@ -316,6 +328,8 @@ ferry_http_response_read (FerryHttpResponse *self,
  *
  * Starts to take the next piece of the body, from any thread. It is work of the
  * transfer's scope, and fails as cancelled once that has closed.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_response_read_async (FerryHttpResponse *self,
@@ -337,7 +351,11 @@ ferry_http_response_read_async (FerryHttpResponse *self,
  *
  * Completes [method@Ferry.HttpResponse.read_async].
  *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full) (nullable): at least one byte, or `NULL`: with no error at the end
+ * Since: 0.1
  */
 GBytes *
 ferry_http_response_read_finish (FerryHttpResponse *self,
@@ -357,7 +375,11 @@ ferry_http_response_read_finish (FerryHttpResponse *self,
  * Takes the next server-sent event. It waits and is cancelled as
  * [method@Ferry.HttpResponse.read] is. [func@Ferry.http_listen] gives events as a channel.
  *
+ * It suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback.
+ *
  * Returns: (transfer full) (nullable): the event, or `NULL`: with no error at the end
+ * Since: 0.1
  */
 FerryHttpEvent *
 ferry_http_response_read_event (FerryHttpResponse *self,
@@ -385,6 +407,8 @@ ferry_http_response_read_event (FerryHttpResponse *self,
  *
  * Starts to take the next server-sent event, from any thread. It is work of the
  * transfer's scope, and fails as cancelled once that has closed.
+ *
+ * Since: 0.1
  */
 void
 ferry_http_response_read_event_async (FerryHttpResponse *self,
@@ -407,7 +431,11 @@ ferry_http_response_read_event_async (FerryHttpResponse *self,
  *
  * Completes [method@Ferry.HttpResponse.read_event_async].
  *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full) (nullable): the event, or `NULL`: with no error at the end
+ * Since: 0.1
  */
 FerryHttpEvent *
 ferry_http_response_read_event_finish (FerryHttpResponse *self,

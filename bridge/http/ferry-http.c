@@ -18,7 +18,11 @@ G_DEFINE_ENUM_TYPE (FerryHttpCounter,
  *
  * Does [func@Ferry.http_send] for a plain `GET` on the runtime's shared client.
  *
+ * Any thread may call it, and it never waits. Cancelling the future or closing
+ * the scope stops the transfer.
+ *
  * Returns: (transfer full): a future for a [class@Ferry.HttpResponse]
+ * Since: 0.1
  */
 FerryFuture *
 ferry_http_get (FerryHandle *handle,
@@ -41,6 +45,7 @@ ferry_http_get (FerryHandle *handle,
  * Cancelling the future or closing the scope stops the transfer at once, whatever it is doing.
  *
  * Returns: (transfer full): a future for a [class@Ferry.HttpResponse]
+ * Since: 0.1
  */
 FerryFuture *
 ferry_http_send (FerryHandle *handle,
@@ -63,7 +68,11 @@ ferry_http_send (FerryHandle *handle,
  * arrives as fast as it is read. It stays work of the scope: closing that fails its reads as
  * cancelled. Releasing the response and its stream ends the transfer.
  *
+ * Any thread may call it, and it never waits. Cancelling the future or closing
+ * the scope stops the transfer.
+ *
  * Returns: (transfer full): a future for a [class@Ferry.HttpResponse]
+ * Since: 0.1
  */
 FerryFuture *
 ferry_http_open (FerryHandle *handle,
@@ -85,6 +94,7 @@ ferry_http_open (FerryHandle *handle,
  * Counts a client's transfers, from any thread. The shared client's counts end with its runtime.
  *
  * Returns: the count at this moment
+ * Since: 0.1
  */
 guint64
 ferry_http_get_counter (FerryHandle *handle,

@@ -5,6 +5,7 @@
 #include "bridge/http/ferry-http-client.h"
 #include "bridge/http/ferry-http-error.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_TYPE_HTTP_COUNTER (ferry_http_counter_get_type ())
@@ -17,6 +18,8 @@ G_BEGIN_DECLS
  * @FERRY_HTTP_COUNTER_FAILED: transfers that have failed or were cancelled
  *
  * What [func@Ferry.http_get_counter] can count.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -28,33 +31,34 @@ typedef enum
 
 /* Each future yields a FerryHttpResponse. A NULL client is the runtime's shared one. */
 FERRY_AVAILABLE_IN_ALL
-FerryFuture *ferry_http_get (FerryHandle *handle, const char *url) G_GNUC_WARN_UNUSED_RESULT;
+FerryFuture *ferry_http_get              (FerryHandle *handle,
+                                          const char  *url) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_ALL
-FerryFuture *ferry_http_send (FerryHandle *handle,
-                              FerryHttpClient *client,
-                              FerryHttpRequest *request) G_GNUC_WARN_UNUSED_RESULT;
+FerryFuture *ferry_http_send             (FerryHandle      *handle,
+                                          FerryHttpClient  *client,
+                                          FerryHttpRequest *request) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_ALL
-FerryFuture *ferry_http_open (FerryHandle *handle,
-                              FerryHttpClient *client,
-                              FerryHttpRequest *request) G_GNUC_WARN_UNUSED_RESULT;
+FerryFuture *ferry_http_open             (FerryHandle      *handle,
+                                          FerryHttpClient  *client,
+                                          FerryHttpRequest *request) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_ALL
-FerryFuture *ferry_http_download (FerryHandle *handle,
-                                  FerryHttpClient *client,
-                                  FerryHttpRequest *request,
-                                  GFile *target) G_GNUC_WARN_UNUSED_RESULT;
+FerryFuture *ferry_http_download         (FerryHandle      *handle,
+                                          FerryHttpClient  *client,
+                                          FerryHttpRequest *request,
+                                          GFile            *target) G_GNUC_WARN_UNUSED_RESULT;
 
 /* @events carries FerryHttpEvents. The future is done when the stream ends, and tells why. */
 FERRY_AVAILABLE_IN_ALL
-FerryFuture *ferry_http_listen (FerryHandle *handle,
-                                FerryHttpClient *client,
-                                FerryHttpRequest *request,
-                                FerryReceiver **events) G_GNUC_WARN_UNUSED_RESULT;
+FerryFuture *ferry_http_listen           (FerryHandle       *handle,
+                                          FerryHttpClient   *client,
+                                          FerryHttpRequest  *request,
+                                          FerryReceiver    **events) G_GNUC_WARN_UNUSED_RESULT;
 
 FERRY_AVAILABLE_IN_ALL
-GType ferry_http_counter_get_type (void);
+GType        ferry_http_counter_get_type (void);
 FERRY_AVAILABLE_IN_ALL
-guint64 ferry_http_get_counter (FerryHandle *handle,
-                                FerryHttpClient *client,
-                                FerryHttpCounter counter);
+guint64      ferry_http_get_counter      (FerryHandle      *handle,
+                                          FerryHttpClient  *client,
+                                          FerryHttpCounter  counter);
 
 G_END_DECLS

@@ -112,11 +112,11 @@ show_problem (SearchWindow *self,
 
 static void
 show_outcome (SearchWindow *self,
-              FerryOutcome *outcome)
+              FerryHookOutcome *outcome)
 {
-  const char *source = ferry_plugin_get_name (ferry_outcome_get_plugin (outcome));
+  const char *source = ferry_plugin_get_name (ferry_hook_outcome_get_plugin (outcome));
   g_autoptr (GError) error = NULL;
-  GVariant *results = ferry_outcome_get_answer (outcome, &error);
+  GVariant *results = ferry_hook_outcome_get_answer (outcome, &error);
   const char *name, *note, *url;
   GVariantIter iter;
 

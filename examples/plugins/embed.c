@@ -41,10 +41,10 @@ on_outcomes (GObject *host,
   for (guint i = 0; i < outcomes->len; i++)
     {
       g_autoptr (GError) error = NULL;
-      GVariant *answer = ferry_outcome_get_answer (outcomes->pdata[i], &error);
+      GVariant *answer = ferry_hook_outcome_get_answer (outcomes->pdata[i], &error);
       g_autofree char *text = answer != NULL ? g_variant_print (answer, FALSE) : g_strdup (error->message);
 
-      g_print ("%s: %s\n", ferry_plugin_get_name (ferry_outcome_get_plugin (outcomes->pdata[i])), text);
+      g_print ("%s: %s\n", ferry_plugin_get_name (ferry_hook_outcome_get_plugin (outcomes->pdata[i])), text);
     }
 
   g_main_loop_quit (loop);

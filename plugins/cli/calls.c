@@ -221,11 +221,11 @@ find_plugin_with_hook (Session *session,
 
 static Status
 print_outcome (Session *session,
-               FerryOutcome *outcome)
+               FerryHookOutcome *outcome)
 {
-  const char *id = ferry_plugin_get_id (ferry_outcome_get_plugin (outcome));
+  const char *id = ferry_plugin_get_id (ferry_hook_outcome_get_plugin (outcome));
   g_autoptr (GError) error = NULL;
-  GVariant *answer = ferry_outcome_get_answer (outcome, &error);
+  GVariant *answer = ferry_hook_outcome_get_answer (outcome, &error);
   g_autofree char *text = NULL;
 
   if (answer == NULL)

@@ -9,10 +9,12 @@
 #define TOLERANCE_MS 5
 
 /**
- * FerryInterval:
+ * FerryInterval: (skip)
  *
  * Ticks at a fixed period on its runtime's clock, without drifting. No timer runs while nobody
  * waits for it. Any thread may use it, and each tick goes to one taker.
+ *
+ * Since: 0.1
  */
 struct _FerryInterval
 {
@@ -51,7 +53,7 @@ static gboolean
 try_take_tick (FerryInterval *self,
                gint64 *scheduled)
 {
-  gint64 now = ferry_get_time (self->handle);
+  gint64 now = ferry_handle_get_time (self->handle);
   gint64 due = atomic_load (&self->next);
 
   while (due <= now)
@@ -74,6 +76,7 @@ try_take_tick (FerryInterval *self,
  * Makes an interval, on any thread. Its first tick is due at once.
  *
  * Returns: (transfer full): the interval
+ * Since: 0.1
  */
 FerryInterval *
 ferry_interval_new (FerryHandle *handle,
@@ -90,7 +93,7 @@ ferry_interval_new (FerryHandle *handle,
   self->handle = ferry_handle_ref (ferry_handle_resolve (handle));
   self->period_ms = period_ms;
   self->missed_ticks = missed_ticks;
-  atomic_init (&self->next, ferry_get_time (self->handle));
+  atomic_init (&self->next, ferry_handle_get_time (self->handle));
   return self;
 }
 
@@ -101,6 +104,7 @@ ferry_interval_new (FerryHandle *handle,
  * Adds a reference, on any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryInterval *
 ferry_interval_ref (FerryInterval *self)
@@ -116,6 +120,8 @@ ferry_interval_ref (FerryInterval *self)
  * @self: (transfer full): an interval
  *
  * Drops a reference, on any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_interval_unref (FerryInterval *self)
@@ -132,7 +138,7 @@ ferry_interval_unref (FerryInterval *self)
 /**
  * ferry_interval_tick:
  * @self: an interval
- * @scheduled: (out) (optional): when the tick was due, on the clock of [func@Ferry.get_time]
+ * @scheduled: (out) (optional): when the tick was due, on the clock of [method@Ferry.Handle.get_time]
  * @error: return location for an error
  *
  * Takes the next tick, waiting until it is due.
@@ -142,6 +148,7 @@ ferry_interval_unref (FerryInterval *self)
  * interval's scope has closed. A call that fails takes no tick.
  *
  * Returns: whether a tick was taken
+ * Since: 0.1
  */
 gboolean
 ferry_interval_tick (FerryInterval *self,
@@ -169,11 +176,12 @@ ferry_interval_tick (FerryInterval *self,
  * afterwards. It may be called from any thread.
  *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_interval_ready (FerryInterval *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
-  return ferry_sleep (self->handle, atomic_load (&self->next) - ferry_get_time (self->handle));
+  return ferry_sleep (self->handle, atomic_load (&self->next) - ferry_handle_get_time (self->handle));
 }

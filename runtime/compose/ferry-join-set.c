@@ -5,10 +5,12 @@
 #include "runtime/future/ferry-future-private.h"
 
 /**
- * FerryJoinSet:
+ * FerryJoinSet: (skip)
  *
  * A changing set of futures, which are handed back in the order in which they finish.
  * Releasing the set cancels them. It belongs to no runtime, and any thread may use it.
+ *
+ * Since: 0.1
  */
 struct _FerryJoinSet
 {
@@ -187,7 +189,10 @@ take_next (FerryJoinSet *self,
  *
  * Makes an empty set.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): the set
+ * Since: 0.1
  */
 FerryJoinSet *
 ferry_join_set_new (void)
@@ -209,6 +214,7 @@ ferry_join_set_new (void)
  * Adds a reference, on any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryJoinSet *
 ferry_join_set_ref (FerryJoinSet *self)
@@ -224,6 +230,8 @@ ferry_join_set_ref (FerryJoinSet *self)
  * @self: (transfer full): a join set
  *
  * Drops a reference, on any thread. The last one cancels the members without waiting for them.
+ *
+ * Since: 0.1
  */
 void
 ferry_join_set_unref (FerryJoinSet *self)
@@ -244,6 +252,10 @@ ferry_join_set_unref (FerryJoinSet *self)
  * @future: (transfer full): a future of any kind, done or not
  *
  * Adds a member, from any thread. Its work stays in its own scope.
+ *
+ * Releasing the last reference to the set cancels it.
+ *
+ * Since: 0.1
  */
 void
 ferry_join_set_add (FerryJoinSet *self,
@@ -277,6 +289,7 @@ ferry_join_set_add (FerryJoinSet *self,
  * Counts the members, from any thread. One that has finished counts until it is handed back.
  *
  * Returns: the number of members
+ * Since: 0.1
  */
 gsize
 ferry_join_set_get_size (FerryJoinSet *self)
@@ -302,8 +315,11 @@ ferry_join_set_get_size (FerryJoinSet *self)
  * It waits as [func@Ferry.await] does: it suspends a task, blocks a job or a plain thread and
  * is refused in a main-loop callback. If it fails, the set and its members are as they were.
  *
+ * It fails with `G_IO_ERROR_CANCELLED` if the caller is cancelled.
+ *
  * Returns: (transfer full) (nullable): a future that is done; `NULL` with no error, at once,
  *   if the set is empty
+ * Since: 0.1
  */
 FerryFuture *
 ferry_join_set_next (FerryJoinSet *self,
@@ -328,6 +344,7 @@ ferry_join_set_next (FerryJoinSet *self,
  * Cancelling or releasing the future leaves the set alone.
  *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_join_set_ready (FerryJoinSet *self)
@@ -353,6 +370,8 @@ ferry_join_set_ready (FerryJoinSet *self)
  *
  * Cancels every member, from any thread and without waiting. They stay in the set, so their
  * outcomes can still be collected.
+ *
+ * Since: 0.1
  */
 void
 ferry_join_set_cancel_all (FerryJoinSet *self)
@@ -371,6 +390,8 @@ ferry_join_set_cancel_all (FerryJoinSet *self)
  * @self: a join set
  *
  * Empties the set, from any thread. Its members are released, so their work runs on.
+ *
+ * Since: 0.1
  */
 void
 ferry_join_set_detach_all (FerryJoinSet *self)
@@ -410,7 +431,11 @@ ferry_join_set_detach_all (FerryJoinSet *self)
  * It waits as [method@Ferry.JoinSet.next] does. If it fails, those that it did not get to stay
  * in the set. In a task that has itself been cancelled, call it inside [func@Ferry.run_shielded].
  *
+ * It suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback.
+ *
  * Returns: `TRUE` once the set is empty
+ * Since: 0.1
  */
 gboolean
 ferry_join_set_shutdown (FerryJoinSet *self,

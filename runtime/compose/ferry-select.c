@@ -80,7 +80,10 @@ watch_any (FerryFuture **futures,
  * is refused in a main-loop callback. If it fails, it cancels all of @futures. With none, or
  * none that could ever end, it fails with `FERRY_ERROR_DEADLOCK`.
  *
+ * It fails with `G_IO_ERROR_CANCELLED` if the caller is cancelled.
+ *
  * Returns: an index into @futures, or -1 with @error set
+ * Since: 0.1
  */
 int
 ferry_select (FerryFuture **futures,
@@ -123,6 +126,7 @@ ferry_select (FerryFuture **futures,
  * It may be called from any thread. Cancelling the race cancels all of @futures.
  *
  * Returns: (transfer full): the race
+ * Since: 0.1
  */
 FerryFuture *
 ferry_race (FerryHandle *handle,
@@ -150,6 +154,7 @@ ferry_race (FerryHandle *handle,
  * It may be called from any thread. Cancelling it cancels all of @futures.
  *
  * Returns: (transfer full): the new future
+ * Since: 0.1
  */
 FerryFuture *
 ferry_all (FerryHandle *handle,

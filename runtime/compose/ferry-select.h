@@ -4,6 +4,7 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_TYPE_SELECT_FLAGS (ferry_select_flags_get_type ())
@@ -14,6 +15,8 @@ G_BEGIN_DECLS
  * @FERRY_SELECT_BIASED: pick the first in the order given
  *
  * How [func@Ferry.select] chooses.
+ *
+ * Since: 0.1
  */
 typedef enum
 {
@@ -22,14 +25,19 @@ typedef enum
 } FerrySelectFlags;
 
 FERRY_AVAILABLE_IN_ALL
-GType ferry_select_flags_get_type (void);
+GType        ferry_select_flags_get_type (void);
 FERRY_AVAILABLE_IN_ALL
-int ferry_select (FerryFuture **futures, gsize n_futures, FerrySelectFlags flags, GError **error);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_race (FerryHandle *handle, FerryFuture **futures, gsize n_futures);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_all (FerryHandle *handle, FerryFuture **futures, gsize n_futures);
+int          ferry_select                (FerryFuture      **futures,
+                                          gsize              n_futures,
+                                          FerrySelectFlags   flags,
+                                          GError           **error);
+FERRY_AVAILABLE_IN_ALL
+FerryFuture *ferry_race                  (FerryHandle  *handle,
+                                          FerryFuture **futures,
+                                          gsize         n_futures) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_ALL
+FerryFuture *ferry_all                   (FerryHandle  *handle,
+                                          FerryFuture **futures,
+                                          gsize         n_futures) G_GNUC_WARN_UNUSED_RESULT;
 
 G_END_DECLS

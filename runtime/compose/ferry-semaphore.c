@@ -5,12 +5,14 @@
 #include "runtime/wait/ferry-wait-private.h"
 
 /**
- * FerrySemaphore:
+ * FerrySemaphore: (skip)
  *
  * Limits how much happens at once. Permits go out strictly in the order in which they were
  * asked for, so a large request holds back smaller ones behind it.
  *
  * It belongs to no runtime, and any thread may use it.
+ *
+ * Since: 0.1
  */
 struct _FerrySemaphore
 {
@@ -23,9 +25,11 @@ struct _FerrySemaphore
 };
 
 /**
- * FerryPermit:
+ * FerryPermit: (skip)
  *
  * One or more permits of a [struct@Ferry.Semaphore], which it keeps alive.
+ *
+ * Since: 0.1
  */
 struct _FerryPermit
 {
@@ -140,7 +144,10 @@ acquire (FerrySemaphore *self,
  *
  * Makes a semaphore.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): the semaphore
+ * Since: 0.1
  */
 FerrySemaphore *
 ferry_semaphore_new (guint n_permits)
@@ -164,6 +171,7 @@ ferry_semaphore_new (guint n_permits)
  * Adds a reference, on any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerrySemaphore *
 ferry_semaphore_ref (FerrySemaphore *self)
@@ -179,6 +187,8 @@ ferry_semaphore_ref (FerrySemaphore *self)
  * @self: (transfer full): a semaphore
  *
  * Drops a reference, on any thread. Whoever waits for permits must hold one.
+ *
+ * Since: 0.1
  */
 void
 ferry_semaphore_unref (FerrySemaphore *self)
@@ -202,6 +212,7 @@ ferry_semaphore_unref (FerrySemaphore *self)
  * semaphore is closed (`G_IO_ERROR_CLOSED`), it has taken nothing.
  *
  * Returns: (transfer full): the permits, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryPermit *
 ferry_semaphore_acquire (FerrySemaphore *self,
@@ -222,7 +233,10 @@ ferry_semaphore_acquire (FerrySemaphore *self,
  * As [method@Ferry.Semaphore.acquire], for code that must have its thread to itself. It is
  * refused in a task too, even if it would not have waited.
  *
+ * If the calling job is cancelled, it fails and has taken nothing.
+ *
  * Returns: (transfer full): the permits, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryPermit *
 ferry_semaphore_blocking_acquire (FerrySemaphore *self,
@@ -248,7 +262,10 @@ ferry_semaphore_blocking_acquire (FerrySemaphore *self,
  * Takes permits without waiting, anywhere. It fails with `G_IO_ERROR_WOULD_BLOCK` if there are
  * too few or someone else is waiting, and with `G_IO_ERROR_CLOSED` if @self is closed.
  *
+ * Any thread may call it. It ignores cancellation.
+ *
  * Returns: (transfer full): the permits, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryPermit *
 ferry_semaphore_try_acquire (FerrySemaphore *self,
@@ -268,6 +285,7 @@ ferry_semaphore_try_acquire (FerrySemaphore *self,
  * `G_IO_ERROR_INVALID_ARGUMENT` and adds none.
  *
  * Returns: whether they were added
+ * Since: 0.1
  */
 gboolean
 ferry_semaphore_add_permits (FerrySemaphore *self,
@@ -298,6 +316,7 @@ ferry_semaphore_add_permits (FerrySemaphore *self,
  * Counts the permits that nobody holds, from any thread.
  *
  * Returns: the number at this moment
+ * Since: 0.1
  */
 guint
 ferry_semaphore_get_available (FerrySemaphore *self)
@@ -318,6 +337,8 @@ ferry_semaphore_get_available (FerrySemaphore *self)
  *
  * Fails every waiting and later acquire with `G_IO_ERROR_CLOSED`. Permits that are held can
  * still be released. It may be called from any thread, any number of times.
+ *
+ * Since: 0.1
  */
 void
 ferry_semaphore_close (FerrySemaphore *self)
@@ -351,6 +372,10 @@ permit_free (FerryPermit *self,
  * @self: (transfer full): permits
  *
  * Gives the permits back, from any thread.
+ *
+ * It consumes @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_permit_release (FerryPermit *self)
@@ -366,6 +391,10 @@ ferry_permit_release (FerryPermit *self)
  *
  * Frees the permits without giving them back, which lowers their semaphore's total. It may be
  * called from any thread.
+ *
+ * It consumes @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_permit_forget (FerryPermit *self)

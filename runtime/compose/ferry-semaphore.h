@@ -4,6 +4,7 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
 #define FERRY_TYPE_SEMAPHORE (ferry_semaphore_get_type ())
@@ -12,6 +13,8 @@ G_BEGIN_DECLS
  * FERRY_SEMAPHORE_MAX_PERMITS:
  *
  * The most permits that a semaphore can have, held or not.
+ *
+ * Since: 0.1
  */
 #define FERRY_SEMAPHORE_MAX_PERMITS G_MAXINT
 
@@ -19,33 +22,38 @@ typedef struct _FerryPermit FerryPermit;
 typedef struct _FerrySemaphore FerrySemaphore;
 
 FERRY_AVAILABLE_IN_ALL
-GType ferry_semaphore_get_type (void);
+GType           ferry_semaphore_get_type         (void);
 FERRY_AVAILABLE_IN_ALL
-FerrySemaphore *ferry_semaphore_new (guint n_permits);
+FerrySemaphore *ferry_semaphore_new              (guint n_permits);
 FERRY_AVAILABLE_IN_ALL
-FerrySemaphore *ferry_semaphore_ref (FerrySemaphore *self);
+FerrySemaphore *ferry_semaphore_ref              (FerrySemaphore *self);
 FERRY_AVAILABLE_IN_ALL
-void ferry_semaphore_unref (FerrySemaphore *self);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryPermit *
-    ferry_semaphore_acquire (FerrySemaphore *self, guint n_permits, GError **error);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryPermit *
-    ferry_semaphore_blocking_acquire (FerrySemaphore *self, guint n_permits, GError **error);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryPermit *
-    ferry_semaphore_try_acquire (FerrySemaphore *self, guint n_permits, GError **error);
+void            ferry_semaphore_unref            (FerrySemaphore *self);
 FERRY_AVAILABLE_IN_ALL
-gboolean ferry_semaphore_add_permits (FerrySemaphore *self, guint n_permits, GError **error);
+FerryPermit    *ferry_semaphore_acquire          (FerrySemaphore  *self,
+                                                  guint            n_permits,
+                                                  GError         **error) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_ALL
-guint ferry_semaphore_get_available (FerrySemaphore *self);
+FerryPermit    *ferry_semaphore_blocking_acquire (FerrySemaphore  *self,
+                                                  guint            n_permits,
+                                                  GError         **error) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_ALL
-void ferry_semaphore_close (FerrySemaphore *self);
+FerryPermit    *ferry_semaphore_try_acquire      (FerrySemaphore  *self,
+                                                  guint            n_permits,
+                                                  GError         **error) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_ALL
+gboolean        ferry_semaphore_add_permits      (FerrySemaphore  *self,
+                                                  guint            n_permits,
+                                                  GError         **error);
+FERRY_AVAILABLE_IN_ALL
+guint           ferry_semaphore_get_available    (FerrySemaphore *self);
+FERRY_AVAILABLE_IN_ALL
+void            ferry_semaphore_close            (FerrySemaphore *self);
 
 FERRY_AVAILABLE_IN_ALL
-void ferry_permit_release (FerryPermit *self);
+void            ferry_permit_release             (FerryPermit *self);
 FERRY_AVAILABLE_IN_ALL
-void ferry_permit_forget (FerryPermit *self);
+void            ferry_permit_forget              (FerryPermit *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryPermit, ferry_permit_release)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerrySemaphore, ferry_semaphore_unref)

@@ -139,6 +139,7 @@ start (FdWait *self,
  * It may be called from any thread. Cancelling or releasing the future ends the wait.
  *
  * Returns: (transfer full): the future
+ * Since: 0.1
  */
 FerryFuture *
 ferry_wait_fd (FerryHandle *handle,

@@ -177,6 +177,7 @@ append_counters (GString *text,
  * after another, so those of work that is moving need not agree.
  *
  * Returns: (transfer full): lines of UTF-8, each ending in a newline
+ * Since: 0.1
  */
 char *
 ferry_handle_dump (FerryHandle *self)

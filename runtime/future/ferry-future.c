@@ -12,13 +12,15 @@
 #include "runtime/wait/ferry-frame-private.h"
 
 /**
- * FerryFuture:
+ * FerryFuture: (skip)
  *
  * One result that comes later. Its work starts when it is made.
  *
  * Every call that waits for, delivers or wraps a future takes the caller's
  * reference, so calls nest. Releasing a future detaches its work. The result
  * is taken once; one that nobody takes is freed.
+ *
+ * Since: 0.1
  */
 
 G_DEFINE_BOXED_TYPE (FerryFuture, ferry_future, ferry_future_ref, ferry_future_unref)
@@ -101,6 +103,7 @@ ferry_future_new_rejected (GError *error)
  * Adds a reference, from any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryFuture *
 ferry_future_ref (FerryFuture *self)
@@ -161,6 +164,8 @@ ask_to_stop (FerryFuture *self,
  * Drops a reference, from any thread. The work goes on, unless it has no effect
  * but its result, like a sleep. A result that nobody took is freed with the
  * last reference.
+ *
+ * Since: 0.1
  */
 void
 ferry_future_unref (FerryFuture *self)
@@ -195,6 +200,8 @@ ferry_future_unref (FerryFuture *self)
  * freed within this call. In a running function the present wait and each later
  * one fail with `G_IO_ERROR_CANCELLED`, and the future reports whatever the
  * function then returns.
+ *
+ * Since: 0.1
  */
 void
 ferry_future_cancel (FerryFuture *self)
@@ -232,6 +239,7 @@ ferry_future_give_up (FerryFuture *self)
  * [func@Ferry.await] collects it anywhere, in a main-loop callback too.
  *
  * Returns: whether the future is done
+ * Since: 0.1
  */
 gboolean
 ferry_future_is_done (FerryFuture *self)
@@ -249,6 +257,7 @@ ferry_future_is_done (FerryFuture *self)
  * task or job sees its own through [func@Ferry.get_current_id].
  *
  * Returns: the id, which is never 0
+ * Since: 0.1
  */
 guint64
 ferry_future_get_id (FerryFuture *self)
@@ -265,6 +274,8 @@ ferry_future_get_id (FerryFuture *self)
  *
  * Names the work in dumps and in the error of a shutdown that times out. Any
  * thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_future_set_name (FerryFuture *self,
@@ -477,6 +488,7 @@ ferry_future_find_deadlock (FerryFuture *self,
  * not wait for its work.
  *
  * Returns: (transfer full) (nullable): the result, or `NULL` with @error set
+ * Since: 0.1
  */
 gpointer
 ferry_await (FerryFuture *future,

@@ -5,10 +5,12 @@
 #include "runtime/future/ferry-future-private.h"
 
 /**
- * FerryPromise:
+ * FerryPromise: (skip)
  *
  * The sending end of a future: it wraps a callback-style API, and is Ferry's
  * oneshot channel. Until it is settled it counts as running work of its scope.
+ *
+ * Since: 0.1
  */
 
 /* The promise has the work's reference. One that its scope turned away is a
@@ -43,6 +45,7 @@ promise_finalize (FerryFuture *future)
  * cancellable is cancelled from the start.
  *
  * Returns: (transfer full): the promise, which must be settled exactly once
+ * Since: 0.1
  */
 FerryPromise *
 ferry_promise_new (FerryHandle *handle,
@@ -84,6 +87,7 @@ ferry_promise_new (FerryHandle *handle,
  * Gets the cancellable to pass to the wrapped API. Any thread may call it.
  *
  * Returns: (transfer none): the cancellable, valid until the promise is settled
+ * Since: 0.1
  */
 GCancellable *
 ferry_promise_get_cancellable (FerryPromise *self)
@@ -99,6 +103,11 @@ ferry_promise_get_cancellable (FerryPromise *self)
  * @value: (transfer full) (nullable): the result
  *
  * Settles the promise with a value, from any thread. It never waits.
+ *
+ * It consumes @self. After a cancellation it must still be settled, and the
+ * future reports this outcome.
+ *
+ * Since: 0.1
  */
 void
 ferry_promise_resolve (FerryPromise *self,
@@ -115,6 +124,11 @@ ferry_promise_resolve (FerryPromise *self,
  * @error: (transfer full): why the work failed
  *
  * Settles the promise with an error, from any thread. It never waits.
+ *
+ * It consumes @self. After a cancellation it must still be settled, and the
+ * future reports this outcome.
+ *
+ * Since: 0.1
  */
 void
 ferry_promise_reject (FerryPromise *self,
@@ -138,6 +152,10 @@ ferry_promise_reject (FerryPromise *self,
  *
  * Settles the promise with `G_IO_ERROR_CLOSED`, from any thread. It is the
  * promise's destroy notify, and what `g_autoptr` calls.
+ *
+ * It consumes @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_promise_abandon (FerryPromise *self)

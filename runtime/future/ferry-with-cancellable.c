@@ -43,7 +43,10 @@ on_done (FerryWaiter *waiter)
  * Makes @cancellable cancel @future, as [method@Ferry.Future.cancel] does. Any
  * thread may call it.
  *
+ * Cancelling the new future cancels @future too.
+ *
  * Returns: (transfer full): a future with the outcome of @future
+ * Since: 0.1
  */
 FerryFuture *
 ferry_with_cancellable (FerryFuture *future,

@@ -126,6 +126,7 @@ ferry_job_lend (FerryFrame *frame,
  * cancelled.
  *
  * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
  */
 FerryFuture *
 ferry_spawn_blocking (FerryHandle *handle,
@@ -151,7 +152,11 @@ ferry_spawn_blocking (FerryHandle *handle,
  * have a pool of their own, with one thread for each CPU, so that any number of
  * them neither starts many threads nor holds up blocking I/O.
  *
+ * Any thread may call it. Cancelling a queued job keeps it from starting; a
+ * running one sees that through [func@Ferry.get_cancellable].
+ *
  * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
  */
 FerryFuture *
 ferry_spawn_compute (FerryHandle *handle,

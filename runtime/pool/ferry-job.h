@@ -4,13 +4,20 @@
 
 #include "runtime/ferry-types.h"
 
+/* clang-format off */
 G_BEGIN_DECLS
 
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_spawn_blocking (FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
-FERRY_AVAILABLE_IN_ALL G_GNUC_WARN_UNUSED_RESULT
-    FerryFuture *
-    ferry_spawn_compute (FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+FERRY_AVAILABLE_IN_ALL
+FerryFuture *ferry_spawn_blocking (FerryHandle    *handle,
+                                   FerryFunc       func,
+                                   gpointer        data,
+                                   GDestroyNotify  data_free,
+                                   GDestroyNotify  result_free) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_ALL
+FerryFuture *ferry_spawn_compute  (FerryHandle    *handle,
+                                   FerryFunc       func,
+                                   gpointer        data,
+                                   GDestroyNotify  data_free,
+                                   GDestroyNotify  result_free) G_GNUC_WARN_UNUSED_RESULT;
 
 G_END_DECLS

@@ -16,6 +16,8 @@
  * scope has closed: the work then fails as cancelled.
  *
  * Wherever a handle is asked for, `NULL` means [func@Ferry.Handle.get_current].
+ *
+ * Since: 0.1
  */
 
 G_DEFINE_BOXED_TYPE (FerryHandle, ferry_handle, ferry_handle_ref, ferry_handle_unref)
@@ -61,6 +63,7 @@ ferry_handle_new_child (FerryHandle *parent,
  * Adds a reference, from any thread. It does not keep the scope open.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryHandle *
 ferry_handle_ref (FerryHandle *self)
@@ -76,6 +79,8 @@ ferry_handle_ref (FerryHandle *self)
  * @self: (transfer full): a handle
  *
  * Drops a reference, from any thread. It cancels nothing.
+ *
+ * Since: 0.1
  */
 void
 ferry_handle_unref (FerryHandle *self)
@@ -105,7 +110,10 @@ ferry_handle_unref (FerryHandle *self)
  * delivery that is running, and elsewhere the default runtime, which the whole
  * process shares. That starts its threads when it is first given work.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer none): the handle
+ * Since: 0.1
  */
 FerryHandle *
 ferry_handle_get_current (void)
@@ -122,6 +130,8 @@ ferry_handle_get_current (void)
  *
  * Names the handle's scope in dumps and in the error of a shutdown that times
  * out. Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_handle_set_name (FerryHandle *self,
@@ -215,6 +225,7 @@ on_object_disposed (gpointer scope,
  * never disposed.
  *
  * Returns: (transfer none): the handle, which @object keeps
+ * Since: 0.1
  */
 FerryHandle *
 ferry_handle_for_object (gpointer object)

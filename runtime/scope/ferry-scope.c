@@ -11,6 +11,8 @@
  *
  * Owns work, such as that of one plugin, window or account. Scopes form a tree
  * whose root is a runtime. Releasing a scope closes it with no grace.
+ *
+ * Since: 0.1
  */
 struct _FerryScope
 {
@@ -61,6 +63,7 @@ ferry_scope_init (FerryScope *self)
  * This starts no thread.
  *
  * Returns: (transfer full): the scope
+ * Since: 0.1
  */
 FerryScope *
 ferry_scope_new (FerryHandle *parent)
@@ -81,6 +84,7 @@ ferry_scope_new (FerryHandle *parent)
  * when it is readable. Make the scope on the thread of that loop.
  *
  * Returns: (transfer full): the scope, or `NULL` with @error set
+ * Since: 0.1
  */
 FerryScope *
 ferry_scope_new_pollable (FerryHandle *parent,
@@ -106,6 +110,7 @@ ferry_scope_new_pollable (FerryHandle *parent,
  * Gets the handle with which to start work in the scope, from any thread.
  *
  * Returns: (transfer none): the handle
+ * Since: 0.1
  */
 FerryHandle *
 ferry_scope_get_handle (FerryScope *self)
@@ -128,6 +133,7 @@ ferry_scope_get_handle (FerryScope *self)
  * returned, which needs their home to run. Cancelling it does nothing.
  *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_scope_close (FerryScope *self,
@@ -155,7 +161,10 @@ ferry_scope_close (FerryScope *self,
  * Unless @timeout_ms is 0, it fails without closing anything in a task and in
  * the scope's own work. The caller's own cancellation does not end the wait.
  *
+ * It blocks the calling thread, which may be that of a main loop.
+ *
  * Returns: whether the scope closed in time
+ * Since: 0.1
  */
 gboolean
 ferry_scope_shutdown (FerryScope *self,
@@ -176,6 +185,7 @@ ferry_scope_shutdown (FerryScope *self,
  * dispatch. Neither read nor close it. Any thread may call this.
  *
  * Returns: the descriptor, valid while @self is
+ * Since: 0.1
  */
 int
 ferry_scope_get_fd (FerryScope *self)
@@ -193,6 +203,8 @@ ferry_scope_get_fd (FerryScope *self)
  * Runs the deliveries and local tasks that are ready, for about a millisecond at
  * most; if more remain, the descriptor stays readable. Always call it on the
  * same thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_scope_dispatch (FerryScope *self)

@@ -152,6 +152,8 @@ channel_new (FerryChannelKind kind,
  * Makes a queue with any number of senders and one receiver. Items arrive once
  * each, in the order sent. A channel belongs to no runtime, and both ends may be
  * used from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_channel_new (gsize capacity,
@@ -179,6 +181,8 @@ ferry_channel_new (gsize capacity,
  * waits. A receiver that falls behind fails once with `FERRY_ERROR_LAGGED`, and
  * goes on with the oldest item kept. More receivers come from
  * [method@Ferry.Sender.subscribe]. Both ends may be used from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_channel_new_broadcast (gsize capacity,
@@ -212,6 +216,8 @@ ferry_channel_new_broadcast (gsize capacity,
  * Makes a channel that keeps only its latest value. Sending never waits, and a
  * receive waits for a value that this receiver has not seen. More receivers come
  * from [method@Ferry.Sender.subscribe]. Both ends may be used from any thread.
+ *
+ * Since: 0.1
  */
 void
 ferry_channel_new_watch (gpointer initial,

@@ -6,12 +6,14 @@
 #include "runtime/platform/ferry-process-private.h"
 
 /**
- * FerryReceiver:
+ * FerryReceiver: (skip)
  *
  * The receiving end of a channel, usable from any thread.
  *
  * A receive either takes an item and succeeds, or fails and takes nothing. At
  * the end of the channel it returns `FALSE` and sets no error.
+ *
+ * Since: 0.1
  */
 
 G_DEFINE_BOXED_TYPE (FerryReceiver, ferry_receiver, ferry_receiver_ref, ferry_receiver_unref)
@@ -198,7 +200,10 @@ ferry_receiver_free_item (FerryReceiver *self,
  *
  * Adds a reference to the same receiver.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerryReceiver *
 ferry_receiver_ref (FerryReceiver *self)
@@ -230,6 +235,10 @@ discard_queued (FerryChannel *channel)
  *
  * Drops a reference. The last one closes the receiver and frees the items that
  * are queued for it.
+ *
+ * Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_receiver_unref (FerryReceiver *self)
@@ -253,6 +262,10 @@ ferry_receiver_unref (FerryReceiver *self)
  *
  * Stops new items from coming, while those that were sent stay readable. With
  * no receiver left open, waiting and later sends fail with `G_IO_ERROR_CLOSED`.
+ *
+ * Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_receiver_close (FerryReceiver *self)
@@ -312,7 +325,11 @@ receive (FerryReceiver *self,
  * Takes the next item, waiting for it as [func@Ferry.await] waits. A receive
  * that is cancelled takes nothing.
  *
+ * That suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback.
+ *
  * Returns: whether there was an item; `FALSE` with no error at the end
+ * Since: 0.1
  */
 gboolean
 ferry_receiver_recv (FerryReceiver *self,
@@ -335,7 +352,11 @@ ferry_receiver_recv (FerryReceiver *self,
  *
  * As [method@Ferry.Receiver.recv], but gives up with `G_IO_ERROR_TIMED_OUT`.
  *
+ * It suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback. A receive that is cancelled or times out takes nothing.
+ *
  * Returns: whether there was an item; `FALSE` with no error at the end
+ * Since: 0.1
  */
 gboolean
 ferry_receiver_recv_timeout (FerryReceiver *self,
@@ -359,7 +380,10 @@ ferry_receiver_recv_timeout (FerryReceiver *self,
  * As [method@Ferry.Receiver.recv], for a job or a plain thread. A task or a
  * main-loop callback is refused, even if an item is there.
  *
+ * A receive that is cancelled takes nothing.
+ *
  * Returns: whether there was an item; `FALSE` with no error at the end
+ * Since: 0.1
  */
 gboolean
 ferry_receiver_blocking_recv (FerryReceiver *self,
@@ -383,7 +407,10 @@ ferry_receiver_blocking_recv (FerryReceiver *self,
  * `G_IO_ERROR_WOULD_BLOCK`. It never waits, so it is allowed anywhere and
  * ignores cancellation.
  *
+ * Any thread may call it.
+ *
  * Returns: whether there was an item; `FALSE` with no error at the end
+ * Since: 0.1
  */
 gboolean
 ferry_receiver_try_recv (FerryReceiver *self,
@@ -412,7 +439,10 @@ ferry_receiver_try_recv (FerryReceiver *self,
  * for that to find nothing if the channel has other readers or has been closed
  * at this end.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_receiver_ready (FerryReceiver *self)
@@ -439,7 +469,10 @@ ferry_receiver_ready (FerryReceiver *self)
  * Copies the latest value without marking it as seen. That stays possible after
  * the last sender has gone.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full) (nullable): the value
+ * Since: 0.1
  */
 gpointer
 ferry_receiver_dup_latest (FerryReceiver *self)
@@ -458,7 +491,10 @@ ferry_receiver_dup_latest (FerryReceiver *self)
  * Tells how many items were missed when a receive last failed with
  * `FERRY_ERROR_LAGGED`.
  *
+ * Any thread may call it.
+ *
  * Returns: the number of items, or 0 if that has not happened
+ * Since: 0.1
  */
 guint64
 ferry_receiver_get_missed (FerryReceiver *self)

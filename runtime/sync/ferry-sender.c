@@ -6,19 +6,23 @@
 #include "runtime/platform/ferry-process-private.h"
 
 /**
- * FerrySender:
+ * FerrySender: (skip)
  *
  * The sending end of a channel, usable from any thread. When its last reference
  * goes, receivers get what is buffered and then the end.
  *
  * A send either takes the item and succeeds, or fails and leaves the item with
  * the caller. With no receiver open, it fails with `G_IO_ERROR_CLOSED`.
+ *
+ * Since: 0.1
  */
 
 /**
- * FerrySlot:
+ * FerrySlot: (skip)
  *
  * Room for one item in a channel, from [method@Ferry.Sender.reserve].
+ *
+ * Since: 0.1
  */
 
 G_DEFINE_BOXED_TYPE (FerrySender, ferry_sender, ferry_sender_ref, ferry_sender_unref)
@@ -37,7 +41,10 @@ get_channel (FerrySender *self)
  *
  * Adds a reference, which keeps the channel from ending.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
 FerrySender *
 ferry_sender_ref (FerrySender *self)
@@ -53,6 +60,10 @@ ferry_sender_ref (FerrySender *self)
  * @self: (transfer full): a sender
  *
  * Drops a reference. The last one ends the channel.
+ *
+ * Any thread may call it.
+ *
+ * Since: 0.1
  */
 void
 ferry_sender_unref (FerrySender *self)
@@ -156,7 +167,11 @@ ferry_sender_send_waiting (FerrySender *self,
  * Sends @item, waiting for room as [func@Ferry.await] waits. Senders get room in
  * the order in which they asked. A send that is cancelled sends nothing.
  *
+ * That suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback.
+ *
  * Returns: whether @item was sent
+ * Since: 0.1
  */
 gboolean
 ferry_sender_send (FerrySender *self,
@@ -179,7 +194,11 @@ ferry_sender_send (FerrySender *self,
  *
  * As [method@Ferry.Sender.send], but gives up with `G_IO_ERROR_TIMED_OUT`.
  *
+ * It suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback. A send that is cancelled or times out sends nothing.
+ *
  * Returns: whether @item was sent
+ * Since: 0.1
  */
 gboolean
 ferry_sender_send_timeout (FerrySender *self,
@@ -208,7 +227,10 @@ ferry_sender_send_timeout (FerrySender *self,
  * As [method@Ferry.Sender.send], for a job or a plain thread. A task or a
  * main-loop callback is refused, even if there is room.
  *
+ * A send that is cancelled sends nothing.
+ *
  * Returns: whether @item was sent
+ * Since: 0.1
  */
 gboolean
 ferry_sender_blocking_send (FerrySender *self,
@@ -232,7 +254,10 @@ ferry_sender_blocking_send (FerrySender *self,
  * Sends @item if there is room, and otherwise fails with `G_IO_ERROR_WOULD_BLOCK`.
  * It never waits, so it is allowed anywhere and ignores cancellation.
  *
+ * Any thread may call it.
+ *
  * Returns: whether @item was sent
+ * Since: 0.1
  */
 gboolean
 ferry_sender_try_send (FerrySender *self,
@@ -258,7 +283,11 @@ ferry_sender_try_send (FerrySender *self,
  * Waits for room as [method@Ferry.Sender.send] does, and keeps it for one item.
  * A wait that is cancelled keeps nothing.
  *
+ * It suspends a task, blocks a job or a plain thread, and is refused in a
+ * main-loop callback.
+ *
  * Returns: (transfer full): the slot, to send through or release; or `NULL` with @error set
+ * Since: 0.1
  */
 FerrySlot *
 ferry_sender_reserve (FerrySender *self,
@@ -297,6 +326,10 @@ ferry_sender_reserve (FerrySender *self,
  *
  * Sends @item, from any thread. It neither waits nor fails: if the receiver has
  * been released, the item is freed.
+ *
+ * It consumes @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_slot_send (FerrySlot *self,
@@ -328,6 +361,10 @@ ferry_slot_send (FerrySlot *self,
  * @self: (transfer full): a slot
  *
  * Gives the room back unused, from any thread.
+ *
+ * It consumes @self.
+ *
+ * Since: 0.1
  */
 void
 ferry_slot_release (FerrySlot *self)
@@ -358,7 +395,10 @@ ferry_slot_release (FerrySlot *self)
  * Gets a future that is done when no receiver is open, so that a producer can
  * stop early. Cancelling or releasing it affects nothing else.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_sender_closed (FerrySender *self)
@@ -385,7 +425,10 @@ ferry_sender_closed (FerrySender *self)
  *
  * Makes a receiver that gets what is sent from now on.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full): the receiver
+ * Since: 0.1
  */
 FerryReceiver *
 ferry_sender_subscribe (FerrySender *self)

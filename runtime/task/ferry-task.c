@@ -216,7 +216,12 @@ const FerryWorkClass ferry_local_task_class = {
  * Starts a task on a worker, from any thread. The task has a stack of its own,
  * and stays on the thread where it starts.
  *
+ * A task that is cancelled before it starts never does. A running one is not
+ * interrupted, but its present wait and each later one fail with
+ * `G_IO_ERROR_CANCELLED`.
+ *
  * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
  */
 FerryFuture *
 ferry_spawn (FerryHandle *handle,
@@ -245,6 +250,7 @@ ferry_spawn (FerryHandle *handle,
  * that error the task must not touch it.
  *
  * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
  */
 FerryFuture *
 ferry_spawn_local (FerryHandle *handle,

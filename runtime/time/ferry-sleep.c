@@ -27,18 +27,19 @@ sleep_cancel (FerryFuture *future)
 }
 
 /**
- * ferry_get_time:
- * @handle: (nullable): a handle of the runtime
+ * ferry_handle_get_time:
+ * @self: (nullable): a handle of the runtime
  *
  * Reads, from any thread, the clock of a runtime's timers. That is the monotonic
  * clock, unless it has been paused.
  *
  * Returns: the time in milliseconds
+ * Since: 0.1
  */
 gint64
-ferry_get_time (FerryHandle *handle)
+ferry_handle_get_time (FerryHandle *self)
 {
-  return ferry_core_get_time (ferry_handle_resolve (handle)->core) / 1000;
+  return ferry_core_get_time (ferry_handle_resolve (self)->core) / 1000;
 }
 
 /**
@@ -50,6 +51,7 @@ ferry_get_time (FerryHandle *handle)
  * one millisecond. Cancelling or releasing the future stops it.
  *
  * Returns: (transfer full): a future with no value
+ * Since: 0.1
  */
 FerryFuture *
 ferry_sleep (FerryHandle *handle,

@@ -135,6 +135,7 @@ arm (Timeout *self,
  * Cancelling the new future cancels @future.
  *
  * Returns: (transfer full): a future with the outcome of @future
+ * Since: 0.1
  */
 FerryFuture *
 ferry_timeout (FerryHandle *handle,

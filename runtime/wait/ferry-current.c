@@ -101,11 +101,14 @@ get_own_work (FerryFrame *frame)
 }
 
 /**
- * ferry_get_current_id:
+ * ferry_get_current_id: (skip)
  *
  * Gets the id of the running task or job, which is that of its future.
  *
+ * Any thread may call it.
+ *
  * Returns: the id, or 0 outside a task or job
+ * Since: 0.1
  */
 guint64
 ferry_get_current_id (void)
@@ -116,13 +119,16 @@ ferry_get_current_id (void)
 }
 
 /**
- * ferry_get_cancellable:
+ * ferry_get_cancellable: (skip)
  *
  * Gets a cancellable that is cancelled with the running task or job, to pass
  * to GIO calls or to check in a long computation. Inside
  * [func@Ferry.run_shielded] there is none.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer none) (nullable): the cancellable, or `NULL` outside a task or job
+ * Since: 0.1
  */
 GCancellable *
 ferry_get_cancellable (void)
@@ -148,7 +154,10 @@ ferry_get_cancellable (void)
  * A local task must not touch its scope's owner after a shielded wait, which
  * proves nothing about the owner's life.
  *
+ * Any thread may call it.
+ *
  * Returns: (transfer full) (nullable): what @func returned
+ * Since: 0.1
  */
 gpointer
 ferry_run_shielded (FerryFunc func,
@@ -194,13 +203,16 @@ check_cancelled (FerryFrame *frame,
 }
 
 /**
- * ferry_yield:
+ * ferry_yield: (skip)
  * @error: return location for an error
  *
  * Lets the other tasks of this worker or home run, and has timers and
  * descriptors checked. Outside a task it only checks for cancellation.
  *
+ * Any thread may call it.
+ *
  * Returns: `FALSE` if the running task or job has been cancelled
+ * Since: 0.1
  */
 gboolean
 ferry_yield (GError **error)
@@ -214,14 +226,17 @@ ferry_yield (GError **error)
 }
 
 /**
- * ferry_spend_budget:
+ * ferry_spend_budget: (skip)
  * @error: return location for an error
  *
  * Spends one of the 128 steps that a task may take before it must yield, as a
  * wait that ends at once does. Call it in a loop that never waits. Outside a
  * task it only checks for cancellation.
  *
+ * Any thread may call it.
+ *
  * Returns: `FALSE` if the running task or job has been cancelled
+ * Since: 0.1
  */
 gboolean
 ferry_spend_budget (GError **error)
@@ -235,11 +250,14 @@ ferry_spend_budget (GError **error)
 }
 
 /**
- * ferry_has_budget:
+ * ferry_has_budget: (skip)
  *
  * Tells whether the caller can take another step without being made to yield.
  *
+ * Any thread may call it.
+ *
  * Returns: `FALSE` only in a task that has spent its budget
+ * Since: 0.1
  */
 gboolean
 ferry_has_budget (void)
@@ -258,7 +276,10 @@ ferry_has_budget (void)
  * Calls @func so that it spends no budget: the task then suspends only when it
  * has to wait, and can starve the others. Outside a task it is a plain call.
  *
+ * Any thread may call it, and cancellation reaches @func as it does the caller.
+ *
  * Returns: (transfer full) (nullable): what @func returned
+ * Since: 0.1
  */
 gpointer
 ferry_run_unbudgeted (FerryFunc func,

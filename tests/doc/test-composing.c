@@ -85,7 +85,7 @@ query_briefly_async (GFile *file,
 {
   g_autoptr (GTask) task = g_task_new (file, cancellable, callback, data);
 
-  ferry_future_return_to_task (ferry_timeout (NULL, query_info (NULL, file), 30000), task);
+  ferry_future_return_to_gtask (ferry_timeout (NULL, query_info (NULL, file), 30000), task);
 }
 
 static GFileInfo *

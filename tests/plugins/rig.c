@@ -39,7 +39,7 @@ set_up (void **state,
   rig->directory = g_dir_make_tmp ("ferry-test-XXXXXX", NULL);
 
   /* A loaded machine makes any hook look slow, and may starve a deactivate hook. */
-  g_object_set (rig->host, "stall-threshold", (gint64) FERRY_FOREVER, "deactivate-timeout", (gint64) FERRY_FOREVER, NULL);
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) FERRY_FOREVER, "deactivate-timeout-ms", (gint64) FERRY_FOREVER, NULL);
 
   return rig->directory != NULL ? 0 : -1;
 }

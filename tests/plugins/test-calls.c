@@ -347,7 +347,10 @@ note_outcome (FerryPlugin *plugin,
 
   assert_null (*result);
   iterate_until (*result != NULL);
-  answer = ferry_plugin_call_finish (plugin, *result, &error);
+  if (g_async_result_is_tagged (*result, ferry_plugin_call_async))
+    answer = ferry_plugin_call_finish (plugin, *result, &error);
+  else
+    answer = ferry_plugin_call_streaming_finish (plugin, *result, &error);
   g_clear_object (result);
 
   if (answer != NULL)
@@ -486,7 +489,7 @@ test_watchdog_names_who_held_the_loop (void **state)
   FerryPlugin *plugin = rig_load (rig, "a", NULL);
 
   g_signal_connect (rig->host, "stalled", G_CALLBACK (note_stall), NULL);
-  g_object_set (rig->host, "stall-threshold", (gint64) 10, NULL);
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) 10, NULL);
 
   for (FerryHookMode mode = 0; mode < N_MODES; mode++)
     {
@@ -501,7 +504,7 @@ test_watchdog_names_who_held_the_loop (void **state)
   assert_answers (ferry_plugin_call_host (plugin, "hog", NULL), "()");
   assert_journal ("host.hog");
 
-  g_object_set (rig->host, "stall-threshold", (gint64) 100000, NULL);
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) 100000, NULL);
   assert_answers (ferry_plugin_call_host (plugin, "hog", NULL), "()");
   assert_journal ("");
 }

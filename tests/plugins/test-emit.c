@@ -12,10 +12,10 @@ note_outcomes (GPtrArray *outcomes)
 
   for (guint i = 0; i < outcomes->len; i++)
     {
-      g_autoptr (FerryOutcome) outcome = g_boxed_copy (FERRY_TYPE_OUTCOME, outcomes->pdata[i]);
-      const char *id = ferry_plugin_get_id (ferry_outcome_get_plugin (outcome));
+      g_autoptr (FerryHookOutcome) outcome = g_boxed_copy (FERRY_TYPE_HOOK_OUTCOME, outcomes->pdata[i]);
+      const char *id = ferry_plugin_get_id (ferry_hook_outcome_get_plugin (outcome));
       g_autoptr (GError) error = NULL;
-      GVariant *answer = ferry_outcome_get_answer (outcome, &error);
+      GVariant *answer = ferry_hook_outcome_get_answer (outcome, &error);
       g_autofree char *text = answer != NULL ? g_variant_print (answer, FALSE) : g_enum_to_string (error->domain == G_IO_ERROR ? G_TYPE_IO_ERROR_ENUM : FERRY_TYPE_PLUGIN_ERROR, error->code);
 
       journal_add ("%s%c%s", id, answer != NULL ? '=' : '!', text);

@@ -138,7 +138,7 @@ test_thousand_cycles_leave_nothing (void **state)
   g_clear_object (&rig->host);
   fixture_configure (rig->fixture, "workers", 2, "max-blocking-threads", 4, "keep-alive-ms", 1000000);
   rig->host = ferry_plugin_host_new (rig->fixture->handle);
-  g_object_set (rig->host, "stall-threshold", (gint64) FERRY_FOREVER, NULL);
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) FERRY_FOREVER, NULL);
 
   for (int i = 0; i < 4; i++)
     jobs[i] = ferry_spawn_blocking (rig->fixture->handle, pass_gate, &gate, NULL, NULL);

@@ -184,9 +184,9 @@ test_deactivate_has_a_time_limit (void **state)
   guint handler = g_log_set_handler ("Ferry", G_LOG_LEVEL_MESSAGE, note_message, NULL);
   gint64 by_default;
 
-  g_object_get (fresh, "deactivate-timeout", &by_default, NULL);
+  g_object_get (fresh, "deactivate-timeout-ms", &by_default, NULL);
   assert_int_equal (by_default, 5000);
-  g_object_set (rig->host, "deactivate-timeout", (gint64) 5, NULL);
+  g_object_set (rig->host, "deactivate-timeout-ms", (gint64) 5, NULL);
 
   for (FerryHookMode mode = 0; mode < N_MODES; mode++)
     {

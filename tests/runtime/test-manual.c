@@ -53,11 +53,11 @@ an_hour_passes_at_once_on_a_paused_clock (void **state)
   gint64 start;
 
   ferry_runtime_pause_clock (runtime, NULL);
-  start = ferry_get_time (handle);
+  start = ferry_handle_get_time (handle);
 
   ferry_block_on (handle, ferry_timeout (handle, ferry_sleep (handle, FERRY_FOREVER), 3600000), &error);
   g_assert_error (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
-  g_assert_cmpint (ferry_get_time (handle) - start, ==, 3600000);
+  g_assert_cmpint (ferry_handle_get_time (handle) - start, ==, 3600000);
 
   assert_true (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
 }

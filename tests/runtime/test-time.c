@@ -152,15 +152,15 @@ a_paused_clock_advances_by_exactly_the_amount_asked (void **state)
   gint64 start;
 
   assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
-  start = ferry_get_time (f->handle);
+  start = ferry_handle_get_time (f->handle);
   g_usleep (2 * MS);
-  assert_int_equal (ferry_get_time (f->handle), start);
+  assert_int_equal (ferry_handle_get_time (f->handle), start);
   ferry_runtime_advance_clock (f->runtime, 7);
-  assert_int_equal (ferry_get_time (f->handle) - start, 7);
+  assert_int_equal (ferry_handle_get_time (f->handle) - start, 7);
 
   ferry_runtime_advance_clock (f->runtime, HOUR_MS);
   ferry_runtime_resume_clock (f->runtime);
-  assert_true (ferry_get_time (f->handle) - start >= HOUR_MS);
+  assert_true (ferry_handle_get_time (f->handle) - start >= HOUR_MS);
   assert_ptr_equal (sleep_and_measure (f->handle, NULL), SUCCESS);
 }
 
@@ -178,7 +178,7 @@ tick_three_times (gpointer data,
   Ticker *ticker = data;
 
   for (guint i = 0; i < 3 && ferry_await (ferry_sleep (NULL, ticker->period * HOUR_MS), error); i++)
-    g_string_append_printf (ticker->log, "%" G_GINT64_FORMAT " ", ferry_get_time (NULL) - ticker->start);
+    g_string_append_printf (ticker->log, "%" G_GINT64_FORMAT " ", ferry_handle_get_time (NULL) - ticker->start);
 
   return SUCCESS;
 }
@@ -192,7 +192,7 @@ a_paused_clock_jumps_from_timer_to_timer (void **state)
   FerryFuture *first, *second;
 
   assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
-  fast.start = slow.start = ferry_get_time (f->handle);
+  fast.start = slow.start = ferry_handle_get_time (f->handle);
   first = start_task (f->handle, tick_three_times, &fast);
   second = start_task (f->handle, tick_three_times, &slow);
 
@@ -216,9 +216,9 @@ a_paused_clock_stands_still_while_a_job_runs (void **state)
   gint64 start;
 
   assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
-  start = ferry_get_time (f->handle);
+  start = ferry_handle_get_time (f->handle);
   assert_ptr_equal (ferry_block_on (f->handle, ferry_timeout (f->handle, start_job (f->handle, take_real_time, f), 1), NULL), f);
-  assert_int_equal (ferry_get_time (f->handle), start);
+  assert_int_equal (ferry_handle_get_time (f->handle), start);
 
   assert_ptr_equal (ferry_block_on (f->handle, ferry_sleep (f->handle, HOUR_MS), NULL), SUCCESS);
 }
@@ -303,10 +303,10 @@ a_sleep_has_a_resolution_of_one_millisecond (void **state)
   assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
   for (gint64 ms = 1; ms <= 5; ms++)
     {
-      gint64 start = ferry_get_time (f->handle);
+      gint64 start = ferry_handle_get_time (f->handle);
 
       assert_ptr_equal (ferry_block_on (f->handle, ferry_sleep (f->handle, ms), NULL), SUCCESS);
-      assert_int_equal (ferry_get_time (f->handle) - start, ms);
+      assert_int_equal (ferry_handle_get_time (f->handle) - start, ms);
     }
 }
 

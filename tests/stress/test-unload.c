@@ -274,7 +274,7 @@ step_emit (GRand *dice)
   g_assert_cmpuint (outcomes->len, <=, 1);
   for (guint i = 0; i < outcomes->len; i++)
     {
-      GVariant *answer = ferry_outcome_get_answer (outcomes->pdata[i], &error);
+      GVariant *answer = ferry_hook_outcome_get_answer (outcomes->pdata[i], &error);
 
       g_assert_true (!accept_error (&error) || g_variant_get_uint32 (answer) == 7);
     }
@@ -366,7 +366,7 @@ play (guint32 seed)
   stage.n_loads = 1;
   stage.n_threads = N_THREADS;
   stage.host = ferry_plugin_host_new (stage.handle);
-  g_object_set (stage.host, "deactivate-timeout", (gint64) 600000, "stall-threshold", FERRY_FOREVER, NULL);
+  g_object_set (stage.host, "deactivate-timeout-ms", (gint64) 600000, "stall-threshold-ms", FERRY_FOREVER, NULL);
   for (guint mode = 0; mode < G_N_ELEMENTS (hook_names); mode++)
     ferry_plugin_host_add_hook (stage.host, hook_names[mode], "u", mode, echo, NULL, NULL);
 

@@ -222,7 +222,7 @@ ferry_http_stream_spawn_reader (FerryHttpStream *self,
 
   /* What has been read must reach the caller, even if it has cancelled since. */
   g_task_set_check_cancellable (task, FALSE);
-  ferry_future_return_to_task (ferry_spawn (scope, func, data, NULL, result_free), task);
+  ferry_future_return_to_gtask (ferry_spawn (scope, func, data, NULL, result_free), task);
   g_object_unref (task);
 }
 

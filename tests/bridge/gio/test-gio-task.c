@@ -21,7 +21,7 @@ offer (FerryFuture *future,
 
   /* So that each error comes from the future. */
   g_task_set_check_cancellable (task, FALSE);
-  ferry_future_return_to_task (future, task);
+  ferry_future_return_to_gtask (future, task);
 }
 
 static void

@@ -28,7 +28,7 @@ ticks_do_not_drift_or_come_early (void **state)
   for (gint64 i = 1; i <= 20; i++)
     {
       assert_int_equal (next_tick (interval), start + i * 2);
-      assert_true (ferry_get_time (f->handle) >= start + i * 2);
+      assert_true (ferry_handle_get_time (f->handle) >= start + i * 2);
     }
 }
 
@@ -58,7 +58,7 @@ check_schedule (Fixture *f,
   gint64 start;
 
   assert_true (ferry_runtime_pause_clock (f->runtime, NULL));
-  start = ferry_get_time (f->handle);
+  start = ferry_handle_get_time (f->handle);
   interval = ferry_interval_new (f->handle, 100, missed_ticks);
   assert_int_equal (next_tick (interval), start);
 
@@ -66,7 +66,7 @@ check_schedule (Fixture *f,
   for (guint i = 0; i < 3; i++)
     {
       assert_int_equal (next_tick (interval) - start, expected_ms[i]);
-      assert_int_equal (ferry_get_time (f->handle) - start, MAX (expected_ms[i], away_ms));
+      assert_int_equal (ferry_handle_get_time (f->handle) - start, MAX (expected_ms[i], away_ms));
     }
 }
 

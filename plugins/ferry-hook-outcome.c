@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "plugins/ferry-outcome.h"
+#include "plugins/ferry-hook-outcome.h"
 
 #include "plugins/ferry-plugin-host-private.h"
 
 /**
- * FerryOutcome:
+ * FerryHookOutcome:
  *
  * What came of calling one plugin in [method@Ferry.PluginHost.emit]: an answer or an
  * error. It never changes, and any thread may use it.
+ *
+ * Since: 0.1
  */
-struct _FerryOutcome
+struct _FerryHookOutcome
 {
   atomic_uint refs;
   FerryPlugin *plugin;
@@ -28,18 +30,19 @@ typedef struct
   guint n_observed;
 } Emission;
 
-G_DEFINE_BOXED_TYPE (FerryOutcome, ferry_outcome, ferry_outcome_ref, ferry_outcome_unref)
+G_DEFINE_BOXED_TYPE (FerryHookOutcome, ferry_hook_outcome, ferry_hook_outcome_ref, ferry_hook_outcome_unref)
 
 /**
- * ferry_outcome_ref:
+ * ferry_hook_outcome_ref:
  * @self: an outcome
  *
  * Adds a reference, from any thread.
  *
  * Returns: (transfer full): @self
+ * Since: 0.1
  */
-FerryOutcome *
-ferry_outcome_ref (FerryOutcome *self)
+FerryHookOutcome *
+ferry_hook_outcome_ref (FerryHookOutcome *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
@@ -49,13 +52,15 @@ ferry_outcome_ref (FerryOutcome *self)
 }
 
 /**
- * ferry_outcome_unref:
+ * ferry_hook_outcome_unref:
  * @self: (transfer full): an outcome
  *
  * Drops a reference, from any thread.
+ *
+ * Since: 0.1
  */
 void
-ferry_outcome_unref (FerryOutcome *self)
+ferry_hook_outcome_unref (FerryHookOutcome *self)
 {
   g_return_if_fail (self != NULL);
 
@@ -69,15 +74,16 @@ ferry_outcome_unref (FerryOutcome *self)
 }
 
 /**
- * ferry_outcome_get_plugin:
+ * ferry_hook_outcome_get_plugin:
  * @self: an outcome
  *
  * Gets the plugin that was called. Any thread may call this.
  *
  * Returns: (transfer none): the plugin
+ * Since: 0.1
  */
 FerryPlugin *
-ferry_outcome_get_plugin (FerryOutcome *self)
+ferry_hook_outcome_get_plugin (FerryHookOutcome *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
@@ -85,17 +91,18 @@ ferry_outcome_get_plugin (FerryOutcome *self)
 }
 
 /**
- * ferry_outcome_get_answer:
+ * ferry_hook_outcome_get_answer:
  * @self: an outcome
  * @error: return location for a copy of the call's error
  *
  * Gets the plugin's answer. Any thread may call this, any number of times.
  *
  * Returns: (transfer none): the answer, or `NULL` with @error set
+ * Since: 0.1
  */
 GVariant *
-ferry_outcome_get_answer (FerryOutcome *self,
-                          GError **error)
+ferry_hook_outcome_get_answer (FerryHookOutcome *self,
+                               GError **error)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
@@ -117,7 +124,7 @@ observe_next (FerryWaiter *waiter)
 
   for (guint i = 0; i < self->calls->len; i++)
     {
-      FerryOutcome *outcome = self->outcomes->pdata[i];
+      FerryHookOutcome *outcome = self->outcomes->pdata[i];
 
       outcome->answer = ferry_future_take (self->calls->pdata[i], &outcome->error);
     }
@@ -168,8 +175,8 @@ static int
 compare_outcomes (gconstpointer a,
                   gconstpointer b)
 {
-  guint64 first = (*(FerryOutcome *const *) a)->plugin->serial;
-  guint64 second = (*(FerryOutcome *const *) b)->plugin->serial;
+  guint64 first = (*(FerryHookOutcome *const *) a)->plugin->serial;
+  guint64 second = (*(FerryHookOutcome *const *) b)->plugin->serial;
 
   return (first > second) - (first < second);
 }
@@ -179,7 +186,7 @@ static GPtrArray *
 list_callees (FerryInstance *host,
               const char *hook)
 {
-  GPtrArray *outcomes = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_outcome_unref);
+  GPtrArray *outcomes = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_hook_outcome_unref);
 
   ferry_lock (&ferry_plugins_lock);
   for (guint i = 0; i < host->dependents->len; i++)
@@ -188,7 +195,7 @@ list_callees (FerryInstance *host,
 
       if (instance->plugin->serving == instance && ferry_instance_find_hook (instance, hook) != NULL)
         {
-          FerryOutcome *outcome = g_new0 (FerryOutcome, 1);
+          FerryHookOutcome *outcome = g_new0 (FerryHookOutcome, 1);
 
           atomic_init (&outcome->refs, 1);
           outcome->plugin = g_object_ref (instance->plugin);
@@ -216,8 +223,9 @@ list_callees (FerryInstance *host,
  *
  * Any thread may call this.
  *
- * Returns: (transfer full): a future that yields a `GPtrArray` of [struct@Ferry.Outcome],
+ * Returns: (transfer full): a future that yields a `GPtrArray` of [struct@Ferry.HookOutcome],
  *   in the order of the host's list
+ * Since: 0.1
  */
 FerryFuture *
 ferry_plugin_host_emit (FerryPluginHost *self,
@@ -238,7 +246,7 @@ ferry_plugin_host_emit (FerryPluginHost *self,
 
   for (guint i = 0; i < emission->outcomes->len; i++)
     {
-      FerryPlugin *plugin = ferry_outcome_get_plugin (emission->outcomes->pdata[i]);
+      FerryPlugin *plugin = ferry_hook_outcome_get_plugin (emission->outcomes->pdata[i]);
 
       g_ptr_array_add (emission->calls, ferry_plugin_limit_call (plugin, ferry_plugin_call (plugin, hook, sunk), timeout_ms));
     }
