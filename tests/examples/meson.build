@@ -1,7 +1,5 @@
-# Left out under ThreadSanitizer: clang links its runtime into executables alone, so the hosts cannot
-# load a sanitized plugin, and it cannot see the locking inside an uninstrumented GTK.
 sanitizers = get_option('b_sanitize').split(',')
-if not get_option('examples') or 'thread' in sanitizers
+if not get_option('examples')
   subdir_done()
 endif
 
@@ -32,7 +30,13 @@ endif
 
 # What was built, by the variable that tells the tests. Where one is missing, its test skips.
 example_files = {}
-example_suites = { 'geany': [], 'gstreamer': [], 'gtk-app': [], 'sqlite': [], 'weechat': [] }
+example_suites = { 'gtk-app': [] }
+
+# clang links ThreadSanitizer's runtime into executables alone, so a program that was built
+# without it cannot load a sanitized plugin.
+if 'thread' not in sanitizers
+  example_suites += { 'geany': [], 'gstreamer': [], 'sqlite': [], 'weechat': [] }
+endif
 
 if gtk_dep.found()
   example_files += { 'GTK_SEARCH': gtk_search }
