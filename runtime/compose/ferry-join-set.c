@@ -20,6 +20,7 @@ struct _FerryJoinSet
   FerryList running;
   FerryList finished;
   gsize size;
+  guint n_shutdowns; /* under way; they cancel whatever is added */
   FerryList waiters;
 };
 
@@ -261,6 +262,7 @@ void
 ferry_join_set_add (FerryJoinSet *self,
                     FerryFuture *future)
 {
+  g_autoptr (FerryFuture) doomed = NULL;
   Member *member;
   gboolean running;
 
@@ -276,10 +278,16 @@ ferry_join_set_add (FerryJoinSet *self,
   running = ferry_future_observe (future, &member->waiter, on_member_done);
   ferry_list_append (running ? &self->running : &self->finished, &member->link);
   self->size++;
+  if (self->n_shutdowns > 0)
+    doomed = ferry_future_ref (future);
+
   if (running)
     ferry_unlock (&self->lock);
   else
     wake_and_unlock (self);
+
+  if (doomed != NULL)
+    ferry_future_cancel (doomed);
 }
 
 /**
@@ -426,7 +434,8 @@ ferry_join_set_detach_all (FerryJoinSet *self)
  * @self: a join set
  * @error: return location for an error
  *
- * Cancels every member, waits until all have ended and discards their outcomes.
+ * Cancels every member, waits until all have ended and discards their outcomes. That
+ * includes members that are added while it waits.
  *
  * It waits as [method@Ferry.JoinSet.next] does. If it fails, those that it did not get to stay
  * in the set. In a task that has itself been cancelled, call it inside [func@Ferry.run_shielded].
@@ -443,18 +452,22 @@ ferry_join_set_shutdown (FerryJoinSet *self,
 {
   static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_join_set_shutdown()", NULL, "ferry_join_set_cancel_all()" };
   FerryFuture *future = NULL;
+  gboolean succeeded;
 
   g_return_val_if_fail (self != NULL, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
+  ferry_lock (&self->lock);
+  self->n_shutdowns++;
+  ferry_unlock (&self->lock);
+
   ferry_join_set_cancel_all (self);
-  while (take_next (self, &site, &future, error))
-    {
-      if (future == NULL)
-        return TRUE;
+  while ((succeeded = take_next (self, &site, &future, error)) && future != NULL)
+    ferry_future_unref (future);
 
-      ferry_future_unref (future);
-    }
+  ferry_lock (&self->lock);
+  self->n_shutdowns--;
+  ferry_unlock (&self->lock);
 
-  return FALSE;
+  return succeeded;
 }

@@ -145,6 +145,43 @@ shutdown_cancels_and_waits (void **state)
   assert_int_equal (ferry_join_set_get_size (set), 0);
 }
 
+typedef struct
+{
+  FerryJoinSet *set;
+  FerryHandle *handle;
+  Event started;
+} Crawl;
+
+/* As a member might that finds more to do just as it is cancelled. */
+static gpointer
+add_when_cancelled (gpointer data,
+                    GError **error)
+{
+  Crawl *crawl = data;
+
+  sleep_until_cancelled (&crawl->started, error);
+  ferry_join_set_add (crawl->set, ferry_spawn (crawl->handle, sleep_until_cancelled, NULL, NULL, NULL));
+  return NULL;
+}
+
+static void
+shutdown_cancels_what_is_added_meanwhile (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryJoinSet) set = ferry_join_set_new ();
+  Crawl crawl = { set, f->handle, { 0 } };
+  FerryPromise *promise;
+
+  ferry_join_set_add (set, ferry_spawn (f->handle, add_when_cancelled, &crawl, NULL, NULL));
+  iterate_until (crawl.started.count > 0);
+  assert_true (ferry_join_set_shutdown (set, NULL));
+  assert_int_equal (ferry_join_set_get_size (set), 0);
+
+  promise = add_promise (f, set);
+  assert_false (g_cancellable_is_cancelled (ferry_promise_get_cancellable (promise)));
+  ferry_promise_resolve (promise, NULL);
+}
+
 static void
 detach_all_lets_the_members_run_on (void **state)
 {
@@ -224,6 +261,7 @@ main (void)
     TEST_ON_BOTH (releasing_while_members_finish_frees_each_once),
     TEST_ON_BOTH (cancel_all_keeps_the_outcomes),
     TEST_ON_BOTH (shutdown_cancels_and_waits),
+    TEST_ON_BOTH (shutdown_cancels_what_is_added_meanwhile),
     TEST_ON_BOTH (detach_all_lets_the_members_run_on),
     TEST_ON_BOTH (a_wait_that_is_given_up_leaves_the_set_alone),
     TEST_ON_BOTH (ready_lets_a_set_join_a_select),
