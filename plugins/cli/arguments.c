@@ -8,13 +8,33 @@
 
 static GVariant *parse_words (const GVariantType *type, char **words, guint n_words, GError **error);
 
+/* GLib's parser logs a critical for an escape that is no character, such as JSON's halves of a pair. */
+static gboolean
+has_bad_escape (const char *text)
+{
+  for (const char *at = text; (at = strchr (at, '\\')) != NULL && at[1] != '\0'; at += 2)
+    if (at[1] == 'u' || at[1] == 'U')
+      {
+        g_autofree char *digits = g_strndup (at + 2, at[1] == 'u' ? 4 : 8);
+
+        if (!g_unichar_validate ((gunichar) g_ascii_strtoull (digits, NULL, 16)))
+          return TRUE;
+      }
+
+  return FALSE;
+}
+
 /* GVariant's own text format. The parser wants a definite type, or none. */
 static GVariant *
 parse_text (const GVariantType *type,
             const char *text)
 {
-  GVariant *value = g_variant_parse (g_variant_type_is_definite (type) ? type : NULL, text, NULL, NULL, NULL);
+  GVariant *value;
 
+  if (has_bad_escape (text))
+    return NULL;
+
+  value = g_variant_parse (g_variant_type_is_definite (type) ? type : NULL, text, NULL, NULL, NULL);
   if (value != NULL && !g_variant_is_of_type (value, type))
     g_clear_pointer (&value, g_variant_unref);
 

@@ -51,6 +51,8 @@ test_words_become_values (void **state)
     { "a{sv}", "n=1|name=Ada", "{'n': <1>, 'name': <'Ada'>}" },
     { "*", "", "()" },
     { "*", "word", "'word'" },
+    { "*", "'\\u00e9\\\\ud800'", "'é\\\\ud800'" },
+    { "*", "\"\\ud83d\\ude00\"", "'\"\\\\ud83d\\\\ude00\"'" },
     { "*", "word|2", "('word', 2)" },
   };
 
@@ -80,6 +82,7 @@ test_words_that_do_not_fit (void **state)
     { "d", "1,5", "“1,5” is not a number" },
     { "b", "yes", "true or false" },
     { "o", "relative", "“relative” is not a value of type “o”" },
+    { "ms", "'\\U7fffffff'", "is not a value" },
     { "a*", "", "needs a type" },
     { "a{ss}", "no-value", "“no-value” is not a value" },
   };
