@@ -32,4 +32,5 @@ ferry_sources += plugin_file_check_sources + files(
   'ferry-watchdog.c',
   'loader/ferry-module.c',
   'loader/ferry-private-copy.c',
+  'loader/ferry-type-names.c',
 )

@@ -19,3 +19,7 @@ typedef struct
  * entry point. Any bytes are safe here, whereas the dynamic loader crashes on a file
  * that was cut short. It needs only GLib and the error domain. */
 gboolean ferry_elf_check (const guint8 *data, gsize size, FerryElfInfo *info, GError **error);
+
+/* Edits a shared object so that its calls of the imported function @name go to @function, in this
+ * process. It changes nothing without such an import, without a section table or without glibc. */
+void ferry_elf_redirect (guint8 *data, gsize size, const char *name, GCallback function);

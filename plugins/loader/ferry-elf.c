@@ -9,12 +9,20 @@ typedef ElfW (Ehdr) ElfHeader;
 typedef ElfW (Phdr) ElfSegment;
 typedef ElfW (Shdr) ElfSection;
 typedef ElfW (Dyn) ElfDynamic;
+typedef ElfW (Sym) ElfSymbol;
 
 typedef struct
 {
   const guint8 *data;
   gsize size;
 } Span;
+
+/* Other dynamic loaders add the load address to an absolute symbol. */
+#ifdef __GLIBC__
+#define HAS_ABSOLUTE_SYMBOLS TRUE
+#else
+#define HAS_ABSOLUTE_SYMBOLS FALSE
+#endif
 
 /* The linker's name for the header of the object that this code is in. */
 extern const ElfHeader own_header __asm__("__ehdr_start") __attribute__ ((visibility ("hidden")));
@@ -212,4 +220,45 @@ ferry_elf_check (const guint8 *data,
                            span_has_string (strings, "g_flags_register_static");
 
   return TRUE;
+}
+
+static gboolean
+find_symbols (Span file,
+              const ElfHeader *header,
+              ElfSection *section)
+{
+  for (guint i = 0; i < header->e_shnum && span_read (file, header->e_shoff, i, section, sizeof *section); i++)
+    if (section->sh_type == SHT_DYNSYM)
+      return span_has (file, section->sh_offset, section->sh_size);
+
+  return FALSE;
+}
+
+void
+ferry_elf_redirect (guint8 *data,
+                    gsize size,
+                    const char *name,
+                    GCallback function)
+{
+  Span file = { data, size };
+  ElfSection section;
+  ElfHeader header;
+  ElfSymbol symbol;
+  Span strings;
+
+  if (!HAS_ABSOLUTE_SYMBOLS || !span_read (file, 0, 0, &header, sizeof header) || !is_complete (file, &header) ||
+      !find_strings (file, &header, &strings) || !find_symbols (file, &header, &section))
+    return;
+
+  for (guint64 i = 0; span_read ((Span){ data + section.sh_offset, section.sh_size }, 0, i, &symbol, sizeof symbol); i++)
+    if (symbol.st_shndx == SHN_UNDEF && symbol.st_name < strings.size &&
+        strcmp ((const char *) strings.data + symbol.st_name, name) == 0)
+      {
+        /* The loader looks no further for a hidden symbol, and takes an absolute one as it is. */
+        symbol.st_other = STV_HIDDEN;
+        symbol.st_shndx = SHN_ABS;
+        symbol.st_value = (guintptr) function;
+        memcpy (data + section.sh_offset + i * sizeof symbol, &symbol, sizeof symbol);
+        return;
+      }
 }

@@ -8,6 +8,7 @@
 #include "plugins/loader/ferry-elf-private.h"
 #include "plugins/loader/ferry-private-copy-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
+#include "plugins/loader/ferry-type-names-private.h"
 #include "runtime/base/ferry-lock-private.h"
 
 #define MAX_SIZE ((gsize) 1024 * 1024 * 1024)
@@ -27,7 +28,7 @@ static FerryLock modules_lock;
 static FerryModule *modules;
 
 /* Two instances do not share static variables unless static GTypes force them to: a second
- * mapping could not register its types, and would hang in its get_type function. */
+ * mapping could not register its types under their own names. */
 static FerryModule *
 reuse_module (const char *path,
               const char *checksum,
@@ -154,6 +155,8 @@ find_or_map_module (const char *path,
                            "replace; restart the program to use this one");
       return NULL;
     }
+
+  contents = ferry_type_names_guard (contents);
 
   return map_module (path, checksum, contents, &info, error);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The check of a plugin file reads nothing outside it, and passes only what names the entry point. */
+/* The check and the edit of a plugin file touch nothing outside it. The check passes only what names the entry point. */
 
 #include "plugins/loader/ferry-elf-private.h"
 #include "tests/fuzz/fuzz.h"
@@ -10,6 +10,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
                         size_t size)
 {
   g_autoptr (GError) error = NULL;
+  g_autofree guint8 *copy = g_memdup2 (data, size);
   FerryElfInfo info;
   gboolean passed = ferry_elf_check (data, size, &info, &error);
 
@@ -18,6 +19,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
     {
       g_assert_nonnull (memmem (data, size, FERRY_PLUGIN_ENTRY_SYMBOL, sizeof FERRY_PLUGIN_ENTRY_SYMBOL));
       g_assert_cmpuint (info.origin_levels, <, size);
+      ferry_elf_redirect (copy, size, "g_type_register_static_simple", G_CALLBACK (g_type_register_static_simple));
     }
 
   return 0;

@@ -159,6 +159,25 @@ test_static_types_need_a_restart (void **state)
 }
 
 static void
+test_two_plugins_may_name_their_types_alike (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryPlugin) first = NULL;
+  g_autoptr (FerryPlugin) second = NULL;
+
+  rig_copy (rig, "typed", "libfirst.so");
+  rig_copy (rig, "typed-3", "libsecond.so");
+  first = rig_try_load (rig, "libfirst.so", NULL);
+  second = rig_try_load (rig, "libsecond.so", NULL);
+
+  for (int i = 0; i < 2; i++)
+    {
+      assert_answers (ferry_plugin_call (first, "types", NULL), "'StubThing StubBox StubPointer StubKind StubFlags StubDirect'");
+      assert_answers (ferry_plugin_call (second, "types", NULL), "'StubThing-2 StubBox-2 StubPointer-2 StubKind-2 StubFlags-2 StubDirect-2'");
+    }
+}
+
+static void
 count_reload (FerryPluginHost *host,
               FerryPlugin *plugin,
               const GError *error,
@@ -214,9 +233,11 @@ main (void)
   const struct CMUnitTest tests[] = {
     RIG_TEST_ON_BOTH (test_rebuild_in_place_gives_the_new_code),
     RIG_TEST_ON_BOTH (test_old_code_serves_on_after_a_failure),
+    RIG_TEST (test_old_code_keeps_its_description),
     RIG_TEST (test_old_code_keeps_its_own_scope),
     RIG_TEST (test_reload_does_not_undo_an_unload),
     RIG_TEST (test_static_types_need_a_restart),
+    RIG_TEST (test_two_plugins_may_name_their_types_alike),
     RIG_TEST (test_watch_follows_each_way_of_rebuilding),
   };
 

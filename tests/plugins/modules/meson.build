@@ -11,6 +11,7 @@ foreach name, variant : {
   'origin': {'c_args': '-DBUILD=neighbour_get_number()', 'link_with': neighbour, 'rpath': '$ORIGIN/../private'},
   'typed': {'c_args': '-DWITH_STATIC_TYPE'},
   'typed-2': {'c_args': ['-DWITH_STATIC_TYPE', '-DBUILD=2']},
+  'typed-3': {'c_args': ['-DWITH_STATIC_TYPE', '-DBUILD=3', '-fno-plt']},
   'toolbox': {'source': 'toolbox.c'},
   'toolbox-2': {'source': 'toolbox.c', 'c_args': '-DBUILD=2'},
 }

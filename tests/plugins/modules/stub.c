@@ -30,6 +30,45 @@ static void
 stub_thing_init (StubThing *self)
 {
 }
+
+typedef GBytes StubBox;
+
+GType stub_box_get_type (void);
+GType stub_pointer_get_type (void);
+GType stub_kind_get_type (void);
+GType stub_flags_get_type (void);
+
+/* clang-format off */
+G_DEFINE_BOXED_TYPE (StubBox, stub_box, g_bytes_ref, g_bytes_unref)
+G_DEFINE_POINTER_TYPE (StubPointer, stub_pointer)
+G_DEFINE_ENUM_TYPE (StubKind, stub_kind, G_DEFINE_ENUM_VALUE (1, "one"))
+G_DEFINE_FLAGS_TYPE (StubFlags, stub_flags, G_DEFINE_ENUM_VALUE (1, "one"))
+/* clang-format on */
+
+/* As Vala's code does it. */
+static GType
+stub_direct_get_type (void)
+{
+  static const GTypeInfo info = { .class_size = sizeof (GObjectClass), .instance_size = sizeof (GObject) };
+  static GType type;
+
+  if (type == 0)
+    type = g_type_register_static (G_TYPE_OBJECT, "StubDirect", &info, 0);
+
+  return type;
+}
+
+/* All but the first are registered only now, long after the load. */
+static GVariant *
+types (FerryCall *call,
+       GVariant *args,
+       gpointer data,
+       GError **error)
+{
+  return g_variant_new_printf ("%s %s %s %s %s %s", g_type_name (stub_thing_get_type ()), g_type_name (stub_box_get_type ()),
+                               g_type_name (stub_pointer_get_type ()), g_type_name (stub_kind_get_type ()),
+                               g_type_name (stub_flags_get_type ()), g_type_name (stub_direct_get_type ()));
+}
 #endif
 
 int neighbour_get_number (void);
@@ -66,6 +105,7 @@ activate (FerryPlugin *plugin,
 {
 #ifdef WITH_STATIC_TYPE
   g_object_unref (g_object_new (stub_thing_get_type (), NULL));
+  ferry_plugin_add_hook (plugin, "types", "()", FERRY_HOOK_MODE_MAIN, types, NULL, NULL);
 #endif
 
   ferry_plugin_add_hook (plugin, "build", "()", FERRY_HOOK_MODE_MAIN, build, NULL, NULL);
