@@ -155,6 +155,7 @@ start_plugin (FerryPluginHost *self,
               GPtrArray *started,
               GError **error)
 {
+  g_autoptr (FerryManifest) previous = ferry_manifest_copy (plugin->manifest);
   GError *local_error = NULL;
   gboolean serving;
 
@@ -164,6 +165,10 @@ start_plugin (FerryPluginHost *self,
   g_ptr_array_add (self->loading, plugin);
   serving = ferry_plugin_read_manifest (plugin, &local_error) && start_instance (self, plugin, is_reload, started, &local_error);
   g_ptr_array_remove (self->loading, plugin);
+
+  /* A loaded plugin keeps the description of the code that runs. */
+  if (!serving && is_reload)
+    ferry_plugin_set_manifest (plugin, g_steal_pointer (&previous));
 
   ferry_plugin_set_error (plugin, local_error);
   ferry_plugin_announce (plugin);

@@ -14,6 +14,7 @@ struct _FerryPluginHost
   GPtrArray *plugins;      /* (element-type FerryPlugin) (owned) the list model */
   GPtrArray *search_paths;
   GPtrArray *loading; /* (element-type FerryPlugin) each waits for the next, its dependency */
+  guint64 n_listed;   /* ever */
   gboolean watch;
 };
 

@@ -102,6 +102,7 @@ ferry_plugin_host_update (FerryPluginHost *self,
 
   if (belongs && !listed)
     {
+      plugin->serial = self->n_listed++;
       g_ptr_array_add (self->plugins, g_object_ref (plugin));
       g_list_model_items_changed (G_LIST_MODEL (self), self->plugins->len - 1, 0, 1);
     }

@@ -9,9 +9,9 @@ struct _FerryPlugin
 {
   GObject parent_instance;
 
-  FerryInstance *host; /* (owned) */
-  char *path;          /* absolute: the manifest, or the shared object if it has none */
-  guint64 serial;      /* the order in which plugins were listed */
+  FerryInstance *host;    /* (owned) */
+  char *path;             /* absolute: the manifest, or the shared object if it has none */
+  _Atomic guint64 serial; /* grows along the host's list; the highest until it is listed */
 
   /* The host's thread only */
   gboolean discovered;       /* it stays listed while it is not loaded */
@@ -35,6 +35,9 @@ FerryInstance *ferry_plugin_find_own_instance (FerryPlugin *self);
 
 /* The instance that takes the caller's calls, or NULL. With the lock held. */
 FerryInstance *ferry_plugin_find_callee (FerryPlugin *self);
+
+/* Takes @manifest. */
+void ferry_plugin_set_manifest (FerryPlugin *self, FerryManifest *manifest);
 
 /* Reads the manifest again. After a failure the old one stays. */
 gboolean ferry_plugin_read_manifest (FerryPlugin *self, GError **error);

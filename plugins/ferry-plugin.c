@@ -210,10 +210,9 @@ ferry_plugin_init (FerryPlugin *self)
   self->queue_limit = DEFAULT_QUEUE_LIMIT;
 }
 
-/* Takes @manifest. */
-static void
-set_manifest (FerryPlugin *self,
-              FerryManifest *manifest)
+void
+ferry_plugin_set_manifest (FerryPlugin *self,
+                           FerryManifest *manifest)
 {
   g_autoptr (FerryManifest) old = self->manifest;
   const gboolean changed[] = {
@@ -248,15 +247,14 @@ FerryPlugin *
 ferry_plugin_new (FerryInstance *host,
                   const char *path)
 {
-  static _Atomic guint64 n_plugins;
   FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
 
   self->host = ferry_instance_ref (host);
   self->path = g_strdup (path);
-  self->serial = atomic_fetch_add (&n_plugins, 1);
+  self->serial = G_MAXUINT64;
   self->scope = ferry_handle_new_child (host->scope, NULL);
   ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
-  set_manifest (self, ferry_manifest_new_for_name (path));
+  ferry_plugin_set_manifest (self, ferry_manifest_new_for_name (path));
 
   return self;
 }
@@ -270,7 +268,7 @@ ferry_plugin_read_manifest (FerryPlugin *self,
   if (manifest == NULL)
     return FALSE;
 
-  set_manifest (self, manifest);
+  ferry_plugin_set_manifest (self, manifest);
 
   return TRUE;
 }

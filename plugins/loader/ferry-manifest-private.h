@@ -24,6 +24,7 @@ FerryManifest *ferry_manifest_load (const char *path, GError **error);
 
 /* What the file's name alone tells. */
 FerryManifest *ferry_manifest_new_for_name (const char *path);
+FerryManifest *ferry_manifest_copy (const FerryManifest *self);
 void ferry_manifest_free (FerryManifest *self);
 
 /* The shared object of the plugin at @path, whether or not it exists. */

@@ -211,6 +211,20 @@ ferry_manifest_new_for_name (const char *path)
   return self;
 }
 
+FerryManifest *
+ferry_manifest_copy (const FerryManifest *self)
+{
+  FerryManifest *copy = g_new0 (FerryManifest, 1);
+
+  copy->id = g_strdup (self->id);
+  copy->name = g_strdup (self->name);
+  copy->description = g_strdup (self->description);
+  copy->version = g_strdup (self->version);
+  copy->dependencies = g_strdupv (self->dependencies);
+
+  return copy;
+}
+
 void
 ferry_manifest_free (FerryManifest *self)
 {

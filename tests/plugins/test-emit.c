@@ -122,6 +122,30 @@ test_blocking_at_home_on_an_emission (void **state)
   assert_error (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK);
 }
 
+static void
+test_outcomes_follow_a_list_that_has_changed (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryPlugin) returning = NULL;
+  g_autoptr (GPtrArray) outcomes = NULL;
+
+  rig_copy (rig, "stub", "libreturning.so");
+  returning = rig_try_load (rig, "libreturning.so", NULL);
+  rig_load (rig, "a", NULL);
+  rig_unload (rig, returning);
+  assert_true (ferry_plugin_host_load_plugin (rig->host, returning, NULL));
+
+  outcomes = iterate_for (ferry_plugin_host_emit (rig->host, "build", NULL, FERRY_FOREVER), NULL);
+  assert_int_equal (outcomes->len, 2);
+
+  for (guint i = 0; i < outcomes->len; i++)
+    {
+      g_autoptr (FerryPlugin) listed = g_list_model_get_item (G_LIST_MODEL (rig->host), i);
+
+      assert_ptr_equal (ferry_hook_outcome_get_plugin (outcomes->pdata[i]), listed);
+    }
+}
+
 int
 main (void)
 {
@@ -131,6 +155,7 @@ main (void)
     RIG_TEST_ON_BOTH (test_unloading_one_spares_the_rest),
     RIG_TEST_ON_BOTH (test_async_emission_and_its_cancellation),
     RIG_TEST (test_blocking_at_home_on_an_emission),
+    RIG_TEST (test_outcomes_follow_a_list_that_has_changed),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

@@ -81,6 +81,22 @@ test_old_code_serves_on_after_a_failure (void **state)
   assert_null (ferry_plugin_get_error (plugin));
 }
 
+static void
+test_old_code_keeps_its_description (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+
+  rig_write (rig, "a.plugin", "[Plugin]\nModule=b\nVersion=2\n", -1);
+  check_reload_fails (rig, plugin, FERRY_PLUGIN_ERROR_UNREADABLE);
+  assert_ptr_equal (ferry_plugin_host_find_plugin (rig->host, "a"), plugin);
+  assert_null (ferry_plugin_get_version (plugin));
+
+  rig_copy (rig, "stub-2", "libb.so");
+  assert_true (ferry_plugin_host_reload (rig->host, plugin, NULL));
+  assert_string_equal (ferry_plugin_get_version (plugin), "2");
+}
+
 static GVariant *
 get_handle (FerryCall *call,
             GVariant *args,
