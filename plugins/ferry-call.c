@@ -17,6 +17,9 @@
  * Since: 0.1
  */
 
+/* Nothing is mapped in the first page. */
+#define LOWEST_ADDRESS 4096
+
 #define BEHIND_CALLER                                                                    \
   "it waits for a hook call that is queued behind its own caller; have that caller use " \
   "ferry_call_defer(), or raise the limit with ferry_plugin_set_concurrency()"
@@ -99,20 +102,44 @@ answer (FerryCall *self,
   ferry_future_finish (&self->future, value, error);
 }
 
+/* A future's values have no type, but the way to free one betrays the likely slips, such as
+ * deferring to ferry_http_get() itself. Returns NULL for what may be a GVariant. */
+static const char *
+name_wrong_type (gpointer value,
+                 GDestroyNotify value_free)
+{
+  if (value == NULL || value == FERRY_NO_VALUE)
+    return NULL;
+  if (GPOINTER_TO_SIZE (value) < LOWEST_ADDRESS)
+    return "number";
+  if (value_free == g_object_unref)
+    return G_OBJECT_TYPE_NAME (value);
+  if (value_free == (GDestroyNotify) g_ptr_array_unref)
+    return "GPtrArray";
+  if (value_free == (GDestroyNotify) g_bytes_unref)
+    return "GBytes";
+  if (value_free == g_free || value_free == free)
+    return "string or a plain struct";
+
+  return NULL;
+}
+
 static void
 on_deferred_done (FerryWaiter *waiter)
 {
   FerryCall *self = FERRY_CONTAINER_OF (waiter, FerryCall, waiter);
   GError *error = NULL;
   gpointer value = ferry_future_take (self->deferred, &error);
+  GDestroyNotify value_free = self->deferred->result_free;
+  const char *wrong_type = name_wrong_type (value, value_free);
 
-  /* The likely slip is to defer to ferry_http_get() itself. */
-  if (value != NULL && self->deferred->result_free == g_object_unref)
+  if (wrong_type != NULL)
     {
       error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED,
-                           "Hook “%s” deferred to a future that yields a %s, not a GVariant",
-                           self->hook, G_OBJECT_TYPE_NAME (value));
-      g_clear_object (&value);
+                           "Hook “%s” deferred to a future that yields a %s, not a GVariant", self->hook, wrong_type);
+      if (value_free != NULL)
+        value_free (value);
+      value = NULL;
     }
 
   answer (self, value, error);

@@ -200,6 +200,18 @@ test_deferred_answers (void **state)
       deferred = ferry_spawn (handle, return_data, g_cancellable_new (), NULL, g_object_unref);
       assert_fails_with (ferry_plugin_call (plugin, "defer", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED,
                          "yields a GCancellable, not a GVariant");
+
+      deferred = ferry_plugin_host_emit (rig->host, "build", NULL, FERRY_FOREVER);
+      assert_fails_with (ferry_plugin_call (plugin, "defer", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "yields a GPtrArray,");
+
+      deferred = ferry_spawn (handle, return_data, g_bytes_new ("", 1), NULL, (GDestroyNotify) g_bytes_unref);
+      assert_fails_with (ferry_plugin_call (plugin, "defer", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "yields a GBytes,");
+
+      deferred = ferry_spawn (handle, return_data, g_strdup ("text"), NULL, g_free);
+      assert_fails_with (ferry_plugin_call (plugin, "defer", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "yields a string");
+
+      deferred = ferry_spawn (handle, return_data, GUINT_TO_POINTER (G_IO_OUT), NULL, NULL);
+      assert_fails_with (ferry_plugin_call (plugin, "defer", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "yields a number,");
     }
 }
 
