@@ -377,11 +377,14 @@ ferry_call_start (FerryPlugin *plugin,
 {
   g_autoptr (GVariant) sunk = args != NULL ? g_variant_ref_sink (args) : new_unit ();
   GError *error = NULL;
-  FerryCall *self;
+  FerryCall *self = NULL;
 
-  ferry_lock (&ferry_plugins_lock);
-  self = admit (plugin, to_host, hook, sunk, &error);
-  ferry_unlock (&ferry_plugins_lock);
+  if (ferry_plugins_check_process (&error))
+    {
+      ferry_lock (&ferry_plugins_lock);
+      self = admit (plugin, to_host, hook, sunk, &error);
+      ferry_unlock (&ferry_plugins_lock);
+    }
 
   if (self == NULL)
     {

@@ -234,12 +234,16 @@ ferry_plugin_host_emit (FerryPluginHost *self,
                         gint64 timeout_ms)
 {
   g_autoptr (GVariant) sunk = NULL;
+  GError *error = NULL;
   Emission *emission;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
   sunk = args != NULL ? g_variant_ref_sink (args) : NULL;
+  if (!ferry_plugins_check_process (&error))
+    return ferry_future_new_rejected (error);
+
   emission = ferry_future_new (&emission_class, (GDestroyNotify) g_ptr_array_unref);
   emission->outcomes = list_callees (self->instance, hook);
   emission->calls = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);

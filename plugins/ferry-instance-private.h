@@ -5,6 +5,7 @@
 #include "plugins/ferry-plugin-error.h"
 #include "plugins/loader/ferry-module-private.h"
 #include "runtime/future/ferry-work-private.h"
+#include "runtime/platform/ferry-process-private.h"
 #include "runtime/scope/ferry-handle-private.h"
 
 #define FERRY_DEACTIVATE_HOOK "deactivate"
@@ -13,9 +14,34 @@
  * deadlocks both cross from one plugin to another. No other lock is taken under it. */
 extern FerryLock ferry_plugins_lock;
 
+/* Comes before the lock, which the child of a fork may have inherited held. */
+static inline gboolean
+ferry_plugins_check_process (GError **error)
+{
+  if (!ferry_process_is_forked ())
+    return TRUE;
+
+  g_propagate_error (error, ferry_error_new_forked ());
+
+  return FALSE;
+}
+
+typedef struct _FerryInstance FerryInstance;
+
+/* Whom the watchdog names for a scope's work at home. */
 typedef struct
 {
-  char *name;
+  FerryInstance *instance;
+  GRefString *hook; /* NULL for work that no call started */
+} FerrySuspect;
+
+/* Has each turn of @scope's work at home timed, and reported if it takes too long. */
+void ferry_watchdog_watch (FerryHandle *scope, FerrySuspect *suspect);
+
+typedef struct
+{
+  GRefString *name;
+  FerrySuspect suspect;
   GVariantType *args_type;
   FerryHookMode mode;
   FerryHookFunc func;

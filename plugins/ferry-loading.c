@@ -221,6 +221,9 @@ ferry_plugin_host_load_plugin (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
+  if (!ferry_plugins_check_process (error))
+    return FALSE;
+
   return ferry_plugin_get_loaded (plugin) || start_all_or_none (self, plugin, FALSE, error);
 }
 
@@ -248,6 +251,9 @@ ferry_plugin_host_load (FerryPluginHost *self,
 
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (path != NULL, NULL);
+
+  if (!ferry_plugins_check_process (error))
+    return NULL;
 
   absolute = g_canonicalize_filename (path, NULL);
   g_set_object (&plugin, ferry_plugin_host_find_path (self, absolute));
@@ -281,6 +287,9 @@ ferry_plugin_host_reload (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
+  if (!ferry_plugins_check_process (error))
+    return FALSE;
+
   if (!ferry_plugin_get_loaded (plugin))
     {
       g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED,
@@ -313,8 +322,13 @@ FerryFuture *
 ferry_plugin_host_unload (FerryPluginHost *self,
                           FerryPlugin *plugin)
 {
+  GError *error = NULL;
+
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, NULL);
+
+  if (!ferry_plugins_check_process (&error))
+    return ferry_future_new_rejected (error);
 
   return ferry_unload_new (ferry_instance_stop_all (plugin));
 }

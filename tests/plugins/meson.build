@@ -9,7 +9,7 @@ rig_dep = declare_dependency(
   link_args: '-rdynamic',
 )
 
-foreach name : ['calls', 'dependencies', 'emit', 'loading', 'manifests', 'queue', 'races', 'reload', 'unload']
+foreach name : ['calls', 'dependencies', 'emit', 'guest', 'loading', 'manifests', 'queue', 'races', 'reload', 'unload']
   test_programs += {
     'name': 'plugin-' + name,
     'sources': files('test-@0@.c'.format(name)),
