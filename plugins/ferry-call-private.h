@@ -15,6 +15,7 @@ struct _FerryCall
   FerryInstance *owner;  /* (owned) the plugin that is called, or that calls the host */
   FerryHandle *scope;    /* (owned) */
   char *hook;
+  FerrySuspect *suspect; /* the hook's */
   FerryHookMode mode;
   FerryHookFunc func;
   gpointer data;
@@ -52,6 +53,3 @@ void ferry_call_queue_make_room (FerryCallQueue *self);
 
 /* Notes that @caller waits for @call, or has deferred to it. Returns whether that wait could never end. */
 gboolean ferry_call_note_wait (FerryCall *caller, FerryCall *call);
-
-/* Runs one turn of a call's work on the home loop, and reports it if it takes too long. */
-void ferry_watchdog_run (FerryRunnable *runnable);

@@ -258,7 +258,7 @@ static const FerryFutureClass call_class = {
 static FerryCall *
 call_new (FerryInstance *callee,
           FerryInstance *owner,
-          const FerryHook *hook,
+          FerryHook *hook,
           GVariant *args)
 {
   FerryCall *self = ferry_future_new (&call_class, NULL);
@@ -267,6 +267,7 @@ call_new (FerryInstance *callee,
   self->callee = ferry_instance_ref (callee);
   self->owner = ferry_instance_ref (owner);
   self->hook = g_strdup (hook->name);
+  self->suspect = &hook->suspect;
   self->mode = hook->mode;
   self->func = hook->func;
   self->data = hook->data;
@@ -283,6 +284,7 @@ launch (FerryCall *self)
   FerryWork *work;
 
   self->scope = ferry_handle_new_child (self->owner->scope, NULL);
+  ferry_watchdog_watch (self->scope, self->suspect);
   ferry_future_set_name (&self->future, self->hook);
 
   if (!ferry_future_enter (&self->future, self->owner->scope, &error))
@@ -292,9 +294,6 @@ launch (FerryCall *self)
     }
 
   work = ferry_work_new (work_classes[self->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
-  if (ferry_hook_mode_is_at_home (self->mode))
-    work->waker.runnable.run = ferry_watchdog_run;
-
   self->work = &work->future;
   ferry_future_set_name (self->work, self->hook);
   ferry_work_enter (work, self->scope);

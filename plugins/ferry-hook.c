@@ -18,7 +18,7 @@ ferry_hook_free (FerryHook *self)
     self->data_free (self->data);
 
   g_variant_type_free (self->args_type);
-  g_free (self->name);
+  g_ref_string_release (self->name);
   g_free (self);
 }
 
@@ -43,13 +43,14 @@ ferry_instance_add_hook (FerryInstance *self,
 
   hook = g_new (FerryHook, 1);
   *hook = (FerryHook){
-    .name = g_strdup (name),
+    .name = g_ref_string_new (name),
     .args_type = g_variant_type_new (args_type != NULL ? args_type : "*"),
     .mode = mode,
     .func = func,
     .data = data,
     .data_free = data_free,
   };
+  hook->suspect = (FerrySuspect){ self, hook->name };
 
   ferry_lock (&ferry_plugins_lock);
   if (self != NULL && self->state != FERRY_INSTANCE_ENDED)

@@ -76,8 +76,6 @@ typedef enum
  *  2. @state only grows. It passes DRAINING and CLOSED only with no dependents and not @activating,
  *     except that a closing outer scope moves it straight to CLOSING.
  *  3. Hooks are freed only on the way to ENDED, when no call can start. */
-typedef struct _FerryInstance FerryInstance;
-
 struct _FerryInstance
 {
   FerryWork work;
@@ -86,6 +84,7 @@ struct _FerryInstance
   FerryModule *module; /* NULL for a host */
   FerryHandle *scope;  /* (owned) */
   char *label;         /* for messages: "Plugin “id”" or "The host" */
+  FerrySuspect suspect;
   FerryWaiter deactivated;
   FerryFuture *deactivation;
   FerryWaiter closed;

@@ -351,6 +351,8 @@ ferry_instance_new_for_plugin (FerryInstance *host,
   self->host = ferry_instance_ref (host);
   self->module = module;
   self->activating = TRUE;
+  self->suspect.instance = self;
+  ferry_watchdog_watch (self->scope, &self->suspect);
 
   ferry_lock (&ferry_plugins_lock);
   g_ptr_array_add (plugin->instances, self);

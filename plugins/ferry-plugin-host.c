@@ -135,6 +135,8 @@ ferry_plugin_host_report_stall (FerryPluginHost *self,
 {
   if (g_signal_has_handler_pending (self, stalled_signal, 0, TRUE))
     g_signal_emit (self, stalled_signal, 0, plugin, hook, ms);
+  else if (hook == NULL)
+    g_message ("Plugin “%s” held the main loop for %" G_GINT64_FORMAT " ms", ferry_plugin_get_id (plugin), ms);
   else if (plugin != NULL)
     g_message ("Hook “%s” of plugin “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
   else
@@ -313,11 +315,12 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    * FerryPluginHost::stalled:
    * @self: the host
    * @plugin: (nullable): whose hook it was, or `NULL` for the host's own
-   * @hook: the hook's name
+   * @hook: (nullable): the hook's name, or `NULL` for work of the plugin's that belongs to no call
    * @ms: for how long it held the loop
    *
    * Emitted when a hook gives the main loop back after holding it for
    * [property@Ferry.PluginHost:stall-threshold-ms] or longer. With no handler, a message is logged.
+   * Deliveries and local tasks count as part of the hook in whose call's scope they run.
    *
    * Since: 0.1
    */

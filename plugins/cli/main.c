@@ -135,7 +135,9 @@ on_stalled (FerryPluginHost *host,
             gint64 ms,
             gpointer data)
 {
-  if (plugin != NULL)
+  if (hook == NULL)
+    print_notice ("Plugin “%s” held the main loop for %" G_GINT64_FORMAT " ms", ferry_plugin_get_id (plugin), ms);
+  else if (plugin != NULL)
     print_notice ("Hook “%s” of “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
 }
 

@@ -56,6 +56,8 @@ ferry_work_new (const FerryWorkClass *klass,
   self->home = ferry_handle_ref_home (handle);
   if (klass->future_class.at_home)
     {
+      if (handle->turn_taker.run != NULL)
+        self->waker.runnable.run = handle->turn_taker.run;
       self->waker.loop = ferry_home_get_loop (self->home);
       atomic_init (&self->waiting_in, &ferry_wait_for_turn);
     }

@@ -13,6 +13,13 @@ typedef enum
   FERRY_SCOPE_CLOSED,
 } FerryScopeState;
 
+/* Takes the turns of a scope's work at home, and must call the run function of the work's class. */
+typedef struct
+{
+  void (*run) (FerryRunnable *runnable); /* NULL for none */
+  gpointer data;                         /* valid until the scope has closed */
+} FerryTurnTaker;
+
 /* A node of the scope tree. Work and children hold references to it; its parent does not.
  *
  *  1. One process-wide tree lock guards the shape of every tree, and is taken before any @lock.
@@ -24,9 +31,10 @@ typedef enum
  *     progress. It becomes CLOSED when it is not busy and its own close was asked for. */
 struct _FerryHandle
 {
-  FerryHandle *parent; /* (owned) NULL for a runtime's root */
-  FerryCore *core;     /* owned by the root */
-  FerryHome *home;     /* (owned) NULL for a root */
+  FerryHandle *parent;       /* (owned) NULL for a runtime's root */
+  FerryCore *core;           /* owned by the root */
+  FerryHome *home;           /* (owned) NULL for a root */
+  FerryTurnTaker turn_taker; /* set before the scope is used; children with the same home inherit it */
   _Atomic FerryScopeState state;
 
   /* Under the tree lock */

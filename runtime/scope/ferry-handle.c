@@ -50,6 +50,8 @@ ferry_handle_new_child (FerryHandle *parent,
   if (!ferry_process_is_forked ())
     {
       self->home = home != NULL ? ferry_home_ref (home) : ferry_handle_ref_home (parent);
+      if (self->home == parent->home)
+        self->turn_taker = parent->turn_taker;
       ferry_tree_attach (self);
     }
 

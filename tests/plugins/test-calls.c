@@ -491,7 +491,7 @@ note_stall (FerryPluginHost *host,
             gpointer data)
 {
   g_assert_cmpint (ms, >=, 12);
-  journal_add ("%s.%s", plugin != NULL ? ferry_plugin_get_id (plugin) : "host", hook);
+  journal_add ("%s.%s", plugin != NULL ? ferry_plugin_get_id (plugin) : "host", hook != NULL ? hook : "none");
 }
 
 static void
@@ -519,6 +519,60 @@ test_watchdog_names_who_held_the_loop (void **state)
   g_object_set (rig->host, "stall-threshold-ms", (gint64) 100000, NULL);
   assert_answers (ferry_plugin_call_host (plugin, "hog", NULL), "()");
   assert_journal ("");
+}
+
+static gpointer
+hog_in_task (gpointer event,
+             GError **error)
+{
+  hog (NULL, NULL, NULL, error);
+
+  return signal_event (event, error);
+}
+
+static void
+hog_in_delivery (gpointer value,
+                 const GError *error,
+                 gpointer event)
+{
+  hog_in_task (event, NULL);
+}
+
+static GVariant *
+start_hogs (FerryCall *call,
+            GVariant *args,
+            gpointer event,
+            GError **error)
+{
+  ferry_future_unref (ferry_spawn_local (NULL, hog_in_task, event, NULL, NULL));
+  ferry_deliver (NULL, ferry_sleep (NULL, 0), hog_in_delivery, event, NULL);
+
+  return NULL;
+}
+
+static void
+test_watchdog_names_who_started_the_work (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+  g_autoptr (FerryScope) account = ferry_scope_new (ferry_plugin_get_handle (plugin));
+  Event hogged = { 0 };
+
+  g_signal_connect (rig->host, "stalled", G_CALLBACK (note_stall), NULL);
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) 10, NULL);
+
+  ferry_plugin_add_hook (plugin, "start", NULL, FERRY_HOOK_MODE_BLOCKING, start_hogs, &hogged, NULL);
+  assert_answers (ferry_plugin_call (plugin, "start", NULL), "()");
+  iterate_until (hogged.count == 2);
+  assert_journal ("a.start a.start");
+
+  assert_yields (ferry_spawn_local (ferry_scope_get_handle (account), hog_in_task, &hogged, NULL, NULL), &hogged);
+  assert_journal ("a.none");
+
+  assert_yields (ferry_spawn_local (rig->fixture->handle, hog_in_task, &hogged, NULL, NULL), &hogged);
+  assert_journal ("");
+
+  g_object_set (rig->host, "stall-threshold-ms", (gint64) FERRY_FOREVER, NULL);
 }
 
 static void
@@ -559,6 +613,7 @@ main (void)
     RIG_TEST_ON_BOTH (test_async_streaming_calls),
     RIG_TEST_ON_BOTH (test_hooks_of_the_host),
     RIG_TEST (test_watchdog_names_who_held_the_loop),
+    RIG_TEST (test_watchdog_names_who_started_the_work),
     RIG_TEST (test_host_in_a_foreign_loop),
   };
 
