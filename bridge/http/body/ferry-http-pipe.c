@@ -101,12 +101,19 @@ unlock_and_wake (FerryHttpPipe *self,
 }
 
 static gsize
+wrap (FerryHttpPipe *self,
+      gsize position)
+{
+  return position < self->capacity ? position : position - self->capacity;
+}
+
+static gsize
 find_write_position (FerryHttpPipe *self)
 {
   if (self->size == 0)
     self->start = 0;
 
-  return (self->start + self->size) % self->capacity;
+  return wrap (self, self->start + self->size);
 }
 
 gboolean
@@ -250,7 +257,7 @@ ferry_http_pipe_consume (FerryHttpPipe *self,
     return;
 
   ferry_lock (&self->lock);
-  self->start = (self->start + size) % self->capacity;
+  self->start = wrap (self, self->start + size);
   self->size -= size;
   unlock_and_wake (self, is_half_free (self));
 }

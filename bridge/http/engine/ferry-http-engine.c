@@ -184,11 +184,13 @@ run_turn (FerryRunnable *runnable)
   guint n_batch = 0;
   guint total, per_host;
   gboolean must_shut;
-  FerryLink *link;
 
   ferry_lock (&self->lock);
-  while (n_batch < MAX_BATCH && (link = ferry_list_first (&self->inbox)) != NULL)
+  FERRY_LIST_FOREACH (link, &self->inbox)
     {
+      if (n_batch == MAX_BATCH)
+        break;
+
       batch[n_batch++] = FERRY_CONTAINER_OF (link, FerryHttpTransfer, inbox_link);
       ferry_link_remove (link);
     }

@@ -6,6 +6,7 @@
 
 #include "bridge/http/ferry-http-error-private.h"
 #include "bridge/http/ferry-http-response-private.h"
+#include "runtime/ferry-error.h"
 
 static _Atomic guint64 *
 get_counter (FerryHttpTransfer *self)
@@ -121,7 +122,7 @@ try_next_proxy (FerryHttpTransfer *self,
 {
   if (self->state != FERRY_HTTP_STATE_EXCHANGING || self->exchange.is_connected ||
       self->route == NULL || self->route[self->route_index] == NULL || self->route[self->route_index + 1] == NULL ||
-      !(error->domain == FERRY_HTTP_ERROR || g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT)))
+      g_error_matches (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES))
     return FALSE;
 
   connect_again (self);
