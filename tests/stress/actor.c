@@ -5,6 +5,13 @@
 #define MAX_STEPS 4
 #define GROUP_SIZE 3
 
+void
+world_note_exit (World *self)
+{
+  if (atomic_fetch_sub_explicit (&self->n_actors, 1, memory_order_relaxed) == 1)
+    g_main_context_wakeup (self->context);
+}
+
 static gboolean
 may_block (Actor *self)
 {
@@ -53,9 +60,7 @@ actor_free (gpointer data)
     self->prop_free (self->prop);
   g_rand_free (self->dice);
   entry_note_data_free (self->entry);
-
-  if (atomic_fetch_sub_explicit (&self->world->n_actors, 1, memory_order_relaxed) == 1)
-    g_main_context_wakeup (NULL);
+  world_note_exit (self->world);
 }
 
 FerryFuture *
@@ -211,8 +216,7 @@ parcel_free (gpointer data)
 
   g_assert_true (actor_is_rough (&parcel->receiver) || peek (&parcel->receiver.entry->n_runs) == 1);
   entry_note_data_free (parcel->receiver.entry);
-  atomic_fetch_sub_explicit (&parcel->receiver.world->n_actors, 1, memory_order_relaxed);
-  g_main_context_wakeup (NULL);
+  world_note_exit (parcel->receiver.world);
 }
 
 static void
@@ -445,6 +449,14 @@ step_run_shielded (Actor *self)
 }
 
 static void
+step_dump (Actor *self)
+{
+  g_autofree char *dump = ferry_handle_dump (self->world->root->handle);
+
+  g_assert_true (g_str_has_prefix (dump, "scope"));
+}
+
+static void
 step_cancel (Actor *self)
 {
   if (one_in (self->dice, 8))
@@ -491,6 +503,8 @@ actor_play (Actor *self)
     { step_yield },
     { step_hold_permits },
     { step_run_shielded },
+    { step_call_gio },
+    { step_dump },
     { step_cancel, .rough = TRUE },
     { step_close_shared_scope, .rough = TRUE },
     { step_shut_down, .rough = TRUE },
@@ -502,6 +516,7 @@ actor_play (Actor *self)
     { step_wait_for_promise, .spawns = TRUE },
     { step_wait_for_descriptor, .spawns = TRUE },
     { step_block_in_place, .spawns = TRUE },
+    { step_read_stream, .spawns = TRUE },
     { step_use_queue, .spawns = TRUE },
     { step_use_broadcast, .spawns = TRUE },
     { step_use_own_scope, .spawns = TRUE, .rough = TRUE },

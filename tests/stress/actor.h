@@ -24,7 +24,9 @@ typedef struct
 {
   Mood mood;
   FerryRuntime *runtime;
-  Area *root;
+  GMainContext *context; /* the home thread's */
+  FerryScope *top;       /* it has the home of all the rest */
+  Area *root;            /* of @top */
   FerryScope *scopes[N_SHARED_SCOPES];
   Area *areas[N_SHARED_SCOPES];
   GCancellable *cancellable;
@@ -64,6 +66,9 @@ struct _Actor
   GDestroyNotify prop_free;
 };
 
+/* Counts an actor or a delivery out, and lets the home thread see that. */
+void world_note_exit (World *self);
+
 /* Takes a few steps. */
 void actor_play (Actor *self);
 
@@ -79,11 +84,13 @@ Area *actor_pick_area (Actor *self);
 /* Checks that the mood explains @error, and clears it. Returns TRUE if there was none. */
 gboolean actor_accept (Actor *self, GError **error);
 
-/* The steps of channel-steps.c and http-steps.c. */
+/* The steps that have files of their own. */
 void step_use_queue (Actor *self);
 void step_use_broadcast (Actor *self);
 void step_hold_permits (Actor *self);
 void step_wait_for_descriptor (Actor *self);
+void step_call_gio (Actor *self);
+void step_read_stream (Actor *self);
 void step_transfer (Actor *self);
 
 static inline gboolean

@@ -14,7 +14,7 @@ rounds_dep = declare_dependency(sources: files('rounds.c'), link_with: libferry_
 
 test_programs += {
   'name': 'mix',
-  'sources': files('test-mix.c', 'actor.c', 'channel-steps.c', 'http-steps.c', 'ledger.c'),
+  'sources': files('test-mix.c', 'actor.c', 'channel-steps.c', 'gio-steps.c', 'http-steps.c', 'ledger.c'),
   'suite': 'stress',
   'library': rounds_dep,
   'dependencies': test_servers_dep,

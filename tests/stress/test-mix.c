@@ -10,6 +10,8 @@
 #include "tests/stress/actor.h"
 #include "tests/support/servers/servers.h"
 
+#include <glib-unix.h>
+
 #define N_ROUNDS 100
 #define MAX_THREADS 3
 #define DEPTH 3
@@ -26,21 +28,45 @@ drive (gpointer data)
 
   actor_play (actor);
   actor_play (actor);
-  atomic_fetch_sub_explicit (&actor->world->n_actors, 1, memory_order_relaxed);
-  g_main_context_wakeup (NULL);
+  world_note_exit (actor->world);
   return NULL;
 }
 
+static gboolean
+dispatch_scope (int fd,
+                GIOCondition condition,
+                gpointer scope)
+{
+  ferry_scope_dispatch (scope);
+  return G_SOURCE_CONTINUE;
+}
+
+static FerryScope *
+new_pollable_scope (World *world)
+{
+  FerryScope *scope = ferry_scope_new_pollable (ferry_runtime_get_handle (world->runtime), NULL);
+  g_autoptr (GSource) source = g_unix_fd_source_new (ferry_scope_get_fd (scope), G_IO_IN);
+
+  g_source_set_callback (source, G_SOURCE_FUNC (dispatch_scope), scope, NULL);
+  g_source_attach (source, world->context);
+  return scope;
+}
+
+/* The home is the default context, one that goes with the round, or a descriptor that such a one watches. */
 static void
 world_init (World *world,
             GRand *dice,
             Mood mood)
 {
   static const guint keep_alives_ms[] = { 0, 1, 600000 };
+  guint home_kind = roll (dice, 3);
+  GMainContext *context = home_kind == 0 ? g_main_context_ref (g_main_context_default ()) : g_main_context_new ();
   GError *error = NULL;
 
+  g_main_context_push_thread_default (context);
   *world = (World){
     .mood = mood,
+    .context = context,
     .runtime = ferry_runtime_new (&error,
                                   "current-thread", one_in (dice, 4),
                                   "workers", 1 + roll (dice, 3),
@@ -61,7 +87,9 @@ world_init (World *world,
       world->echo_url = nginx_url (NGINX_HTTP, "/echo");
     }
 
-  world->root = area_new (NULL, ferry_runtime_get_handle (world->runtime));
+  world->top = home_kind == 2 ? new_pollable_scope (world) : ferry_scope_new (ferry_runtime_get_handle (world->runtime));
+  world->root = area_new (NULL, ferry_scope_get_handle (world->top));
+  g_main_context_pop_thread_default (context);
 
   for (guint i = 0; i < N_SHARED_SCOPES; i++)
     {
@@ -93,7 +121,9 @@ world_clear (World *world)
 
   ferry_semaphore_unref (world->semaphore);
   g_object_unref (world->cancellable);
+  g_object_unref (world->top);
   g_object_unref (world->runtime);
+  g_main_context_unref (world->context);
 }
 
 /* What a host does in its unload callback. */
@@ -137,7 +167,7 @@ play (guint32 seed,
     if (turn == shutdown_turn)
       shut_a_scope_down_at_home (&world, dice);
     else
-      g_main_context_iteration (NULL, TRUE);
+      g_main_context_iteration (world.context, TRUE);
 
   for (guint i = 0; i < n_threads; i++)
     {
@@ -157,7 +187,6 @@ play (guint32 seed,
   }                                       \
   static void name (void **state)         \
   {                                       \
-    g_main_context_default ();            \
     play_rounds (N_ROUNDS, name##_round); \
   }
 
@@ -177,7 +206,6 @@ transfers_lose_nothing (void **state)
   guint32 *numbers;
 
   nginx_url (NGINX_HTTP, "/");
-  g_main_context_default ();
 
   numbers = g_malloc (BIG_BODY_SIZE);
   for (guint32 i = 0; i < BIG_BODY_SIZE / sizeof *numbers; i++)
@@ -199,6 +227,10 @@ main (int argc,
     TEST (refused_threads_and_stacks_lose_nothing),
     TEST (transfers_lose_nothing),
   };
+
+  /* GLib keeps a descriptor for each of these. */
+  g_main_context_default ();
+  g_type_ensure (G_TYPE_TASK);
 
   cmocka_set_test_filter (argv[1]);
   return cmocka_run_group_tests (tests, NULL, NULL);
