@@ -538,6 +538,9 @@ ferry_http_client_download_async (FerryHttpClient *self,
   g_return_if_fail (G_IS_FILE (target));
 
   task = g_task_new (self, cancellable, callback, user_data);
+
+  /* Once the target has been replaced, a cancellation is too late. */
+  g_task_set_check_cancellable (task, FALSE);
   if (!g_task_return_error_if_cancelled (task))
     ferry_future_return_to_gtask (ferry_http_download (self->handle, self, request, target), task);
 }

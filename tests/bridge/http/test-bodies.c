@@ -335,6 +335,29 @@ test_download (void **state)
 }
 
 static void
+test_download_that_is_cancelled_too_late (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (GFile) target = g_file_new_for_path (scratch_file (lasting ("late-%d", f->current_thread)));
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (FerryHttpResponse) response = NULL;
+  g_autoptr (GAsyncResult) result = NULL;
+  g_autoptr (GError) error = NULL;
+
+  script_add (script, REPLY_OK, THEN_CLOSE);
+  ferry_http_client_download_async (client, GET (script_get_url (script)), target, cancellable, store_result, &result);
+  iterate_until (g_file_query_exists (target, NULL));
+
+  /* An error would say that the target is as it was. */
+  g_cancellable_cancel (cancellable);
+  response = ferry_http_client_download_finish (client, wait_for_result (&result), &error);
+  assert_no_error (error);
+  assert_non_null (response);
+}
+
+static void
 test_upload_sources (void **state)
 {
   Fixture *f = *state;
@@ -482,6 +505,7 @@ main (void)
     TEST_ON_BOTH (test_events_end_with_the_receiver),
     TEST_ON_MULTI_THREAD (test_bad_event_streams),
     TEST_ON_BOTH (test_download),
+    TEST_ON_BOTH (test_download_that_is_cancelled_too_late),
     TEST_ON_MULTI_THREAD (test_upload_sources),
     TEST_ON_MULTI_THREAD (test_upload_that_waits_for_its_source),
     TEST_ON_MULTI_THREAD (test_upload_from_a_full_pool),
