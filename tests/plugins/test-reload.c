@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #include "tests/plugins/rig.h"
 
@@ -243,6 +244,33 @@ test_watch_follows_each_way_of_rebuilding (void **state)
   g_object_set (rig->host, "watch", FALSE, NULL);
 }
 
+static void
+test_watch_follows_a_link_to_the_build (void **state)
+{
+  Rig *rig = *state;
+  g_autofree char *link = rig_path (rig, "liba.so");
+  g_autofree char *staged = rig_path (rig, "staged");
+  g_autoptr (FerryPlugin) plugin = NULL;
+
+  rig_copy (rig, "stub", "debug/liba.so");
+  assert_int_equal (symlink ("debug/liba.so", link), 0);
+  plugin = rig_try_load (rig, "liba.so", NULL);
+  g_object_set (rig->host, "watch", TRUE, NULL);
+
+  rig_copy (rig, "stub-2", "debug/liba.so");
+  iterate_until (get_build (plugin) == 2);
+
+  rig_copy (rig, "stub", "release/liba.so");
+  assert_int_equal (symlink ("release/liba.so", staged), 0);
+  assert_int_equal (g_rename (staged, link), 0);
+  iterate_until (get_build (plugin) == 1);
+
+  rig_copy (rig, "stub-2", "release/liba.so");
+  iterate_until (get_build (plugin) == 2);
+
+  g_object_set (rig->host, "watch", FALSE, NULL);
+}
+
 int
 main (void)
 {
@@ -255,6 +283,7 @@ main (void)
     RIG_TEST (test_static_types_need_a_restart),
     RIG_TEST (test_two_plugins_may_name_their_types_alike),
     RIG_TEST (test_watch_follows_each_way_of_rebuilding),
+    RIG_TEST (test_watch_follows_a_link_to_the_build),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);
