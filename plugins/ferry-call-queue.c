@@ -118,8 +118,8 @@ ferry_call_queue_make_room (FerryCallQueue *self)
     ferry_future_cancel (calls->pdata[i]);
 }
 
-/* Whether @call cannot end while @caller waits. A wait that ends either finds its future
- * done or cancels it, so a call that is neither is still being waited for. With the lock held. */
+/* Whether @call cannot end while @caller waits. A wait that ends finds its future done, cancels it
+ * or marks its waiter as MOVED_ON. With none of these, it is still under way. With the lock held. */
 static gboolean
 is_stuck (FerryCall *call,
           FerryCall *caller,
@@ -148,7 +148,8 @@ is_stuck (FerryCall *call,
     }
   else
     {
-      stuck = call->awaited != NULL && is_stuck (call->awaited, caller, search);
+      stuck = call->awaited != NULL && !ferry_future_has_flag (call->work, FERRY_FUTURE_MOVED_ON) &&
+              is_stuck (call->awaited, caller, search);
     }
 
   call->was_stuck = stuck;
@@ -167,6 +168,7 @@ ferry_call_note_wait (FerryCall *caller,
   ferry_lock (&ferry_plugins_lock);
   stuck = is_stuck (call, caller, ++n_searches);
   earlier = caller->awaited;
+  atomic_fetch_and (&caller->work->flags, ~(guint) FERRY_FUTURE_MOVED_ON);
   caller->awaited = stuck ? NULL : (FerryCall *) ferry_future_ref (&call->future);
   ferry_unlock (&ferry_plugins_lock);
 

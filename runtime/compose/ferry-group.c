@@ -2,6 +2,9 @@
 
 #include "runtime/compose/ferry-group-private.h"
 
+#include "runtime/future/ferry-work-private.h"
+#include "runtime/wait/ferry-frame-private.h"
+
 typedef struct _Group Group;
 
 typedef struct
@@ -221,4 +224,18 @@ ferry_group_new (FerryGroupKind kind,
 
   stop_watching_if_second (self);
   return &self->future;
+}
+
+void
+ferry_group_note_moved_on (void)
+{
+  FerryFrame *frame = ferry_frame_get_waiting ();
+  FerryWork *work;
+
+  if (frame == NULL)
+    return;
+
+  work = frame->lender != NULL ? frame->lender : frame->work;
+  if (!ferry_future_has_flag (&work->future, FERRY_FUTURE_MOVED_ON))
+    atomic_fetch_or (&work->future.flags, FERRY_FUTURE_MOVED_ON);
 }

@@ -2,7 +2,7 @@
 
 #include "runtime/compose/ferry-join-set.h"
 
-#include "runtime/future/ferry-future-private.h"
+#include "runtime/compose/ferry-group-private.h"
 
 /**
  * FerryJoinSet: (skip)
@@ -340,6 +340,7 @@ ferry_join_set_next (FerryJoinSet *self,
   g_return_val_if_fail (error == NULL || *error == NULL, NULL);
 
   take_next (self, &site, &future, error);
+  ferry_group_note_moved_on ();
   return future;
 }
 

@@ -100,6 +100,8 @@ ferry_select (FerryFuture **futures,
   if (ferry_wait_and_take (&site, watch_any (futures, n_futures), NULL, FERRY_FOREVER, error) != NULL)
     picked = pick_done (futures, n_futures, flags);
 
+  ferry_group_note_moved_on ();
+
   for (gsize i = 0; i < n_futures; i++)
     {
       if (picked < 0)

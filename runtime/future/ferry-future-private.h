@@ -41,12 +41,13 @@ typedef enum
   FERRY_FUTURE_CLAIMED = 1 << 3,
   FERRY_FUTURE_SHIELDED = 1 << 4,  /* started under a shield: its scope does not cancel it */
   FERRY_FUTURE_ABANDONED = 1 << 5, /* passive, and cancelled by its release: nobody will see the outcome */
+  FERRY_FUTURE_MOVED_ON = 1 << 6,  /* its work has left a wait for one of several futures, and the rest run on */
 } FerryFutureFlags;
 
 /* A future is born with two references: the caller's, and the work's, which
  * ferry_future_finish() drops.
  *
- *  1. Flags change by atomic read-modify-write, and only SHIELDED is ever cleared.
+ *  1. Flags change by atomic read-modify-write, and only SHIELDED and MOVED_ON are ever cleared.
  *  2. The outcome is stored before DONE (release) and read after it (acquire) by
  *     its one taker.
  *  3. DONE is set under @lock, so a waiter either sees it or is notified.

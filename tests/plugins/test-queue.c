@@ -198,6 +198,71 @@ test_waiting_behind_oneself_through_the_host (void **state)
   assert_fails (ferry_plugin_call (plugin, "start", NULL), FERRY_ERROR, FERRY_ERROR_DEADLOCK);
 }
 
+typedef struct
+{
+  Gate gate;
+  FerryFuture *loser;
+} Choice;
+
+/* Waits for the host or a timer, and keeps its turn after the timer has won. */
+static GVariant *
+choose_and_go_on (FerryCall *call,
+                  GVariant *use_set,
+                  gpointer data,
+                  GError **error)
+{
+  g_autoptr (FerryJoinSet) set = ferry_join_set_new ();
+  Choice *choice = data;
+  FerryFuture *futures[2];
+
+  choice->loser = ferry_plugin_call_host (ferry_call_get_plugin (call), "echo", NUMBER (1));
+  futures[0] = ferry_future_ref (choice->loser);
+  futures[1] = ferry_sleep (NULL, 20);
+
+  if (g_variant_get_boolean (use_set))
+    {
+      ferry_join_set_add (set, futures[0]);
+      ferry_join_set_add (set, futures[1]);
+      ferry_future_unref (ferry_join_set_next (set, NULL));
+      ferry_join_set_detach_all (set);
+    }
+  else
+    {
+      g_assert_cmpint (ferry_select (futures, 2, FERRY_SELECT_NONE, NULL), ==, 1);
+    }
+
+  pass_gate (&choice->gate, error);
+
+  return NULL;
+}
+
+static void
+test_wait_that_is_over_is_no_deadlock (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+
+  ferry_plugin_add_hook (plugin, "echo", NULL, FERRY_HOOK_MODE_BLOCKING, hook_echo, NULL, NULL);
+  ferry_plugin_host_add_hook (rig->host, "echo", NULL, FERRY_HOOK_MODE_LOCAL, await_echo, plugin, NULL);
+
+  for (int use_set = 0; use_set < 2; use_set++)
+    {
+      Choice choice = { 0 };
+      FerryFuture *call;
+
+      ferry_plugin_add_hook (plugin, "choose", "b", FERRY_HOOK_MODE_BLOCKING, choose_and_go_on, &choice, NULL);
+      call = ferry_plugin_call (plugin, "choose", g_variant_new_boolean (use_set));
+      event_wait (&choice.gate.entered, 1);
+
+      /* Only now does the host's hook run, and queue a call behind the one that chose. */
+      iterate_pending ();
+      event_signal (&choice.gate.open);
+
+      assert_answers (call, "()");
+      assert_answers (choice.loser, "1");
+    }
+}
+
 static void
 test_host_hooks_have_a_limit_of_their_own (void **state)
 {
@@ -295,6 +360,7 @@ main (void)
     RIG_TEST_ON_BOTH (test_waiting_behind_oneself_is_refused),
     RIG_TEST_ON_BOTH (test_waiting_behind_oneself_through_the_host),
     RIG_TEST_ON_BOTH (test_full_pool_behind_calls_that_need_a_thread),
+    RIG_TEST (test_wait_that_is_over_is_no_deadlock),
     RIG_TEST (test_host_hooks_have_a_limit_of_their_own),
     RIG_TEST_ON_BOTH (test_blocking_at_home_on_a_hook_that_runs_there),
   };
