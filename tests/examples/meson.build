@@ -14,8 +14,10 @@ example_env = {
   'GDK_DEBUG': 'gl-disable',
   'GSK_RENDERER': 'cairo',
   'GTK_A11Y': 'none',
+  'HOME': meson.current_build_dir(),
   'LC_ALL': 'C.UTF-8',
   'NO_AT_BRIDGE': '1',
+  'XDG_CONFIG_HOME': meson.current_build_dir(),
   'no_proxy': '*',
 }
 

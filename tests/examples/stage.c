@@ -23,7 +23,6 @@ stage_setup (void **state)
 {
   stage.home = g_dir_make_tmp ("ferry-example-XXXXXX", NULL);
   assert_non_null (stage.home);
-  g_setenv ("HOME", stage.home, TRUE);
 
   stage_assume ("");
   return harness_setup (state);

@@ -9,7 +9,7 @@ typedef struct
 {
   Child *server; /* ferry-demo-server --log */
   const char *url;
-  char *home; /* an empty folder, which is also $HOME */
+  char *home; /* an empty folder */
 } Stage;
 
 extern Stage stage;
