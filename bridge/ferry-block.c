@@ -86,7 +86,7 @@ ferry_block_on_timeout (FerryHandle *handle,
  *
  * In a task, runs @func on the blocking pool with the task's scope and
  * cancellation, while the worker goes on with its other tasks. Anywhere else it
- * is a plain call.
+ * is a plain call, so any thread may make it.
  *
  * The task stays suspended until @func returns, even if it is cancelled; it then
  * fails with `G_IO_ERROR_CANCELLED`.

@@ -91,7 +91,7 @@ delivery_cancel (FerryFuture *future)
  * @handle: (nullable): the scope at whose home to call back
  * @future: (transfer full): the future
  * @func: (scope notified) (closure data) (destroy data_free): receives its outcome
- * @data: data for @func
+ * @data: (transfer full): data for @func
  * @data_free: (nullable): frees @data, once, at home
  *
  * Has @func called at home with the outcome of @future, never within this call.
@@ -258,7 +258,7 @@ item_delivery_cancel (FerryFuture *future)
  * @handle: (nullable): the scope at whose home to call back
  * @receiver: (transfer full): where the items come from
  * @func: (scope notified) (closure data) (destroy data_free): receives each item
- * @data: data for @func
+ * @data: (transfer full): data for @func
  * @data_free: (nullable): frees @data, once, at home
  *
  * Has @func called at home for each item of a channel, in order. However many

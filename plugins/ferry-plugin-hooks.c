@@ -75,7 +75,7 @@ ferry_plugin_find_callee (FerryPlugin *self)
  * @args_type: (nullable): a `GVariant` type string, or `NULL` for any type
  * @mode: where the hook runs
  * @func: (scope notified) (closure data) (destroy data_free): the hook
- * @data: data for @func
+ * @data: (transfer full): data for @func
  * @data_free: (nullable): frees @data once the plugin has been unloaded
  *
  * Adds a hook, usually from the activate function, though any thread may. A call whose

@@ -361,7 +361,7 @@ ferry_plugin_host_new (FerryHandle *handle)
  * @args_type: (nullable): a `GVariant` type string, or `NULL` for any type
  * @mode: where the hook runs
  * @func: (scope notified) (closure data) (destroy data_free): the hook
- * @data: data for @func
+ * @data: (transfer full): data for @func
  * @data_free: (nullable): frees @data once the host and all its plugins have ended
  *
  * Offers a hook to the plugins, which reach it with [method@Ferry.Plugin.call_host].

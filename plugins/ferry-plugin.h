@@ -56,7 +56,7 @@ typedef GVariant *(*FerryHookFunc) (FerryCall  *call,
 /**
  * FerryPartialFunc:
  * @partial: a partial answer
- * @data: the data that was given with the function
+ * @data: (closure): the data that was given with the function
  *
  * Receives one partial answer of [method@Ferry.Plugin.call_streaming_async].
  *

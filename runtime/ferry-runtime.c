@@ -342,7 +342,7 @@ ferry_runtime_get_handle (FerryRuntime *self)
  * @self: a runtime
  * @on_start: (nullable): called on each pool thread before its first job
  * @on_stop: (nullable): called on each pool thread as it ends
- * @data: data for both
+ * @data: (transfer full): data for both
  * @data_free: (nullable): frees @data once the runtime and its handles have gone
  *
  * Sets functions to run on each pool thread. Call it once, before the runtime's

@@ -13,12 +13,12 @@ G_BEGIN_DECLS
 /**
  * FERRY_FOREVER:
  *
- * A duration that never ends. Durations are in milliseconds, and a negative
- * one is already due.
+ * A duration that never ends, equal to `G_MAXINT64`. Durations are in
+ * milliseconds, and a negative one is already due.
  *
  * Since: 0.1
  */
-#define FERRY_FOREVER G_MAXINT64
+#define FERRY_FOREVER G_GINT64_CONSTANT (0x7fffffffffffffff)
 
 typedef struct _FerryFuture FerryFuture;
 typedef struct _FerryHandle FerryHandle;

@@ -39,7 +39,7 @@ typedef enum
  * @send_total: the size of that body, or -1 if it is unknown
  * @received: bytes of the reply's body that have arrived, before decompression
  * @receive_total: the size of that body, or -1 if it is unknown
- * @data: the data that was given with the function
+ * @data: (closure): the data that was given with the function
  *
  * Hears at home how far a transfer has come.
  *

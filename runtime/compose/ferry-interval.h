@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 typedef struct _FerryInterval FerryInterval;
 
 /**
- * FerryMissedTicks:
+ * FerryMissedTicks: (skip)
  * @FERRY_MISSED_TICKS_BURST: give every tick, at once, until it has caught up
  * @FERRY_MISSED_TICKS_DELAY: give the next tick one period from now
  * @FERRY_MISSED_TICKS_SKIP: give the next tick at the next point of the original schedule

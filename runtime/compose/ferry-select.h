@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 #define FERRY_TYPE_SELECT_FLAGS (ferry_select_flags_get_type ())
 
 /**
- * FerrySelectFlags:
+ * FerrySelectFlags: (skip)
  * @FERRY_SELECT_NONE: of several finished futures, pick one at random, so that none is starved
  * @FERRY_SELECT_BIASED: pick the first in the order given
  *

@@ -10,13 +10,13 @@ G_BEGIN_DECLS
 #define FERRY_TYPE_SEMAPHORE (ferry_semaphore_get_type ())
 
 /**
- * FERRY_SEMAPHORE_MAX_PERMITS:
+ * FERRY_SEMAPHORE_MAX_PERMITS: (skip)
  *
  * The most permits that a semaphore can have, held or not.
  *
  * Since: 0.1
  */
-#define FERRY_SEMAPHORE_MAX_PERMITS G_MAXINT
+#define FERRY_SEMAPHORE_MAX_PERMITS 0x7fffffff
 
 typedef struct _FerryPermit FerryPermit;
 typedef struct _FerrySemaphore FerrySemaphore;

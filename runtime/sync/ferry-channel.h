@@ -11,13 +11,13 @@ G_BEGIN_DECLS
 #define FERRY_TYPE_RECEIVER (ferry_receiver_get_type ())
 
 /**
- * FERRY_CHANNEL_UNBOUNDED:
+ * FERRY_CHANNEL_UNBOUNDED: (skip)
  *
- * The capacity of a channel whose senders never wait.
+ * The capacity of a channel whose senders never wait, equal to `G_MAXSIZE`.
  *
  * Since: 0.1
  */
-#define FERRY_CHANNEL_UNBOUNDED G_MAXSIZE
+#define FERRY_CHANNEL_UNBOUNDED ((gsize) -1)
 
 typedef struct _FerrySlot FerrySlot;
 

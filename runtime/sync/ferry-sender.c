@@ -161,7 +161,7 @@ ferry_sender_send_waiting (FerrySender *self,
 /**
  * ferry_sender_send: (skip)
  * @self: a sender
- * @item: (nullable): the item, which the channel takes on success
+ * @item: (transfer full) (nullable): the item; if the send fails, it stays the caller's
  * @error: return location for an error
  *
  * Sends @item, waiting for room as [func@Ferry.await] waits. Senders get room in
@@ -188,7 +188,7 @@ ferry_sender_send (FerrySender *self,
 /**
  * ferry_sender_send_timeout: (skip)
  * @self: a sender
- * @item: (nullable): the item, which the channel takes on success
+ * @item: (transfer full) (nullable): the item; if the send fails, it stays the caller's
  * @timeout_ms: how long to wait for room
  * @error: return location for an error
  *
@@ -221,7 +221,7 @@ ferry_sender_send_timeout (FerrySender *self,
 /**
  * ferry_sender_blocking_send: (skip)
  * @self: a sender
- * @item: (nullable): the item, which the channel takes on success
+ * @item: (transfer full) (nullable): the item; if the send fails, it stays the caller's
  * @error: return location for an error
  *
  * As [method@Ferry.Sender.send], for a job or a plain thread. A task or a
@@ -248,7 +248,7 @@ ferry_sender_blocking_send (FerrySender *self,
 /**
  * ferry_sender_try_send: (skip)
  * @self: a sender
- * @item: (nullable): the item, which the channel takes on success
+ * @item: (transfer full) (nullable): the item; if the send fails, it stays the caller's
  * @error: return location for an error
  *
  * Sends @item if there is room, and otherwise fails with `G_IO_ERROR_WOULD_BLOCK`.
