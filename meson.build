@@ -5,7 +5,8 @@ project('ferry', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
-api_name = 'ferry-1'
+api_version = '1'
+api_name = 'ferry-' + api_version
 cc = meson.get_compiler('c')
 
 gio_dep = dependency('gio-2.0', version: '>= 2.74')
@@ -105,11 +106,53 @@ import('pkgconfig').generate(libferry,
 
 subdir('plugins/cli')
 
-if get_option('examples')
+# A project that embeds Ferry gets the library and ferry-host, and must ask for anything more.
+standalone = not meson.is_subproject()
+
+introspection = get_option('introspection').disable_auto_if(not standalone or meson.is_cross_build()).require(
+  get_option('b_sanitize') == 'none',
+  error_message: 'no interpreter can load a sanitized library',
+)
+build_gir = dependency('gobject-introspection-1.0', required: introspection).found()
+vapi = get_option('vapi').require(build_gir, error_message: 'the Vala binding is made from the introspection data')
+build_vapi = find_program('vapigen', required: vapi).found()
+
+if build_gir
+  gnome = import('gnome')
+  ferry_gir = gnome.generate_gir(libferry,
+    sources: [ferry_h, ferry_headers, ferry_sources],
+    namespace: 'Ferry',
+    nsversion: api_version,
+    header: 'ferry.h',
+    includes: 'Gio-2.0',
+    export_packages: api_name,
+    include_directories: root_inc,
+    dependencies: gio_dep,
+    extra_args: ['--quiet', '--warn-all'],
+    fatal_warnings: get_option('werror'),
+    install: true,
+  )
+endif
+
+if build_vapi
+  ferry_vapi_dep = gnome.generate_vapi(api_name, sources: ferry_gir[0], packages: 'gio-2.0', install: true)
+endif
+
+documentation = get_option('documentation').require(build_gir,
+  error_message: 'the reference is made from the introspection data',
+)
+gi_docgen = find_program('gi-docgen', required: documentation)
+if gi_docgen.found()
+  subdir('doc/reference')
+endif
+
+if standalone and get_option('examples')
   subdir('examples')
 endif
 
-cmocka_dep = dependency('cmocka', required: get_option('tests'))
+cmocka_dep = dependency('cmocka',
+  required: get_option('tests').require(standalone, error_message: 'the tests do not run in a subproject'),
+)
 if cmocka_dep.found()
   subdir('tests')
 endif

@@ -20,6 +20,11 @@ subdir('bench')
 subdir('doc')
 subdir('fuzz')
 subdir('platform')
+subdir('abi')
+subdir('install')
+if build_gir
+  subdir('bindings')
+endif
 
 foreach program : test_programs
   test(program['name'],

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* .ci/run builds this against an installed Ferry, as C and as C++. */
+/* This is built against an installed Ferry, as C and as C++. */
 
 #include <ferry.h>
 

@@ -1,0 +1,1 @@
+shared_module('abi-plugin', 'plugin.c', dependencies: ferry_dep)

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+"""The programs in doc/bindings.md run as they are printed."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SERVER, PLUGIN = sys.argv[1:3]
+HERE = Path(__file__).resolve().parent
+PAGE = (HERE.parents[1] / "doc/bindings.md").read_text(encoding="utf-8")
+
+
+def find_block(language):
+    return re.search(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)[1]
+
+
+class Manual(unittest.TestCase):
+    def run_block(self, language, interpreter, *arguments):
+        with tempfile.TemporaryDirectory() as directory:
+            script = Path(directory, "example")
+            script.write_text(find_block(language), encoding="utf-8")
+            done = subprocess.run([HERE / "interpret", interpreter, script, *arguments],
+                                  capture_output=True, text=True)
+        if done.returncode == 77:
+            self.skipTest(done.stderr)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def test_python(self):
+        server = subprocess.Popen([SERVER], stdout=subprocess.PIPE, text=True)
+        self.addCleanup(server.communicate)
+        self.addCleanup(server.kill)
+        url = server.stdout.readline().strip()
+        self.assertEqual(self.run_block("python", "python", url + "/bytes/5"), "200 abcde\n")
+
+    def test_javascript(self):
+        self.assertEqual(self.run_block("js", "gjs", PLUGIN, "echo", "ahoy"), "'ahoy'\n")
+
+    def test_vala(self):
+        self.assertIn(find_block("vala"), (HERE / "test-vala.vala").read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
