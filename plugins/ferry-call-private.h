@@ -38,7 +38,12 @@ struct _FerryCall
 
 /* Calls a hook of @plugin's, or one of the host's on its behalf. It sinks @args and
  * takes @sender. The last three may be NULL. */
-FerryFuture *ferry_call_start (FerryPlugin *plugin, gboolean to_host, const char *hook, GVariant *args, FerrySender *sender, FerryReceiver *partials);
+FerryFuture *ferry_call_start (FerryPlugin *plugin,
+                               gboolean to_host,
+                               const char *hook,
+                               GVariant *args,
+                               FerrySender *sender,
+                               FerryReceiver *partials);
 
 /* NULL if the plugin has no such hook. */
 FerryFuture *ferry_call_deactivate (FerryInstance *instance);

@@ -110,7 +110,11 @@ struct _FerryInstance
 FerryInstance *ferry_instance_new_for_host (FerryHandle *parent);
 
 /* The instance is activating, and does not serve @plugin yet. @dependencies are instances. */
-FerryInstance *ferry_instance_new_for_plugin (FerryInstance *host, FerryPlugin *plugin, FerryModule *module, GPtrArray *dependencies, gboolean is_reload);
+FerryInstance *ferry_instance_new_for_plugin (FerryInstance *host,
+                                              FerryPlugin *plugin,
+                                              FerryModule *module,
+                                              GPtrArray *dependencies,
+                                              gboolean is_reload);
 
 /* Runs activate. On success @self serves the plugin, and the instance that did is stopped. */
 gboolean ferry_instance_activate (FerryInstance *self, GError **error);
@@ -134,7 +138,13 @@ gboolean ferry_instance_is_at_home (FerryInstance *self);
 FerryFuture *ferry_unload_new (GPtrArray *instances);
 
 /* @self may be NULL, or have ended: the data is then freed. */
-void ferry_instance_add_hook (FerryInstance *self, const char *name, const char *args_type, FerryHookMode mode, FerryHookFunc func, gpointer data, GDestroyNotify data_free);
+void ferry_instance_add_hook (FerryInstance *self,
+                              const char *name,
+                              const char *args_type,
+                              FerryHookMode mode,
+                              FerryHookFunc func,
+                              gpointer data,
+                              GDestroyNotify data_free);
 void ferry_hook_free (FerryHook *self);
 
 /* These are for callers, so they leave out the deactivate hook. With the lock held. */

@@ -15,7 +15,9 @@ typedef struct
 /* A user's progress function, shared by a request and the transfers made from it. */
 typedef struct _FerryHttpObserver FerryHttpObserver;
 
-FerryHttpObserver *ferry_http_observer_new (FerryHttpProgressFunc func, gpointer data, GDestroyNotify data_free);
+FerryHttpObserver *ferry_http_observer_new (FerryHttpProgressFunc func,
+                                            gpointer data,
+                                            GDestroyNotify data_free);
 void ferry_http_observer_unref (FerryHttpObserver *self);
 
 /* Until the sender is released, the function hears of its latest report at @handle's home. */

@@ -15,7 +15,10 @@ typedef struct
 
 /* @original is absolute. The @n_levels directories from its own upwards are
  * mirrored around the copy with symbolic links, which keeps $ORIGIN working. */
-FerryPrivateCopy *ferry_private_copy_new (const char *original, GBytes *contents, guint n_levels, GError **error);
+FerryPrivateCopy *ferry_private_copy_new (const char *original,
+                                          GBytes *contents,
+                                          guint n_levels,
+                                          GError **error);
 
 /* Removes a copy that was never mapped. */
 void ferry_private_copy_discard (FerryPrivateCopy *self);

@@ -15,4 +15,7 @@ typedef enum
 void ferry_group_note_moved_on (void);
 
 /* A future that watches several others. It takes the references in @futures, but not the array. */
-FerryFuture *ferry_group_new (FerryGroupKind kind, FerryHandle *handle, FerryFuture **futures, gsize n_futures);
+FerryFuture *ferry_group_new (FerryGroupKind kind,
+                              FerryHandle *handle,
+                              FerryFuture **futures,
+                              gsize n_futures);

@@ -64,13 +64,28 @@ extern const FerryWorkClass ferry_callback_class;
 /* Spawning in two steps lets a caller queue work behind a limit of its own. Held work is in
  * its scope, descends from the caller and ends if cancelled, like any that has not started.
  * Call ferry_work_submit() exactly once on it, even if it has ended, and keep a reference until then. */
-FerryFuture *ferry_work_new_held (const FerryWorkClass *klass, FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+FerryFuture *ferry_work_new_held (const FerryWorkClass *klass,
+                                  FerryHandle *handle,
+                                  FerryFunc func,
+                                  gpointer data,
+                                  GDestroyNotify data_free,
+                                  GDestroyNotify result_free);
 void ferry_work_submit (FerryFuture *future);
 
-FerryFuture *ferry_work_spawn (const FerryWorkClass *klass, FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+FerryFuture *ferry_work_spawn (const FerryWorkClass *klass,
+                               FerryHandle *handle,
+                               FerryFunc func,
+                               gpointer data,
+                               GDestroyNotify data_free,
+                               GDestroyNotify result_free);
 
 /* The rest is for the kinds of work. @handle is not NULL. */
-gpointer ferry_work_new (const FerryWorkClass *klass, FerryHandle *handle, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+gpointer ferry_work_new (const FerryWorkClass *klass,
+                         FerryHandle *handle,
+                         FerryFunc func,
+                         gpointer data,
+                         GDestroyNotify data_free,
+                         GDestroyNotify result_free);
 
 /* Enters the scope, or is turned away, ends and returns FALSE. */
 gboolean ferry_work_enter (FerryWork *self, FerryHandle *handle);

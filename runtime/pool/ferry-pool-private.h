@@ -58,4 +58,8 @@ void ferry_job_call (FerryJob *self, FerryPool *pool);
 void ferry_job_promote (FerryFuture *job);
 
 /* ferry_block_in_place() for the running task. */
-gpointer ferry_job_lend (FerryFrame *frame, FerryFunc func, gpointer data, GDestroyNotify result_free, GError **error);
+gpointer ferry_job_lend (FerryFrame *frame,
+                         FerryFunc func,
+                         gpointer data,
+                         GDestroyNotify result_free,
+                         GError **error);

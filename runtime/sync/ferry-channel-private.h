@@ -12,6 +12,10 @@ gboolean ferry_receiver_recv_waiting (FerryReceiver *self, gpointer *item, Ferry
 
 /* Takes from 1 to @max items; a channel that limits what it holds gives one at a time. With none to
  * take it returns 0 and either sets @ended or links @waiter. A lag is skipped. */
-gsize ferry_receiver_poll (FerryReceiver *self, gpointer *items, gsize max, FerryWaiter *waiter, gboolean *ended);
+gsize ferry_receiver_poll (FerryReceiver *self,
+                           gpointer *items,
+                           gsize max,
+                           FerryWaiter *waiter,
+                           gboolean *ended);
 void ferry_receiver_withdraw (FerryReceiver *self, FerryWaiter *waiter);
 void ferry_receiver_free_item (FerryReceiver *self, gpointer item);

@@ -81,4 +81,8 @@ gboolean ferry_wait_is_cancelled (FerryWait *self);
 gboolean ferry_wait_for_future (FerryWait *self, FerryFuture *future, GError **error);
 
 /* The whole of an await or a block_on. Takes @future; @scope may be NULL. */
-gpointer ferry_wait_and_take (const FerryWaitSite *site, FerryFuture *future, FerryHandle *scope, gint64 timeout_ms, GError **error);
+gpointer ferry_wait_and_take (const FerryWaitSite *site,
+                              FerryFuture *future,
+                              FerryHandle *scope,
+                              gint64 timeout_ms,
+                              GError **error);

@@ -10,7 +10,9 @@
 G_DECLARE_FINAL_TYPE (FerryHttpStream, ferry_http_stream, FERRY, HTTP_STREAM, GInputStream)
 
 /* Takes @pipe and @decoder. @decoder and @transfer may be NULL. */
-FerryHttpStream *ferry_http_stream_new (FerryHttpPipe *pipe, FerryHttpDecoder *decoder, FerryFuture *transfer);
+FerryHttpStream *ferry_http_stream_new (FerryHttpPipe *pipe,
+                                        FerryHttpDecoder *decoder,
+                                        FerryFuture *transfer);
 
 /* Both wait as a receive does, and return NULL with no error at the end. */
 GBytes *ferry_http_stream_read_chunk (FerryHttpStream *self, GError **error);

@@ -28,7 +28,11 @@ void ferry_http_multi_set_max_connections (FerryHttpMulti *self, guint count);
 
 /* A handle that was left under @reuse_key, with its options, or else a new one. */
 CURL *ferry_http_multi_take_handle (FerryHttpMulti *self, guint64 reuse_key);
-gboolean ferry_http_multi_add (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat, gpointer owner, gboolean keep_cookies);
+gboolean ferry_http_multi_add (FerryHttpMulti *self,
+                               CURL *easy,
+                               FerryHttpSeat *seat,
+                               gpointer owner,
+                               gboolean keep_cookies);
 
 /* Takes @easy. Unless @reuse_key is 0 it may be kept, until a greater key comes. */
 void ferry_http_multi_remove (FerryHttpMulti *self, CURL *easy, FerryHttpSeat *seat, guint64 reuse_key);

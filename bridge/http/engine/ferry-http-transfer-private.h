@@ -108,7 +108,10 @@ struct _FerryHttpTransfer
 };
 
 /* From any thread. A NULL @engine is the shared one. */
-FerryFuture *ferry_http_transfer_start (FerryHandle *handle, FerryHttpEngine *engine, const FerryHttpSpec *spec, FerryHttpMode mode);
+FerryFuture *ferry_http_transfer_start (FerryHandle *handle,
+                                        FerryHttpEngine *engine,
+                                        const FerryHttpSpec *spec,
+                                        FerryHttpMode mode);
 void ferry_http_transfer_poke (FerryHttpTransfer *self);
 void ferry_http_transfer_resume (gpointer transfer);
 
@@ -121,7 +124,11 @@ void ferry_http_transfer_abort (FerryHttpTransfer *self, GError *error);
 void ferry_http_transfer_finish (FerryHttpTransfer *self, FerryHttpResponse *response, GError *error);
 
 /* Starts @job as the submitter would have. The transfer is poked when it is done. */
-void ferry_http_transfer_spawn_job (FerryHttpTransfer *self, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+void ferry_http_transfer_spawn_job (FerryHttpTransfer *self,
+                                    FerryFunc func,
+                                    gpointer data,
+                                    GDestroyNotify data_free,
+                                    GDestroyNotify result_free);
 
 /* NULL for none. */
 static inline const char *

@@ -25,10 +25,14 @@ void ferry_http_message_clear (FerryHttpMessage *self);
 
 gboolean ferry_http_message_has_method (const FerryHttpMessage *self, const char *method);
 gboolean ferry_http_message_is_safe (const FerryHttpMessage *self);
-gboolean ferry_http_message_follow (FerryHttpMessage *self, guint status, const char *location, GError **error);
+gboolean ferry_http_message_follow (FerryHttpMessage *self,
+                                    guint status,
+                                    const char *location,
+                                    GError **error);
 
 /* The lines for CURLOPT_HTTPHEADER, with the client's @defaults. They are freed with the second function. */
-struct curl_slist *ferry_http_message_list_headers (const FerryHttpMessage *self, const FerryHttpHeaders *defaults);
+struct curl_slist *ferry_http_message_list_headers (const FerryHttpMessage *self,
+                                                    const FerryHttpHeaders *defaults);
 void ferry_http_header_list_free (struct curl_slist *list);
 
 static inline gboolean
