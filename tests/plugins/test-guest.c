@@ -90,6 +90,7 @@ child_is_refused (FerryPluginHost *host,
   return refused;
 }
 
+static Event asking;
 static atomic_bool stop_asking;
 
 /* It is nearly always inside the host's lock, and allocates nothing. */
@@ -98,6 +99,7 @@ keep_asking (void *plugin)
 {
   g_autofree char *name = g_strnfill (10000, 'x');
 
+  event_signal (&asking);
   while (!stop_asking)
     ferry_plugin_query_hook (plugin, name, NULL, NULL);
 
@@ -113,6 +115,7 @@ test_child_of_a_fork_is_refused_at_once (void **state)
   pthread_t asker;
 
   assert_int_equal (pthread_create (&asker, NULL, keep_asking, plugin), 0);
+  event_wait (&asking, 1);
 
   for (int i = 0; i < 5 && worst == 0; i++)
     {
