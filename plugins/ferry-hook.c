@@ -22,6 +22,15 @@ ferry_hook_free (FerryHook *self)
   g_free (self);
 }
 
+static GVariant *
+do_nothing (FerryCall *call,
+            GVariant *args,
+            gpointer data,
+            GError **error)
+{
+  return NULL;
+}
+
 void
 ferry_instance_add_hook (FerryInstance *self,
                          const char *name,
@@ -51,6 +60,13 @@ ferry_instance_add_hook (FerryInstance *self,
     .data_free = data_free,
   };
   hook->suspect = (FerrySuspect){ self, hook->name };
+
+  if (self != NULL && self->host != NULL && g_str_equal (name, FERRY_DEACTIVATE_HOOK) &&
+      !g_variant_type_is_subtype_of (G_VARIANT_TYPE_UNIT, hook->args_type))
+    {
+      g_critical ("The " FERRY_DEACTIVATE_HOOK " hook takes no arguments, so it will not run with the type “%s”", args_type);
+      hook->func = do_nothing;
+    }
 
   ferry_lock (&ferry_plugins_lock);
   if (self != NULL && self->state != FERRY_INSTANCE_ENDED)

@@ -129,10 +129,10 @@ static void
 on_partial (gpointer item,
             gpointer data)
 {
-  g_autoptr (GVariant) partial = item;
+  g_autoptr (GVariant) partial = item != NULL ? g_variant_take_ref (item) : NULL;
   Stream *stream = data;
 
-  if (!g_cancellable_is_cancelled (g_task_get_cancellable (stream->task)))
+  if (partial != NULL && !g_cancellable_is_cancelled (g_task_get_cancellable (stream->task)))
     stream->func (partial, stream->data);
 }
 

@@ -136,9 +136,14 @@ on_partial (gpointer item,
             gpointer data)
 {
   g_autoptr (GVariant) partial = item;
-  g_autofree char *text = format_value (partial);
+  g_autofree char *text = NULL;
   Session *session = data;
 
+  /* GLib gives NULL for a value that it could not make, such as a string that is not UTF-8. */
+  if (partial == NULL)
+    return;
+
+  text = format_value (partial);
   progress_count_partial ();
 
   /* The reader has gone, as that of `| head` does. */

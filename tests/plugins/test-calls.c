@@ -443,6 +443,55 @@ test_async_streaming_calls (void **state)
 }
 
 static GVariant *
+send_slips (FerryCall *call,
+            GVariant *args,
+            gpointer data,
+            GError **error)
+{
+  g_assert_true (ferry_sender_send (ferry_call_get_sender (call), NULL, NULL));
+  g_assert_true (ferry_sender_send (ferry_call_get_sender (call), g_variant_new_int32 (7), NULL));
+
+  return NULL;
+}
+
+static void
+keep_partial (GVariant *partial,
+              gpointer kept)
+{
+  g_assert_false (g_variant_is_floating (partial));
+  g_ptr_array_add (kept, g_variant_ref_sink (partial));
+}
+
+static void
+test_async_partials_are_never_null_or_floating (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+  g_autoptr (GPtrArray) kept = g_ptr_array_new_with_free_func ((GDestroyNotify) g_variant_unref);
+  g_autoptr (GAsyncResult) result = NULL;
+
+  ferry_plugin_add_hook (plugin, "slip", NULL, FERRY_HOOK_MODE_TASK, send_slips, NULL, NULL);
+  ferry_plugin_call_streaming_async (plugin, "slip", NULL, FERRY_FOREVER, NULL, keep_partial, kept, NULL, keep_result, &result);
+  iterate_until (result != NULL);
+
+  assert_int_equal (kept->len, 1);
+  assert_int_equal (g_variant_get_int32 (kept->pdata[0]), 7);
+}
+
+static void
+test_deactivate_must_take_no_arguments (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+  Event ran = { 0 };
+
+  harness_expect_log ("takes no arguments");
+  ferry_plugin_add_hook (plugin, "deactivate", "s", FERRY_HOOK_MODE_MAIN, hook_signal, &ran, NULL);
+  rig_unload (rig, plugin);
+  assert_int_equal (ran.count, 0);
+}
+
+static GVariant *
 name_caller (FerryCall *call,
              GVariant *args,
              gpointer data,
@@ -613,6 +662,8 @@ main (void)
     RIG_TEST_ON_BOTH (test_async_streaming_calls),
     RIG_TEST_ON_BOTH (test_hooks_of_the_host),
     RIG_TEST (test_watchdog_names_who_held_the_loop),
+    RIG_TEST (test_async_partials_are_never_null_or_floating),
+    RIG_TEST (test_deactivate_must_take_no_arguments),
     RIG_TEST (test_watchdog_names_who_started_the_work),
     RIG_TEST (test_host_in_a_foreign_loop),
   };
