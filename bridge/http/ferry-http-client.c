@@ -554,7 +554,7 @@ ferry_http_client_download_async (FerryHttpClient *self,
  * Completes [method@Ferry.HttpClient.download_async].
  *
  * Call it from the callback, on the thread where that runs. If the call was
- * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ * cancelled before the target was replaced, it fails with `G_IO_ERROR_CANCELLED`.
  *
  * Returns: (transfer full): the response
  * Since: 0.1
