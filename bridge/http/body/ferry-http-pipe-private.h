@@ -4,23 +4,22 @@
 
 #include "runtime/wait/ferry-wait-private.h"
 
-#define FERRY_HTTP_PIPE_CAPACITY ((gsize) 1024 * 1024)
-
-/* A ring of bytes between the I/O worker, which never waits, and one other party, which may.
- * Either can be the writer. Both work on the ring in place, with no lock held. */
+/* A queue of up to 1 MiB between the I/O worker, which never waits, and one other party, which may.
+ * Either can be the writer. Both work on the bytes in place, with no lock held. */
 typedef struct _FerryHttpPipe FerryHttpPipe;
 
 /* Tells the worker that it can go on. The party that waits keeps @data alive. */
 typedef void (*FerryHttpResumeFunc) (gpointer data);
 
-FerryHttpPipe *ferry_http_pipe_new (gsize capacity, FerryHttpResumeFunc resume, gpointer data);
+FerryHttpPipe *ferry_http_pipe_new (FerryHttpResumeFunc resume, gpointer data);
 
 /* One that holds @bytes and has ended. */
 FerryHttpPipe *ferry_http_pipe_new_filled (GBytes *bytes);
 FerryHttpPipe *ferry_http_pipe_ref (FerryHttpPipe *self);
 void ferry_http_pipe_unref (FerryHttpPipe *self);
 
-/* For the worker as writer: all or nothing. The reader is woken only by a flush or the end. */
+/* For the worker as writer: all or nothing. The reader is woken by a flush, the end,
+ * or the pipe being half full. */
 gboolean ferry_http_pipe_try_write (FerryHttpPipe *self, const guint8 *data, gsize size);
 void ferry_http_pipe_flush (FerryHttpPipe *self);
 
@@ -42,5 +41,8 @@ gboolean ferry_http_pipe_peek (FerryHttpPipe *self,
                                gsize *size,
                                GError **error);
 void ferry_http_pipe_consume (FerryHttpPipe *self, gsize size);
+
+/* Consumes what a peek has shown, or more, with no copy. Returns NULL if that is too little to be worth its block. */
+GBytes *ferry_http_pipe_try_take (FerryHttpPipe *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryHttpPipe, ferry_http_pipe_unref)

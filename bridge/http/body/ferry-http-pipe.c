@@ -2,21 +2,34 @@
 
 #include "bridge/http/body/ferry-http-pipe-private.h"
 
-/* The @size bytes from @start on are the reader's, and the rest of the ring is the writer's.
- * The writer starts again at the front when the ring is empty, so a trickle touches few pages.
- * A writer that found no room is held until half of the ring is free. */
+#define CAPACITY ((gsize) 1024 * 1024)
+#define BLOCK_SIZE ((gsize) 256 * 1024)
+#define MAX_SPARES (CAPACITY / BLOCK_SIZE)
+
+/* The bytes from @start to @end are the reader's, and those after them the writer's. */
+typedef struct
+{
+  GList link;
+  FerryHttpPipe *lender; /* (owned) while a GBytes has it */
+  guint8 *data;
+  gsize start;
+  gsize end;
+} Block;
+
+/* Only the last of @blocks can be empty or have room. Blocks are reused, so a trickle touches few
+ * pages. A writer that found no room is held until the pipe is half empty. */
 struct _FerryHttpPipe
 {
   atomic_uint refs;
-  guint8 *ring;
-  gsize capacity;
-  GBytes *filling; /* what @ring points into, if it is not the pipe's own */
+  GBytes *filling; /* what the only block points into, if not into itself */
   FerryHttpResumeFunc resume;
   gpointer resume_data;
 
   FerryLock lock; /* guards all below */
-  gsize start;
+  GQueue blocks;
+  GQueue spares;
   gsize size;
+  gboolean is_writing; /* in the last block */
   FerryList waiters;
   gboolean worker_needs_room;
   gboolean worker_needs_data;
@@ -25,16 +38,29 @@ struct _FerryHttpPipe
   GError *error;
 };
 
+static Block *
+block_new (gsize size)
+{
+  Block *block = g_malloc (sizeof (Block) + size);
+
+  *block = (Block){ .link.data = block, .data = (guint8 *) (block + 1) };
+  return block;
+}
+
+static void
+free_blocks (GQueue *blocks)
+{
+  while (!g_queue_is_empty (blocks))
+    g_free (g_queue_pop_head_link (blocks)->data);
+}
+
 FerryHttpPipe *
-ferry_http_pipe_new (gsize capacity,
-                     FerryHttpResumeFunc resume,
+ferry_http_pipe_new (FerryHttpResumeFunc resume,
                      gpointer data)
 {
   FerryHttpPipe *self = g_new0 (FerryHttpPipe, 1);
 
   atomic_init (&self->refs, 1);
-  self->ring = g_malloc (capacity);
-  self->capacity = capacity;
   self->resume = resume;
   self->resume_data = data;
   ferry_list_init (&self->waiters);
@@ -44,11 +70,13 @@ ferry_http_pipe_new (gsize capacity,
 FerryHttpPipe *
 ferry_http_pipe_new_filled (GBytes *bytes)
 {
-  FerryHttpPipe *self = ferry_http_pipe_new (0, NULL, NULL);
+  FerryHttpPipe *self = ferry_http_pipe_new (NULL, NULL);
+  Block *block = block_new (0);
 
   self->filling = g_bytes_ref (bytes);
-  self->ring = (guint8 *) g_bytes_get_data (bytes, &self->size);
-  self->capacity = self->size;
+  block->data = (guint8 *) g_bytes_get_data (bytes, &block->end);
+  g_queue_push_tail_link (&self->blocks, &block->link);
+  self->size = block->end;
   self->ended = TRUE;
   return self;
 }
@@ -66,10 +94,9 @@ ferry_http_pipe_unref (FerryHttpPipe *self)
   if (!ferry_refs_release (&self->refs))
     return;
 
-  if (self->filling != NULL)
-    g_bytes_unref (self->filling);
-  else
-    g_free (self->ring);
+  free_blocks (&self->blocks);
+  free_blocks (&self->spares);
+  g_clear_pointer (&self->filling, g_bytes_unref);
   g_clear_error (&self->error);
   g_free (self);
 }
@@ -77,7 +104,7 @@ ferry_http_pipe_unref (FerryHttpPipe *self)
 static gboolean
 is_half_free (FerryHttpPipe *self)
 {
-  return self->size <= self->capacity / 2;
+  return self->size <= CAPACITY / 2;
 }
 
 /* Releases the lock, and wakes whoever can go on. */
@@ -100,20 +127,33 @@ unlock_and_wake (FerryHttpPipe *self,
     self->resume (self->resume_data);
 }
 
-static gsize
-wrap (FerryHttpPipe *self,
-      gsize position)
+/* These two are called with the lock held. */
+static guint8 *
+begin_write (FerryHttpPipe *self,
+             gsize *room)
 {
-  return position < self->capacity ? position : position - self->capacity;
+  Block *last = g_queue_peek_tail (&self->blocks);
+
+  if (last == NULL || last->end == BLOCK_SIZE)
+    {
+      last = g_queue_is_empty (&self->spares) ? block_new (BLOCK_SIZE) : g_queue_pop_head_link (&self->spares)->data;
+      last->start = last->end = 0;
+      g_queue_push_tail_link (&self->blocks, &last->link);
+    }
+
+  self->is_writing = TRUE;
+  *room = MIN (BLOCK_SIZE - last->end, CAPACITY - self->size);
+  return last->data + last->end;
 }
 
-static gsize
-find_write_position (FerryHttpPipe *self)
+static void
+recycle (FerryHttpPipe *self,
+         Block *block)
 {
-  if (self->size == 0)
-    self->start = 0;
-
-  return wrap (self, self->start + self->size);
+  if (self->ended || self->spares.length >= MAX_SPARES)
+    g_free (block);
+  else
+    g_queue_push_head_link (&self->spares, &block->link);
 }
 
 gboolean
@@ -121,23 +161,28 @@ ferry_http_pipe_try_write (FerryHttpPipe *self,
                            const guint8 *data,
                            gsize size)
 {
-  gsize position, before_wrap;
-  gboolean fits;
+  while (size > 0)
+    {
+      guint8 *destination = NULL;
+      gsize room = 0;
 
-  ferry_lock (&self->lock);
-  fits = size <= self->capacity - self->size;
-  self->worker_needs_room = !fits;
-  position = find_write_position (self);
-  ferry_unlock (&self->lock);
+      /* Room only grows, so what fits at first goes in whole. */
+      ferry_lock (&self->lock);
+      self->worker_needs_room = size > CAPACITY - self->size;
+      if (!self->worker_needs_room)
+        destination = begin_write (self, &room);
+      ferry_unlock (&self->lock);
 
-  if (!fits)
-    return FALSE;
+      if (destination == NULL)
+        return FALSE;
 
-  before_wrap = MIN (size, self->capacity - position);
-  memcpy (self->ring + position, data, before_wrap);
-  memcpy (self->ring, data + before_wrap, size - before_wrap);
+      room = MIN (room, size);
+      memcpy (destination, data, room);
+      ferry_http_pipe_commit (self, room);
+      data += room;
+      size -= room;
+    }
 
-  ferry_http_pipe_commit (self, size);
   return TRUE;
 }
 
@@ -174,16 +219,11 @@ ferry_http_pipe_reserve (FerryHttpPipe *self,
   guint8 *room = NULL;
 
   ferry_lock (&self->lock);
-  while (self->size == self->capacity && !self->aborted && ferry_wait_on (wait, &self->lock, &self->waiters))
+  while (self->size == CAPACITY && !self->aborted && ferry_wait_on (wait, &self->lock, &self->waiters))
     continue;
 
   if (check_error (self, wait, self->aborted, error))
-    {
-      gsize position = find_write_position (self);
-
-      room = self->ring + position;
-      *size = MIN (self->capacity - self->size, self->capacity - position);
-    }
+    room = begin_write (self, size);
   ferry_unlock (&self->lock);
 
   return room;
@@ -194,8 +234,10 @@ ferry_http_pipe_commit (FerryHttpPipe *self,
                         gsize size)
 {
   ferry_lock (&self->lock);
+  ((Block *) g_queue_peek_tail (&self->blocks))->end += size;
   self->size += size;
-  unlock_and_wake (self, FALSE);
+  self->is_writing = FALSE;
+  unlock_and_wake (self, !is_half_free (self));
 }
 
 static void
@@ -209,6 +251,7 @@ close_pipe (FerryHttpPipe *self,
   self->ended = TRUE;
   self->aborted |= abort;
   self->worker_needs_room = FALSE;
+  free_blocks (&self->spares);
   unlock_and_wake (self, TRUE);
 }
 
@@ -234,6 +277,7 @@ ferry_http_pipe_peek (FerryHttpPipe *self,
                       GError **error)
 {
   gboolean has_nothing, ok;
+  Block *first;
 
   ferry_lock (&self->lock);
   do
@@ -242,22 +286,67 @@ ferry_http_pipe_peek (FerryHttpPipe *self,
 
   self->worker_needs_data = has_nothing && wait == NULL;
   ok = check_error (self, wait, self->aborted || self->size == 0, error) && !has_nothing;
-  *data = self->ring + self->start;
-  *size = MIN (self->size, self->capacity - self->start);
+  first = g_queue_peek_head (&self->blocks);
+  *data = self->size > 0 ? first->data + first->start : (const guint8 *) "";
+  *size = self->size > 0 ? first->end - first->start : 0;
   ferry_unlock (&self->lock);
 
   return ok;
+}
+
+/* Whether the writer is at work in the first block. */
+static gboolean
+is_first_in_use (FerryHttpPipe *self)
+{
+  return self->is_writing && self->blocks.length == 1;
 }
 
 void
 ferry_http_pipe_consume (FerryHttpPipe *self,
                          gsize size)
 {
+  Block *first;
+
   if (size == 0)
     return;
 
   ferry_lock (&self->lock);
-  self->start = wrap (self, self->start + size);
+  first = g_queue_peek_head (&self->blocks);
+  first->start += size;
   self->size -= size;
+  if (first->start == first->end && !is_first_in_use (self))
+    recycle (self, g_queue_pop_head_link (&self->blocks)->data);
   unlock_and_wake (self, is_half_free (self));
+}
+
+static void
+take_back (gpointer data)
+{
+  Block *block = data;
+  g_autoptr (FerryHttpPipe) self = block->lender;
+
+  ferry_lock (&self->lock);
+  recycle (self, block);
+  ferry_unlock (&self->lock);
+}
+
+GBytes *
+ferry_http_pipe_try_take (FerryHttpPipe *self)
+{
+  Block *first;
+
+  ferry_lock (&self->lock);
+  first = g_queue_peek_head (&self->blocks);
+  if (first == NULL || first->end - first->start < BLOCK_SIZE / 2 || is_first_in_use (self) || self->filling != NULL)
+    {
+      ferry_unlock (&self->lock);
+      return NULL;
+    }
+
+  g_queue_pop_head_link (&self->blocks);
+  self->size -= first->end - first->start;
+  unlock_and_wake (self, is_half_free (self));
+
+  first->lender = ferry_http_pipe_ref (self);
+  return g_bytes_new_with_free_func (first->data + first->start, first->end - first->start, take_back, first);
 }

@@ -149,9 +149,15 @@ read_bytes (FerryHttpStream *self,
   const guint8 *data;
   gssize size;
 
-  if (self->decoder == NULL && self->error == NULL &&
-      !ferry_http_pipe_peek (self->pipe, wait, &data, &room, error))
-    return NULL;
+  if (self->decoder == NULL && self->error == NULL)
+    {
+      GBytes *block;
+
+      if (!ferry_http_pipe_peek (self->pipe, wait, &data, &room, error))
+        return NULL;
+      if ((block = ferry_http_pipe_try_take (self->pipe)) != NULL)
+        return block;
+    }
 
   room = CLAMP (room, 1, MAX_CHUNK);
   buffer = g_malloc (room);

@@ -23,7 +23,7 @@ ferry_http_upload_new (GArray *pieces,
   FerryHttpUpload *self = g_new0 (FerryHttpUpload, 1);
 
   atomic_init (&self->refs, 2);
-  self->pipe = ferry_http_pipe_new (FERRY_HTTP_PIPE_CAPACITY, resume, transfer);
+  self->pipe = ferry_http_pipe_new (resume, transfer);
   self->pieces = g_array_ref (pieces);
   self->resume = resume;
   self->transfer = ferry_future_ref (transfer);

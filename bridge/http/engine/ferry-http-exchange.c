@@ -125,7 +125,7 @@ begin_body (FerryHttpTransfer *transfer)
 
   if (exchange->fate == FERRY_HTTP_FATE_STREAM)
     {
-      exchange->pipe = ferry_http_pipe_new (FERRY_HTTP_PIPE_CAPACITY, ferry_http_transfer_resume, transfer);
+      exchange->pipe = ferry_http_pipe_new (ferry_http_transfer_resume, transfer);
       request_flush (transfer);
       return TRUE;
     }

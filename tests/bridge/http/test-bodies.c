@@ -79,6 +79,36 @@ test_body_is_read_as_it_arrives (void **state)
 }
 
 static void
+test_chunks_outlast_their_response (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (GBytes) noise = new_noise (5000000);
+  g_autoptr (GPtrArray) kept = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  g_autoptr (GByteArray) whole = g_byte_array_new ();
+  g_autoptr (GError) error = NULL;
+  FerryHttpResponse *response;
+  GBytes *chunk;
+
+  assert_true (g_file_set_contents (nginx_file ("files/chunks"), g_bytes_get_data (noise, NULL), 5000000, NULL));
+  response = ferry_await (ferry_http_open (f->handle, NULL, GET (nginx_url (NGINX_HTTP, "/files/chunks"))), NULL);
+  assert_non_null (response);
+
+  /* Every other chunk is given back at once, so that its memory serves for later ones. */
+  while ((chunk = ferry_http_response_read (response, &error)) != NULL)
+    {
+      g_ptr_array_add (kept, kept->len % 2 ? g_bytes_ref (chunk) : g_bytes_new (g_bytes_get_data (chunk, NULL), g_bytes_get_size (chunk)));
+      g_bytes_unref (chunk);
+    }
+  g_object_unref (response);
+  assert_no_error (error);
+
+  for (guint i = 0; i < kept->len; i++)
+    g_byte_array_append (whole, g_bytes_get_data (kept->pdata[i], NULL), g_bytes_get_size (kept->pdata[i]));
+  assert_int_equal (whole->len, 5000000);
+  assert_int_equal (memcmp (whole->data, g_bytes_get_data (noise, NULL), whole->len), 0);
+}
+
+static void
 store_result (GObject *source,
               GAsyncResult *result,
               gpointer slot)
@@ -498,6 +528,7 @@ main (void)
 {
   const struct CMUnitTest tests[] = {
     TEST_ON_BOTH (test_body_is_read_as_it_arrives),
+    TEST_ON_BOTH (test_chunks_outlast_their_response),
     TEST_ON_BOTH (test_async_forms),
     TEST_ON_BOTH (test_releasing_or_closing_ends_the_transfer),
     TEST_ON_MULTI_THREAD (test_slow_reader_is_no_stall),
