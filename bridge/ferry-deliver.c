@@ -8,6 +8,7 @@
 #include "runtime/scope/ferry-home-private.h"
 #include "runtime/sync/ferry-channel-private.h"
 #include "runtime/wait/ferry-frame-private.h"
+#include "runtime/wait/ferry-slice-private.h"
 
 /* Both kinds of delivery are work at home with no stack. Each parks its waker
  * between runs; the call that makes one owns the waker until it first parks. */
@@ -147,11 +148,6 @@ ferry_deliver (FerryHandle *handle,
 
 #define BATCH_SIZE 256
 
-/* Reading the clock costs more than a quick callback, so after each group of callbacks
- * that took under QUICK_GROUP microseconds the next group is twice as long. */
-#define MAX_GROUP_SIZE 32
-#define QUICK_GROUP 10
-
 typedef struct
 {
   FerryWork work;
@@ -172,10 +168,11 @@ typedef enum
 } Flow;
 
 static Flow
-deliver_group (ItemDelivery *self,
-               guint size)
+deliver_slice (ItemDelivery *self)
 {
-  for (; size > 0; size--)
+  FerrySlice slice = { .end = ferry_home_get_slice_end (self->work.home) };
+
+  do
     {
       if (ferry_work_is_cancelled (&self->work))
         return FLOW_CANCELLED;
@@ -192,30 +189,9 @@ deliver_group (ItemDelivery *self,
 
       self->func (self->items[self->next++], self->work.data);
     }
+  while (!ferry_slice_is_over (&slice));
 
   return FLOW_MORE;
-}
-
-static Flow
-deliver_slice (ItemDelivery *self)
-{
-  gint64 slice_end = ferry_home_get_slice_end (self->work.home);
-  gint64 before = g_get_monotonic_time ();
-  guint group_size = 1;
-  Flow flow;
-
-  while ((flow = deliver_group (self, group_size)) == FLOW_MORE)
-    {
-      gint64 now = g_get_monotonic_time ();
-
-      if (now >= slice_end)
-        break;
-
-      group_size = now - before < QUICK_GROUP ? MIN (2 * group_size, MAX_GROUP_SIZE) : 1;
-      before = now;
-    }
-
-  return flow;
 }
 
 static void

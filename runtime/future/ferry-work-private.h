@@ -22,21 +22,23 @@ typedef struct
 /* Fills a zeroed lineage with that of work which the caller starts. */
 void ferry_lineage_inherit (FerryLineage *self);
 
-/* A future that runs a user's function: a task, a job or a callback at home. */
+/* A future that runs a user's function: a task, a job or a callback at home. What each
+ * switch writes is in the middle, so that it shares no cache line with a neighbour on another worker. */
 struct _FerryWork
 {
   FerryFuture future;
   FerryWaker waker;
+
+  /* For dumps: the wait that it is parked in, or NULL, and the id of the future that it waits for */
+  _Atomic (const FerryWaitSite *) waiting_in;
+  _Atomic guint64 waiting_for;
+
   FerryFunc func;
   gpointer data;
   GDestroyNotify data_free;
   FerryHome *home;           /* (owned) the scope's, or else the spawner's */
   GCancellable *cancellable; /* (owned) made on demand, under the future's lock */
   FerryLineage lineage;
-
-  /* For dumps: the wait that it is parked in, or NULL, and the id of the future that it waits for */
-  _Atomic (const FerryWaitSite *) waiting_in;
-  _Atomic guint64 waiting_for;
 };
 
 /* What work waits in while only its loop is to come: it has yielded, or has yet to be called at home. */

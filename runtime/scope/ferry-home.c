@@ -9,6 +9,7 @@
 #include "runtime/platform/ferry-signal-fd-private.h"
 #include "runtime/wait/ferry-frame-private.h"
 #include "runtime/wait/ferry-pump-private.h"
+#include "runtime/wait/ferry-slice-private.h"
 
 /* Scopes and work count in @users, and together hold one reference to @loop. The pump holds another. */
 struct _FerryHome
@@ -97,6 +98,7 @@ home_run (FerryLoop *loop,
           gint64 slice_end)
 {
   FerryHome *self = (FerryHome *) loop;
+  FerrySlice slice = { .end = slice_end };
   FerryRunnable *runnable;
   FerryLoopEntry entry;
 
@@ -108,7 +110,7 @@ home_run (FerryLoop *loop,
   while ((runnable = ferry_run_queue_pop (&loop->ready)) != NULL)
     {
       runnable->run (runnable);
-      if (loop->ready.head != NULL && g_get_monotonic_time () >= slice_end)
+      if (loop->ready.head != NULL && ferry_slice_is_over (&slice))
         break;
     }
   ferry_thread_leave_loop (&entry);

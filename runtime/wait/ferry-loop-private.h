@@ -48,7 +48,9 @@ struct _FerryLoop
 
   /* The loop's thread only */
   FerryRunQueue ready;
-  FerryRunQueue yielded; /* ready again once timers and descriptors have been checked */
+  FerryRunnable *unsorted; /* taken from the inbox, newest first */
+  FerryRunQueue sorted;    /* those that came after them */
+  FerryRunQueue yielded;   /* ready again once timers and descriptors have been checked */
   FerryFiber *spare_fibers;
   guint n_spare_fibers;
   atomic_uint n_fibers; /* in use; other threads read it */
@@ -67,6 +69,8 @@ gboolean ferry_loop_post (FerryLoop *self, FerryRunnable *runnable);
 void ferry_loop_kick (FerryLoop *self);
 
 /* The rest is for the loop's own thread. */
+
+/* Makes what has been posted ready. A flood takes several calls, so that none of them is long. */
 void ferry_loop_collect (FerryLoop *self);
 gboolean ferry_loop_begin_sleep (FerryLoop *self);
 void ferry_loop_end_sleep (FerryLoop *self);
@@ -80,6 +84,7 @@ ferry_loop_has_work (FerryLoop *self)
 {
   return self->ready.head != NULL ||
          self->yielded.head != NULL ||
+         self->unsorted != NULL ||
          (guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) > (guintptr) FERRY_INBOX_CLOSED;
 }
 

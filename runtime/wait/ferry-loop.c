@@ -6,6 +6,8 @@
 #include "runtime/task/ferry-fiber-private.h"
 #include "runtime/wait/ferry-frame-private.h"
 
+#define MAX_COLLECTED 2048
+
 void
 ferry_loop_init (FerryLoop *self,
                  const FerryLoopClass *klass)
@@ -102,24 +104,25 @@ ferry_loop_try_close (FerryLoop *self)
 void
 ferry_loop_collect (FerryLoop *self)
 {
-  FerryRunQueue arrived = { NULL };
-  FerryRunnable *newest;
-
-  if ((guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) <= (guintptr) FERRY_INBOX_CLOSED)
-    return;
-
-  newest = atomic_exchange (&self->inbox, NULL);
-  arrived.tail = newest;
-  while (newest != NULL)
+  if (self->unsorted == NULL)
     {
-      FerryRunnable *older = newest->next;
+      if ((guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) <= (guintptr) FERRY_INBOX_CLOSED)
+        return;
 
-      newest->next = arrived.head;
-      arrived.head = newest;
-      newest = older;
+      self->sorted.tail = self->unsorted = atomic_exchange (&self->inbox, NULL);
     }
 
-  ferry_run_queue_splice (&self->ready, &arrived);
+  for (int i = 0; i < MAX_COLLECTED && self->unsorted != NULL; i++)
+    {
+      FerryRunnable *newest = self->unsorted;
+
+      self->unsorted = newest->next;
+      newest->next = self->sorted.head;
+      self->sorted.head = newest;
+    }
+
+  if (self->unsorted == NULL)
+    ferry_run_queue_splice (&self->ready, &self->sorted);
 }
 
 gboolean
@@ -131,7 +134,11 @@ ferry_loop_run_scope (FerryLoop *self,
   FerryRunnable *runnable;
   FerryLoopEntry entry;
 
-  ferry_loop_collect (self);
+  /* The first round finishes one that is under way. */
+  for (int round = 0; round < 2; round++)
+    do
+      ferry_loop_collect (self);
+    while (self->unsorted != NULL);
   ferry_run_queue_splice (&self->ready, &self->yielded);
 
   while ((runnable = ferry_run_queue_pop (&self->ready)) != NULL)

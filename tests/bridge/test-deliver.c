@@ -308,10 +308,65 @@ a_channel_that_is_never_empty_does_not_freeze_the_loop (void **state)
   assert_cancelled (delivery);
 }
 
+#define FLOOD_SIZE 5000
+
+static void
+count_in_order (gpointer value,
+                const GError *error,
+                gpointer count)
+{
+  g_assert_cmpint (GPOINTER_TO_INT (value), ==, ++*(int *) count);
+}
+
+static void
+deliver_flood (FerryHandle *handle,
+               int *count,
+               GDestroyNotify data_free)
+{
+  for (int i = 1; i <= FLOOD_SIZE; i++)
+    {
+      FerryFuture *future;
+
+      ferry_promise_resolve (ferry_promise_new (handle, NULL, &future), GINT_TO_POINTER (i));
+      ferry_deliver (handle, future, count_in_order, count, data_free);
+    }
+}
+
+static void
+a_flood_of_deliveries_keeps_its_order (void **state)
+{
+  Fixture *f = *state;
+  int count = 0;
+
+  deliver_flood (f->handle, &count, NULL);
+  iterate_until (count == FLOOD_SIZE);
+}
+
+static void
+count_down (gpointer count)
+{
+  --*(int *) count;
+}
+
+static void
+a_shutdown_at_home_winds_up_a_flood_that_is_half_collected (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryScope) scope = ferry_scope_new (f->handle);
+  int count = 0;
+
+  deliver_flood (ferry_scope_get_handle (scope), &count, count_down);
+  g_main_context_iteration (NULL, FALSE);
+  assert_true (ferry_scope_shutdown (scope, 0, FERRY_FOREVER, NULL));
+  assert_int_equal (count, -FLOOD_SIZE);
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
+    TEST_ON_BOTH (a_flood_of_deliveries_keeps_its_order),
+    TEST_ON_BOTH (a_shutdown_at_home_winds_up_a_flood_that_is_half_collected),
     TEST_ON_BOTH (a_delivery_comes_at_home_and_never_inside_the_call),
     TEST_ON_BOTH (a_delivery_from_afar_wakes_a_sleeping_loop),
     TEST_ON_BOTH (cancelling_a_delivered_future_calls_back_with_its_outcome),
