@@ -148,8 +148,12 @@ def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Samp
     env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
     env |= {"BENCH_PORT": str(conditions.server.port), "BENCH_GAP_US": str(conditions.gap_us)}
 
-    before = read_clocks(conditions.server)
     try:
+        # Between sparse calls the CPU that loads the program would outweigh theirs.
+        idle = read_clocks(conditions.server)
+        if conditions.gap_us:
+            subprocess.run([entrant.program, "none"], env=env, capture_output=True)
+        before = read_clocks(conditions.server)
         done = subprocess.run(argv, env=env, capture_output=True, text=True, errors="replace",
                               timeout=TIMEOUT_S)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -162,7 +166,8 @@ def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Samp
     if done.returncode != 0 or words[::2] != [workload, UNITS[workload]]:
         raise Failure(f"{' '.join(argv)} exited with {done.returncode}: "
                       f"{done.stdout}{done.stderr}".strip())
-    return Sample(float(words[1]), cpu / wall, (os.cpu_count() or 1) - (cpu + harmless) / wall)
+    return Sample(float(words[1]), (cpu - (before[1] - idle[1])) / wall,
+                  (os.cpu_count() or 1) - (cpu + harmless) / wall)
 
 
 def take_quiet_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Sample | None:
