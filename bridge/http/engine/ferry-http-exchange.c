@@ -366,12 +366,13 @@ ferry_http_exchange_start (FerryHttpTransfer *transfer,
                            GError **error)
 {
   FerryHttpMulti *multi = transfer->engine->multi;
+  gboolean uses_jar = transfer->settings->keep_cookies && !transfer->message.left_jar;
 
   transfer->exchange.easy = multi != NULL ? ferry_http_multi_take_handle (multi, get_reuse_key (transfer)) : NULL;
   if (transfer->exchange.easy != NULL)
     {
       configure (transfer);
-      if (ferry_http_multi_add (multi, transfer->exchange.easy, &transfer->exchange.seat, transfer, transfer->settings->keep_cookies))
+      if (ferry_http_multi_add (multi, transfer->exchange.easy, &transfer->exchange.seat, transfer, uses_jar))
         return TRUE;
     }
 

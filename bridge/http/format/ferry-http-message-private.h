@@ -16,6 +16,7 @@ typedef struct
   gboolean has_stream;  /* so the body can be sent only once */
   gboolean lost_body;   /* to a redirect */
   gboolean left_origin; /* for good, even if a later redirect leads back */
+  gboolean left_jar;    /* likewise, for another port: cookies cannot tell those apart */
   guint n_redirects;
 } FerryHttpMessage;
 

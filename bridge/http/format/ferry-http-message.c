@@ -139,6 +139,7 @@ ferry_http_message_follow (FerryHttpMessage *self,
 
   self->n_redirects++;
   self->left_origin |= !g_str_equal (target.origin, self->url.origin);
+  self->left_jar |= ferry_http_url_is_neighbour (&self->url, &target);
   ferry_http_url_clear (&self->url);
   self->url = target;
   return TRUE;

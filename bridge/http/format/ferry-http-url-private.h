@@ -20,6 +20,9 @@ gboolean ferry_http_url_init (FerryHttpUrl *self, const char *text, GError **err
 
 /* Resolves the value of a Location header. */
 gboolean ferry_http_url_init_relative (FerryHttpUrl *self, const FerryHttpUrl *base, const char *location);
+
+/* Whether @target is another server on @self's host, other than the usual step from http to https. */
+gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);
 void ferry_http_url_clear (FerryHttpUrl *self);
 
 /* Appends name=value as application/x-www-form-urlencoded, after a "&" unless @text is empty. */

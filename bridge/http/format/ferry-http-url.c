@@ -107,6 +107,17 @@ ferry_http_url_init_relative (FerryHttpUrl *self,
   return text != NULL && ferry_http_url_init (self, text, NULL);
 }
 
+gboolean
+ferry_http_url_is_neighbour (const FerryHttpUrl *self,
+                             const FerryHttpUrl *target)
+{
+  const char *host = strchr (self->origin, '/'), *target_host = strchr (target->origin, '/');
+  const char *port = strrchr (host, ':'), *target_port = strrchr (target_host, ':');
+  gboolean is_upgrade = target->is_secure && g_str_equal (port, ":80") && g_str_equal (target_port, ":443");
+
+  return strncmp (host, target_host, port + 1 - host) == 0 && !g_str_equal (port, target_port) && !is_upgrade;
+}
+
 void
 ferry_http_url_clear (FerryHttpUrl *self)
 {

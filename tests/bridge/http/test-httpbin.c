@@ -142,6 +142,9 @@ test_cookies (void **state)
 
   get = GET (httpbin_url ("/redirect-to?url=http://other.example.test%s", strrchr (httpbin_url ("/cookies"), ':')));
   assert_contains (text_of (ferry_http_send (f->handle, client, get)), "\"cookies\":{}");
+
+  get = GET (nginx_url (NGINX_HTTP, "/redirect?to=%s", httpbin_url ("/cookies")));
+  assert_contains (text_of (ferry_http_send (f->handle, client, get)), "\"cookies\":{}");
 }
 
 static void
