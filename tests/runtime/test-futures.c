@@ -251,7 +251,7 @@ a_value_that_nobody_can_take_is_freed (void **state)
 static void
 reenter_ferry (gpointer handle)
 {
-  g_autoptr (FerryScope) scope = ferry_scope_new (handle);
+  G_GNUC_UNUSED g_autoptr (FerryScope) scope = ferry_scope_new (handle);
 
   ferry_future_unref (ferry_sleep (handle, 1));
   ferry_future_unref (start_task (handle, return_data, NULL));
