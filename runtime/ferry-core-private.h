@@ -57,17 +57,17 @@ FerryHandle *ferry_core_get_default_handle (void);
 gpointer ferry_core_get_service (FerryCore *self, const FerryServiceClass *klass, GError **error);
 
 /* Microseconds on the clock of the runtime's timers. */
-gint64 ferry_core_get_time (FerryCore *self);
+gint64 ferry_core_get_time (FerryCore *core);
 
 /* The timers of the calling worker, or of some worker. Starts the workers if need be. */
-FerryTimers *ferry_core_get_timers (FerryCore *self, GError **error);
+FerryTimers *ferry_core_get_timers (FerryCore *core, GError **error);
 
 /* The worker that runs a task's descriptor waits: the calling one, or some other. */
-FerryWorker *ferry_core_get_worker (FerryCore *self, GError **error);
+FerryWorker *ferry_core_get_worker (FerryCore *core, GError **error);
 
 /* The worker for network drivers. It is always the same one and has a thread of Ferry's
  * and a real clock, so a current-thread runtime starts one for the purpose. */
-FerryWorker *ferry_core_get_io_worker (FerryCore *self, GError **error);
+FerryWorker *ferry_core_get_io_worker (FerryCore *core, GError **error);
 
 /* These stay valid as long as the core. A worker runs all that was posted before it stops;
  * once a post to it has failed, any one thread may unwatch its descriptors. */

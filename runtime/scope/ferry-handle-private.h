@@ -94,8 +94,8 @@ gboolean ferry_handle_observe_close (FerryHandle *self, FerryWaiter *waiter, Fer
 void ferry_handle_begin_close (FerryHandle *self, FerryScopeState state);
 
 /* ferry_scope_close() and ferry_scope_shutdown(), for any handle. */
-FerryFuture *ferry_handle_close (FerryHandle *self, gint64 grace_ms);
-gboolean ferry_handle_shutdown (FerryHandle *self, gint64 grace_ms, gint64 timeout_ms, GError **error);
+FerryFuture *ferry_handle_close (FerryHandle *handle, gint64 grace_ms);
+gboolean ferry_handle_shutdown (FerryHandle *handle, gint64 grace_ms, gint64 timeout_ms, GError **error);
 
 /* The scope that @future closes, or NULL for any other kind of future. */
 FerryHandle *ferry_future_get_closing_scope (FerryFuture *future);

@@ -30,8 +30,9 @@ assert_memory_is_bounded (void)
   print_message ("peak resident memory: %" G_GUINT64_FORMAT " KiB\n", peak_kib);
 
   /* A sanitizer's own memory would hide the figure. */
-  if (!FERRY_ASAN && !FERRY_TSAN)
-    assert_in_range (peak_kib, 1, 32 * 1024);
+#if !FERRY_ASAN && !FERRY_TSAN
+  assert_in_range (peak_kib, 1, 32 * 1024);
+#endif
 }
 
 static gpointer
