@@ -10,6 +10,6 @@ gpointer ferry_block_alloc0 (gsize size);
 void ferry_block_free (gpointer block, gsize size);
 
 /* Lets the calling thread keep all that a burst of its own has used, for a second. In return it
- * calls ferry_blocks_trim() now and then, and sleeps for no longer than that returns. */
+ * calls ferry_blocks_trim() now and then, and sleeps for no longer than that returns. No call is long. */
 void ferry_blocks_keep_bursts (void);
 gint64 ferry_blocks_trim (void);

@@ -14,13 +14,14 @@
 #define STEADY_BYTES ((gsize) 768 * 1024)
 #define BURST_BYTES ((gsize) 256 * 1024 * 1024)
 #define BURST_LIFE G_USEC_PER_SEC
+#define BYTES_PER_TRIM ((gsize) 512 * 1024)
 
 typedef struct
 {
   gpointer first[N_GRAINS (MAX_BLOCK_SIZE) + 1]; /* by size; each block points to the next */
   gsize kept;                                    /* bytes, like the next two */
-  gsize limit;                                   /* grows by what the thread has had to allocate */
-  gsize max_limit;
+  gsize earned;                                  /* what the thread has had to allocate since its last trim */
+  gsize limit;
   gint64 trim_time; /* or 0 */
 } Cache;
 
@@ -29,14 +30,14 @@ static Cache no_cache;
 static pthread_key_t cache_key;
 static gboolean has_cache_key;
 
+/* Newest first, so that the heap shrinks from its top in small steps. Oldest first, the
+ * last free() of a flood would give all of it back to the kernel in one long call. */
 static void
 shrink (Cache *own,
-        gsize limit)
+        gsize target)
 {
-  own->limit = limit;
-
   for (gsize n_grains = 0; n_grains < G_N_ELEMENTS (own->first); n_grains++)
-    while (own->first[n_grains] != NULL && own->kept > limit)
+    while (own->first[n_grains] != NULL && own->kept > target)
       {
         gpointer block = own->first[n_grains];
 
@@ -73,7 +74,7 @@ make_cache (void)
   if (has_cache_key)
     {
       cache = g_new0 (Cache, 1);
-      cache->max_limit = STEADY_BYTES;
+      cache->limit = STEADY_BYTES;
       pthread_setspecific (cache_key, cache);
     }
 }
@@ -95,8 +96,8 @@ ferry_block_alloc0 (gsize size)
   else
     {
       block = g_malloc (n_grains * GRAIN - sizeof (gsize));
-      if (cache->limit < cache->max_limit)
-        cache->limit += n_grains * GRAIN;
+      if (cache->earned < BURST_BYTES)
+        cache->earned += n_grains * GRAIN;
     }
 
   return memset (block, 0, size);
@@ -108,7 +109,7 @@ ferry_block_free (gpointer block,
 {
   gsize n_grains = N_GRAINS (size);
 
-  if (size > MAX_BLOCK_SIZE || cache == NULL || cache->kept + n_grains * GRAIN > cache->limit)
+  if (size > MAX_BLOCK_SIZE || cache == NULL || cache->kept + n_grains * GRAIN > MIN (cache->earned, cache->limit))
     {
       g_free (block);
       return;
@@ -126,7 +127,7 @@ ferry_blocks_keep_bursts (void)
     make_cache ();
 
   if (cache != &no_cache)
-    cache->max_limit = BURST_BYTES;
+    cache->limit = BURST_BYTES;
 }
 
 gint64
@@ -134,7 +135,7 @@ ferry_blocks_trim (void)
 {
   gint64 now;
 
-  if (cache->kept <= STEADY_BYTES)
+  if (cache == NULL || cache->kept <= STEADY_BYTES)
     return FERRY_NEVER;
 
   now = g_get_monotonic_time ();
@@ -143,8 +144,11 @@ ferry_blocks_trim (void)
   if (now < cache->trim_time)
     return cache->trim_time - now;
 
-  cache->trim_time = 0;
-  shrink (cache, STEADY_BYTES);
+  cache->earned = STEADY_BYTES;
+  shrink (cache, MAX (cache->kept - BYTES_PER_TRIM, STEADY_BYTES));
+  if (cache->kept > STEADY_BYTES)
+    return 0;
 
+  cache->trim_time = 0;
   return FERRY_NEVER;
 }

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "runtime/base/ferry-blocks-private.h"
 #include "runtime/base/ferry-error-private.h"
 #include "runtime/platform/ferry-process-private.h"
 #include "runtime/platform/ferry-signal-fd-private.h"
@@ -15,7 +16,8 @@
 struct _FerryHome
 {
   FerryLoop loop;
-  gint64 slice_end; /* the home's thread only */
+  gint64 slice_end; /* the home's thread only, like @will_trim */
+  gboolean will_trim;
 
   GMainContext *context; /* (owned) or NULL, and then there is @fd */
   FerryPump *pump;
@@ -91,6 +93,26 @@ home_get_delay (FerryLoop *loop,
   return ferry_loop_has_work (loop) || (about_to_sleep && !ferry_loop_begin_sleep (loop)) ? 0 : FERRY_NEVER;
 }
 
+static gboolean on_trim_due (gpointer data);
+
+/* Only for the default context: another might be gone before its thread had trimmed. */
+static void
+trim_blocks (FerryHome *self)
+{
+  gint64 delay = ferry_blocks_trim ();
+
+  self->will_trim = delay != FERRY_NEVER;
+  if (self->will_trim)
+    g_timeout_add_full (G_PRIORITY_DEFAULT_IDLE, (delay + 999) / 1000, on_trim_due, self, NULL);
+}
+
+static gboolean
+on_trim_due (gpointer data)
+{
+  trim_blocks (data);
+  return G_SOURCE_REMOVE;
+}
+
 /* Runs what is ready and what that makes ready in turn. What is posted meanwhile from
  * other threads, and tasks that yield, wait until the host's loop has had its turn. */
 static void
@@ -101,6 +123,9 @@ home_run (FerryLoop *loop,
   FerrySlice slice = { .end = slice_end };
   FerryRunnable *runnable;
   FerryLoopEntry entry;
+
+  if (self->permanent)
+    ferry_blocks_keep_bursts ();
 
   self->slice_end = slice_end;
   ferry_loop_collect (loop);
@@ -114,6 +139,9 @@ home_run (FerryLoop *loop,
         break;
     }
   ferry_thread_leave_loop (&entry);
+
+  if (self->permanent && !self->will_trim)
+    trim_blocks (self);
 }
 
 gint64

@@ -9,6 +9,9 @@
 /* A callback that does a little, as one that updates a row would. */
 #define CALLBACK_NS 5000
 
+/* Long enough to see the flood's memory being given back. */
+#define AFTERMATH_NS 1500000000L
+
 static long n_served;
 
 static void
@@ -20,20 +23,27 @@ serve (void)
   n_served++;
 }
 
+static void
+time_iteration (long *longest)
+{
+  long start = now_ns ();
+  long pause;
+
+  g_main_context_iteration (NULL, FALSE);
+  pause = now_ns () - start;
+  *longest = MAX (*longest, pause);
+}
+
 static long
 find_longest_pause (void)
 {
   long longest = 0;
 
   while (n_served < FLOOD_SIZE)
-    {
-      long start = now_ns ();
-      long pause;
+    time_iteration (&longest);
 
-      g_main_context_iteration (NULL, FALSE);
-      pause = now_ns () - start;
-      longest = MAX (longest, pause);
-    }
+  for (long end = now_ns () + AFTERMATH_NS; now_ns () < end; g_usleep (100))
+    time_iteration (&longest);
 
   return longest;
 }

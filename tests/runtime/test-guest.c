@@ -176,6 +176,35 @@ DEFINE_CHILD_TEST (an_idle_runtime_never_wakes)
     continue;
 }
 
+/* More futures than a thread keeps for good. */
+#define BURST_SIZE 10000
+
+static gpointer
+spawn_burst (gpointer spawn,
+             GError **error)
+{
+  FerryFuture **burst = g_new (FerryFuture *, BURST_SIZE);
+
+  for (guint i = 0; i < BURST_SIZE; i++)
+    burst[i] = (*(SpawnFunc *) spawn) (NULL, return_data, SUCCESS, NULL, NULL);
+  for (guint i = 0; i < BURST_SIZE; i++)
+    g_assert_true (ferry_await (burst[i], NULL) == SUCCESS);
+
+  g_free (burst);
+  return SUCCESS;
+}
+
+DEFINE_CHILD_TEST (the_runtime_goes_quiet_after_a_burst)
+{
+  SpawnFunc spawners[] = { ferry_spawn, ferry_spawn_local };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (spawners); i++)
+    assert_yields (spawners[i](NULL, spawn_burst, &spawners[i], NULL, NULL), SUCCESS);
+
+  while (!stays_quiet ())
+    continue;
+}
+
 DEFINE_CHILD_TEST (work_in_flight_does_not_hold_up_exit)
 {
   static Probe job = { PROBE_BLOCKS }, task = { PROBE_SLEEPS }, local = { PROBE_SLEEPS };
@@ -306,6 +335,7 @@ main (void)
     TEST (jobs_have_the_hosts_signal_mask),
     TEST (every_descriptor_is_close_on_exec),
     TEST (an_idle_runtime_never_wakes),
+    TEST (the_runtime_goes_quiet_after_a_burst),
     TEST (work_in_flight_does_not_hold_up_exit),
     TEST (waits_fail_in_the_child_of_a_fork_and_the_parent_goes_on),
     TEST (a_module_that_left_nothing_with_ferry_is_unmapped),
