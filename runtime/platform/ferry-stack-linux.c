@@ -66,7 +66,8 @@ ferry_stack_map (FerryStack *stack,
   gsize page_size = sysconf (_SC_PAGESIZE);
   char *guard;
 
-  size = (size + page_size - 1) / page_size * page_size;
+  /* Stacks are mapped end to end. At an even number of pages apart, their tops would share a few TLB sets. */
+  size = (((GUARD_SIZE + size + page_size - 1) / page_size) | 1) * page_size - GUARD_SIZE;
   guard = mmap (NULL, GUARD_SIZE + size, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
   if (guard == MAP_FAILED)
