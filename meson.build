@@ -34,35 +34,15 @@ add_project_arguments(
   language: 'c',
 )
 
-root_inc = include_directories('.')
+subdir('include')
+root_inc = [include_directories('.'), public_inc]
 
-# Each library folder adds its sources, and its public headers by their path from here.
 ferry_sources = []
-ferry_headers = []
 ferry_c_args = ['-DG_LOG_DOMAIN="Ferry"']
 
 subdir('runtime')
 subdir('bridge')
 subdir('plugins')
-
-version_parts = meson.project_version().split('.')
-umbrella_includes = []
-foreach header : ferry_headers
-  umbrella_includes += '#include "@0@"'.format(header)
-endforeach
-
-ferry_h = configure_file(
-  input: 'runtime/ferry.h.in',
-  output: 'ferry.h',
-  configuration: {
-    'INCLUDES': '\n'.join(umbrella_includes),
-    'MAJOR_VERSION': version_parts[0],
-    'MINOR_VERSION': version_parts[1],
-    'MICRO_VERSION': version_parts[2],
-  },
-  install_dir: get_option('includedir') / api_name,
-)
-install_headers(ferry_headers, subdir: api_name, preserve_path: true)
 
 ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, threads_dep, dl_dep]
 
@@ -77,6 +57,8 @@ libferry_internal = static_library('ferry-internal', ferry_sources,
 
 libferry = shared_library(api_name,
   link_whole: libferry_internal,
+  # For the pkg-config file of a build that is not installed.
+  include_directories: public_inc,
   dependencies: ferry_private_deps,
   # Ferry's threads outlive a host's dlclose() of the plugin that brought it in.
   link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],

@@ -1,11 +1,3 @@
-ferry_headers += [
-  'plugins/ferry-call.h',
-  'plugins/ferry-hook-outcome.h',
-  'plugins/ferry-plugin.h',
-  'plugins/ferry-plugin-error.h',
-  'plugins/ferry-plugin-host.h',
-]
-
 # These need only GLib, so a fuzzer can be built from them alone.
 plugin_file_check_sources = files(
   'ferry-plugin-error.c',

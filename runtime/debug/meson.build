@@ -1,4 +1,3 @@
-ferry_headers += 'runtime/debug/ferry-dump.h'
 ferry_sources += files('ferry-debug.c', 'ferry-dump.c')
 
 ferry_gdb_script = meson.current_source_dir() / 'ferry-gdb.py'
