@@ -7,8 +7,9 @@
 /* clang-format off */
 G_BEGIN_DECLS
 
-/* Marks what the first release exports. Later additions get a macro that names their version. */
+/* These mark what is exported, and by which release it first was. */
 #define FERRY_AVAILABLE_IN_ALL __attribute__ ((visibility ("default")))
+#define FERRY_AVAILABLE_IN_0_2 FERRY_AVAILABLE_IN_ALL
 
 /**
  * FERRY_FOREVER:
