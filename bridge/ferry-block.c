@@ -2,18 +2,16 @@
 
 #include "bridge/ferry-block.h"
 
-#include "runtime/pool/ferry-pool-private.h"
-#include "runtime/wait/ferry-frame-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define IN_TASK "ferry_await(), or ferry_spawn_blocking() or ferry_block_in_place() around the synchronous code,"
 #define IN_LOOP "ferry_deliver(), ferry_spawn_blocking() around the synchronous code, or ferry_block_on_timeout() with a limit"
 
-/* A NULL handle is the caller's own scope, which cancels a job anyway, or the
- * default runtime, which never closes. Only a function at home needs it watched. */
+/* A NULL handle is the caller's own scope, or else the default runtime, which never closes. */
 static FerryHandle *
-get_scope_to_watch (FerryHandle *handle)
+get_scope (FerryHandle *handle)
 {
-  return handle != NULL || ferry_thread.frame == NULL ? handle : ferry_thread.frame->scope;
+  return handle != NULL ? handle : ferry_get_running_scope ();
 }
 
 /**
@@ -42,7 +40,7 @@ ferry_block_on (FerryHandle *handle,
 
   g_return_val_if_fail (future != NULL, NULL);
 
-  return ferry_wait_and_take (&site, future, get_scope_to_watch (handle), FERRY_FOREVER, error);
+  return ferry_wait_and_take (&site, future, get_scope (handle), FERRY_FOREVER, error);
 }
 
 /**
@@ -74,7 +72,7 @@ ferry_block_on_timeout (FerryHandle *handle,
   g_return_val_if_fail (future != NULL, NULL);
 
   return ferry_wait_and_take (timeout_ms == FERRY_FOREVER ? &unlimited : &limited,
-                              future, get_scope_to_watch (handle), timeout_ms, error);
+                              future, get_scope (handle), timeout_ms, error);
 }
 
 /**
@@ -100,14 +98,13 @@ ferry_block_in_place (FerryFunc func,
                       GDestroyNotify result_free,
                       GError **error)
 {
-  FerryFrame *frame = ferry_frame_get_waiting ();
   GError *failure = NULL;
   gpointer result;
 
   g_return_val_if_fail (func != NULL, NULL);
 
-  if (ferry_frame_is_task (frame))
-    return ferry_job_lend (frame, func, data, result_free, error);
+  if (ferry_thread_is_in_task ())
+    return ferry_job_lend (func, data, result_free, error);
 
   result = func (data, &failure);
   if (failure == NULL)

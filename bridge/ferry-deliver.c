@@ -2,89 +2,59 @@
 
 #include "bridge/ferry-deliver.h"
 
-#include "runtime/future/ferry-work-private.h"
-#include "runtime/platform/ferry-pin-private.h"
-#include "runtime/scope/ferry-handle-private.h"
-#include "runtime/scope/ferry-home-private.h"
-#include "runtime/sync/ferry-channel-private.h"
-#include "runtime/wait/ferry-frame-private.h"
-#include "runtime/wait/ferry-slice-private.h"
-
-/* Both kinds of delivery are work at home with no stack. Each parks its waker
- * between runs; the call that makes one owns the waker until it first parks. */
-
-static void
-park_or_run_again (FerryWork *work)
-{
-  if (!ferry_waker_try_park (&work->waker))
-    ferry_loop_post (work->waker.loop, &work->waker.runnable);
-}
-
-/* Frees the callback's data and ends, in @frame, which it pops. */
-static void
-end_delivery (FerryWork *work,
-              FerryFrame *frame,
-              GError *error)
-{
-  if (work->data_free != NULL)
-    work->data_free (work->data);
-
-  ferry_frame_pop (frame);
-  ferry_future_finish (&work->future, FERRY_NO_VALUE, error);
-}
+#include "runtime/ferry-runtime-private.h"
 
 typedef struct
 {
-  FerryWork work;
+  FerryFuture *future;
   FerryResultFunc func;
-  FerryFuture *source; /* (owned) until the delivery runs; under the future's lock */
+  gpointer data;
+  FerryLock lock;
+  FerryFuture *source; /* (owned) until the delivery runs; under @lock */
   FerryWaiter source_done;
 } Delivery;
 
-static void
-delivery_run (FerryRunnable *runnable)
+/* Only the result or the scope's closing wakes a delivery, so it is polled once. */
+static FerryPoll
+delivery_poll (FerryFuture *future,
+               GError **error)
 {
-  Delivery *self = FERRY_CONTAINER_OF (runnable, Delivery, work.waker.runnable);
-  FerryFrame frame = { .work = &self->work, .scope = runnable->scope };
+  Delivery *self = ferry_future_get_private (future);
   FerryFuture *source;
 
-  ferry_lock (&self->work.future.lock);
+  ferry_lock (&self->lock);
   source = g_steal_pointer (&self->source);
-  ferry_unlock (&self->work.future.lock);
+  ferry_unlock (&self->lock);
 
-  /* Only the result or the scope's closing wakes it. */
-  ferry_waiter_withdraw (&self->source_done, &source->lock);
-  ferry_frame_push (&frame);
+  ferry_future_unobserve (source, &self->source_done);
 
-  if (!ferry_work_is_cancelled (&self->work))
+  if (!ferry_future_is_cancelled (future))
     {
-      GError *error = NULL;
-      gpointer value = ferry_future_take (source, &error);
+      g_autoptr (GError) failure = NULL;
+      gpointer value = ferry_future_take (source, &failure);
 
-      self->func (value, error, self->work.data);
-      g_clear_error (&error);
+      self->func (value, failure, self->data);
     }
 
   ferry_future_give_up (source);
-  end_delivery (&self->work, &frame, NULL);
+
+  return FERRY_POLL_DONE;
 }
 
 static void
 delivery_cancel (FerryFuture *future)
 {
-  Delivery *self = (Delivery *) future;
+  Delivery *self = ferry_future_get_private (future);
   g_autoptr (FerryFuture) source = NULL;
 
-  ferry_lock (&future->lock);
+  ferry_lock (&self->lock);
   if (self->source != NULL)
     source = ferry_future_ref (self->source);
-  ferry_unlock (&future->lock);
+  ferry_unlock (&self->lock);
 
   /* At once, rather than when the home next runs. */
   if (source != NULL)
     ferry_future_cancel (source);
-
-  ferry_waker_wake (&self->work.waker);
 }
 
 /**
@@ -111,47 +81,43 @@ ferry_deliver (FerryHandle *handle,
                gpointer data,
                GDestroyNotify data_free)
 {
-  static const FerryWorkClass klass = {
-    .future_class = {
-        .kind = "delivery",
-        .size = sizeof (Delivery),
-        .cancel = delivery_cancel,
-        .finalize = ferry_work_finalize,
-        .is_work = TRUE,
-        .at_home = TRUE,
-    },
-    .run = delivery_run,
+  static const FerryFutureClass klass = {
+    .kind = "delivery",
+    .size = sizeof (Delivery),
+    .cancel = delivery_cancel,
+    .at_home = TRUE,
+    .poll = delivery_poll,
   };
+  g_autoptr (FerryFuture) work = NULL;
   Delivery *self;
 
   g_return_if_fail (future != NULL);
   g_return_if_fail (func != NULL);
 
   ferry_pin (func);
-  handle = ferry_handle_resolve (handle);
 
-  self = ferry_work_new (&klass, handle, NULL, data, data_free, NULL);
+  work = ferry_work_new (&klass, ferry_handle_resolve (handle), NULL, data, data_free, NULL);
+  self = ferry_future_get_private (work);
   self->func = func;
+  self->data = data;
   self->source = future;
-  self->source_done.waker = &self->work.waker;
-  atomic_init (&self->work.waiting_for, future->id);
+  ferry_work_init_waiter (work, &self->source_done, future);
 
-  if (!ferry_work_enter (&self->work, handle))
+  if (!ferry_work_enter (work))
     ferry_future_give_up (future);
   else if (ferry_future_observe (future, &self->source_done, NULL))
-    park_or_run_again (&self->work);
+    ferry_work_park (work);
   else
-    ferry_loop_post (self->work.waker.loop, &self->work.waker.runnable);
-
-  ferry_future_unref (&self->work.future);
+    ferry_work_submit (work);
 }
 
 #define BATCH_SIZE 256
 
 typedef struct
 {
-  FerryWork work;
+  FerryFuture *future;
   FerryItemFunc func;
+  gpointer data;
   FerryReceiver *receiver; /* (owned) */
   FerryWaiter has_items;
   gsize n_items; /* taken from the channel; those from @next on are still to deliver */
@@ -159,23 +125,19 @@ typedef struct
   gpointer items[BATCH_SIZE];
 } ItemDelivery;
 
-typedef enum
+static FerryPoll
+deliver_slice (ItemDelivery *self,
+               GError **error)
 {
-  FLOW_MORE,
-  FLOW_DRY,
-  FLOW_ENDED,
-  FLOW_CANCELLED,
-} Flow;
-
-static Flow
-deliver_slice (ItemDelivery *self)
-{
-  FerrySlice slice = { .end = ferry_home_get_slice_end (self->work.home) };
+  FerrySlice slice = { .end = ferry_home_get_slice_end (ferry_work_get_home (self->future)) };
 
   do
     {
-      if (ferry_work_is_cancelled (&self->work))
-        return FLOW_CANCELLED;
+      if (ferry_future_is_cancelled (self->future))
+        {
+          *error = ferry_future_new_cancelled_error (self->future);
+          return FERRY_POLL_DONE;
+        }
 
       if (self->next == self->n_items)
         {
@@ -184,49 +146,32 @@ deliver_slice (ItemDelivery *self)
           self->next = 0;
           self->n_items = ferry_receiver_poll (self->receiver, self->items, BATCH_SIZE, &self->has_items, &ended);
           if (self->n_items == 0)
-            return ended ? FLOW_ENDED : FLOW_DRY;
+            return ended ? FERRY_POLL_DONE : FERRY_POLL_PENDING;
         }
 
-      self->func (self->items[self->next++], self->work.data);
+      self->func (self->items[self->next++], self->data);
     }
   while (!ferry_slice_is_over (&slice));
 
-  return FLOW_MORE;
+  return FERRY_POLL_YIELD;
 }
 
-static void
-item_delivery_run (FerryRunnable *runnable)
+static FerryPoll
+item_delivery_poll (FerryFuture *future,
+                    GError **error)
 {
-  ItemDelivery *self = FERRY_CONTAINER_OF (runnable, ItemDelivery, work.waker.runnable);
-  FerryFrame frame = { .work = &self->work, .scope = runnable->scope };
-  Flow flow;
+  ItemDelivery *self = ferry_future_get_private (future);
+  FerryPoll poll = deliver_slice (self, error);
 
-  ferry_waker_reset (&self->work.waker);
-  ferry_frame_push (&frame);
-  flow = deliver_slice (self);
-
-  if (flow == FLOW_MORE || flow == FLOW_DRY)
+  if (poll == FERRY_POLL_DONE)
     {
-      ferry_frame_pop (&frame);
-
-      /* When more has come already, the host's loop still gets its turn first. */
-      if (flow == FLOW_MORE || !ferry_waker_try_park (&self->work.waker))
-        ferry_run_queue_push (&self->work.waker.loop->yielded, runnable);
-      return;
+      ferry_receiver_withdraw (self->receiver, &self->has_items);
+      while (self->next < self->n_items)
+        ferry_receiver_free_item (self->receiver, self->items[self->next++]);
+      g_clear_pointer (&self->receiver, ferry_receiver_unref);
     }
 
-  ferry_receiver_withdraw (self->receiver, &self->has_items);
-  while (self->next < self->n_items)
-    ferry_receiver_free_item (self->receiver, self->items[self->next++]);
-  g_clear_pointer (&self->receiver, ferry_receiver_unref);
-
-  end_delivery (&self->work, &frame, flow == FLOW_CANCELLED ? ferry_future_new_cancelled_error (&self->work.future) : NULL);
-}
-
-static void
-item_delivery_cancel (FerryFuture *future)
-{
-  ferry_waker_wake (&((FerryWork *) future)->waker);
+  return poll;
 }
 
 /**
@@ -254,35 +199,32 @@ ferry_deliver_each (FerryHandle *handle,
                     gpointer data,
                     GDestroyNotify data_free)
 {
-  static const FerryWorkClass klass = {
-    .future_class = {
-        .kind = "item delivery",
-        .size = sizeof (ItemDelivery),
-        .cancel = item_delivery_cancel,
-        .find_deadlock = ferry_work_find_deadlock,
-        .finalize = ferry_work_finalize,
-        .is_work = TRUE,
-        .at_home = TRUE,
-    },
-    .run = item_delivery_run,
+  static const FerryFutureClass klass = {
+    .kind = "item delivery",
+    .size = sizeof (ItemDelivery),
+    .find_deadlock = ferry_work_find_deadlock,
+    .at_home = TRUE,
+    .poll = item_delivery_poll,
   };
+  FerryFuture *work;
   ItemDelivery *self;
 
   g_return_val_if_fail (receiver != NULL, NULL);
   g_return_val_if_fail (func != NULL, NULL);
 
   ferry_pin (func);
-  handle = ferry_handle_resolve (handle);
 
-  self = ferry_work_new (&klass, handle, NULL, data, data_free, NULL);
+  work = ferry_work_new (&klass, ferry_handle_resolve (handle), NULL, data, data_free, NULL);
+  self = ferry_future_get_private (work);
   self->func = func;
+  self->data = data;
   self->receiver = receiver;
-  self->has_items.waker = &self->work.waker;
+  ferry_work_init_waiter (work, &self->has_items, NULL);
 
-  if (ferry_work_enter (&self->work, handle))
-    ferry_loop_post (self->work.waker.loop, &self->work.waker.runnable);
+  if (ferry_work_enter (work))
+    ferry_work_submit (work);
   else
     ferry_receiver_unref (receiver);
 
-  return &self->work.future;
+  return work;
 }

@@ -10,7 +10,8 @@
  * runs as @work in @scope, a child of that; once @work is done, @deferred may still be awaited. */
 struct _FerryCall
 {
-  FerryFuture future;
+  FerryFuture *future;
+  FerryLock lock;
   FerryInstance *callee; /* (owned) whose hook it is */
   FerryInstance *owner;  /* (owned) the plugin that is called, or that calls the host */
   FerryHandle *scope;    /* (owned) */
@@ -22,28 +23,27 @@ struct _FerryCall
   GVariant *args;    /* (owned) */
   FerryFuture *work; /* (owned) set before the call is queued or returned */
   FerryWaiter waiter;
-  FerryReceiver *partials; /* (unowned) (nullable) the other end of @sender, which is then fixed */
+  gboolean is_nested; /* it descends from a job */
 
-  /* Under the future's lock */
+  /* Under @lock */
   FerrySender *sender;   /* (owned) */
   FerryFuture *deferred; /* (owned) */
 
   /* Under ferry_plugins_lock */
   GList queue_link;
   GQueue *queue;      /* the one of @callee's that it is in, or NULL */
-  FerryCall *awaited; /* (owned) the last call for which its hook waited */
+  FerryCall *awaited; /* (owned) the call for which its hook waits, or to which it has deferred */
   guint64 last_search;
   gboolean was_stuck;
 };
 
 /* Calls a hook of @plugin's, or one of the host's on its behalf. It sinks @args and
- * takes @sender. The last three may be NULL. */
+ * takes @sender. The last two may be NULL. */
 FerryFuture *ferry_call_start (FerryPlugin *plugin,
                                gboolean to_host,
                                const char *hook,
                                GVariant *args,
-                               FerrySender *sender,
-                               FerryReceiver *partials);
+                               FerrySender *sender);
 
 /* NULL if the plugin has no such hook. */
 FerryFuture *ferry_call_deactivate (FerryInstance *instance);
@@ -58,3 +58,4 @@ void ferry_call_queue_make_room (FerryCallQueue *self);
 
 /* Notes that @caller waits for @call, or has deferred to it. Returns whether that wait could never end. */
 gboolean ferry_call_note_wait (FerryCall *caller, FerryCall *call);
+void ferry_call_end_wait (gpointer caller);

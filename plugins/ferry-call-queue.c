@@ -3,7 +3,7 @@
 /* The order of blocking hooks, and the deadlocks that this order can cause. */
 
 #include "plugins/ferry-call-private.h"
-#include "runtime/pool/ferry-pool-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* With the lock held. */
 static void
@@ -12,7 +12,7 @@ move_call (FerryCall *call,
 {
   FerryCallQueue *self = &call->callee->queue;
 
-  if (((FerryWork *) call->work)->lineage.outermost != 0)
+  if (call->is_nested)
     self->n_nested += (queue == &self->waiting) - (call->queue == &self->waiting);
 
   if (call->queue != NULL)
@@ -97,7 +97,7 @@ static void
 add_reference (gpointer call,
                gpointer calls)
 {
-  g_ptr_array_add (calls, ferry_future_ref (call));
+  g_ptr_array_add (calls, ferry_future_ref (((FerryCall *) call)->future));
 }
 
 void
@@ -118,8 +118,7 @@ ferry_call_queue_make_room (FerryCallQueue *self)
     ferry_future_cancel (calls->pdata[i]);
 }
 
-/* Whether @call cannot end while @caller waits. A wait that ends finds its future done, cancels it
- * or marks its waiter as MOVED_ON. With none of these, it is still under way. With the lock held. */
+/* Whether @call cannot end while @caller waits. With the lock held. */
 static gboolean
 is_stuck (FerryCall *call,
           FerryCall *caller,
@@ -137,7 +136,7 @@ is_stuck (FerryCall *call,
   call->last_search = search;
   call->was_stuck = FALSE;
 
-  if (ferry_future_has_flag (&call->future, FERRY_FUTURE_DONE | FERRY_FUTURE_CANCELLED))
+  if (ferry_future_is_done (call->future) || ferry_future_is_cancelled (call->future))
     return FALSE;
 
   if (call->queue == &queue->waiting)
@@ -148,7 +147,7 @@ is_stuck (FerryCall *call,
     }
   else
     {
-      stuck = call->awaited != NULL && !ferry_future_has_flag (call->work, FERRY_FUTURE_MOVED_ON) &&
+      stuck = call->awaited != NULL &&
               is_stuck (call->awaited, caller, search);
     }
 
@@ -168,12 +167,24 @@ ferry_call_note_wait (FerryCall *caller,
   ferry_lock (&ferry_plugins_lock);
   stuck = is_stuck (call, caller, ++n_searches);
   earlier = caller->awaited;
-  atomic_fetch_and (&caller->work->flags, ~(guint) FERRY_FUTURE_MOVED_ON);
-  caller->awaited = stuck ? NULL : (FerryCall *) ferry_future_ref (&call->future);
+  caller->awaited = stuck ? NULL : ferry_future_get_private (ferry_future_ref (call->future));
   ferry_unlock (&ferry_plugins_lock);
 
   if (earlier != NULL)
-    ferry_future_unref (&earlier->future);
+    ferry_future_unref (earlier->future);
 
   return stuck;
+}
+
+void
+ferry_call_end_wait (gpointer caller)
+{
+  FerryCall *awaited;
+
+  ferry_lock (&ferry_plugins_lock);
+  awaited = g_steal_pointer (&((FerryCall *) caller)->awaited);
+  ferry_unlock (&ferry_plugins_lock);
+
+  if (awaited != NULL)
+    ferry_future_unref (awaited->future);
 }

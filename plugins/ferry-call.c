@@ -3,10 +3,8 @@
 #include "plugins/ferry-call-private.h"
 
 #include "plugins/ferry-plugin-private.h"
-#include "runtime/future/ferry-work-private.h"
-#include "runtime/sync/ferry-channel-core-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/time/ferry-time.h"
-#include "runtime/wait/ferry-frame-private.h"
 
 /**
  * FerryCall: (skip)
@@ -24,7 +22,7 @@
   "it waits for a hook call that is queued behind its own caller; have that caller use " \
   "ferry_call_defer(), or raise the limit with ferry_plugin_set_concurrency()"
 
-static const FerryWorkClass *const work_classes[] = {
+static const FerryFutureClass *const work_classes[] = {
   [FERRY_HOOK_MODE_MAIN] = &ferry_callback_class,
   [FERRY_HOOK_MODE_BLOCKING] = &ferry_blocking_job_class,
   [FERRY_HOOK_MODE_TASK] = &ferry_task_class,
@@ -49,35 +47,25 @@ dup_deferred (FerryCall *self)
 {
   FerryFuture *deferred;
 
-  ferry_lock (&self->future.lock);
+  ferry_lock (&self->lock);
   deferred = self->deferred != NULL ? ferry_future_ref (self->deferred) : NULL;
-  ferry_unlock (&self->future.lock);
+  ferry_unlock (&self->lock);
 
   return deferred;
 }
 
-/* The hook may have passed its sender on, so dropping ours would not end the channel. A
- * reference to the receiver would hide its release from the hook, so the link is a weak one. */
+/* The hook may have passed its sender on, so dropping ours would not end the channel. */
 static void
 end_partials (FerryCall *self)
 {
-  FerryChannel *channel;
-  gboolean alive;
+  FerrySender *sender;
 
-  if (self->partials == NULL)
-    return;
+  ferry_lock (&self->lock);
+  sender = self->sender;
+  ferry_unlock (&self->lock);
 
-  channel = FERRY_CONTAINER_OF (self->sender, FerryChannel, sender);
-
-  ferry_lock (&channel->lock);
-  alive = !channel->discards && ferry_refs_try_acquire (&self->partials->refs);
-  ferry_unlock (&channel->lock);
-
-  if (alive)
-    {
-      ferry_receiver_close (self->partials);
-      ferry_receiver_unref (self->partials);
-    }
+  if (sender != NULL)
+    ferry_sender_close_receiver (sender);
 }
 
 static void
@@ -85,21 +73,18 @@ answer (FerryCall *self,
         gpointer value,
         GError *error)
 {
-  FerryCall *awaited;
 
   ferry_lock (&ferry_plugins_lock);
   (*get_counter (self->callee, self->owner))--;
-  awaited = g_steal_pointer (&self->awaited);
   ferry_unlock (&ferry_plugins_lock);
 
-  if (awaited != NULL)
-    ferry_future_unref (&awaited->future);
+  ferry_call_end_wait (self);
 
   if (error == NULL)
     value = value == NULL || value == FERRY_NO_VALUE ? new_unit () : g_variant_take_ref (value);
 
   end_partials (self);
-  ferry_future_finish (&self->future, value, error);
+  ferry_future_finish (self->future, value, error);
 }
 
 /* A future's values have no type, but the way to free one betrays the likely slips, such as
@@ -130,7 +115,7 @@ on_deferred_done (FerryWaiter *waiter)
   FerryCall *self = FERRY_CONTAINER_OF (waiter, FerryCall, waiter);
   GError *error = NULL;
   gpointer value = ferry_future_take (self->deferred, &error);
-  GDestroyNotify value_free = self->deferred->result_free;
+  GDestroyNotify value_free = ferry_future_get_result_free (self->deferred);
   const char *wrong_type = name_wrong_type (value, value_free);
 
   if (wrong_type != NULL)
@@ -158,7 +143,8 @@ on_work_done (FerryWaiter *waiter)
 
   if (deferred != NULL && error == NULL && value == NULL)
     {
-      if (deferred->klass != self->future.klass || !ferry_call_note_wait (self, (FerryCall *) deferred))
+      if (ferry_future_get_class (deferred) != ferry_future_get_class (self->future) ||
+          !ferry_call_note_wait (self, ferry_future_get_private (deferred)))
         {
           if (!ferry_future_observe (deferred, waiter, on_deferred_done))
             on_deferred_done (waiter);
@@ -184,25 +170,10 @@ run_hook (gpointer data,
   return value != NULL ? g_variant_take_ref (value) : NULL;
 }
 
-/* The call whose hook is running here, or NULL. */
-static FerryCall *
-find_running_call (void)
-{
-  FerryFrame *frame = ferry_frame_get_waiting ();
-  FerryWork *work;
-
-  if (frame == NULL)
-    return NULL;
-
-  work = frame->lender != NULL ? frame->lender : frame->work;
-
-  return work->func == run_hook ? work->data : NULL;
-}
-
 static void
 call_cancel (FerryFuture *future)
 {
-  FerryCall *self = (FerryCall *) future;
+  FerryCall *self = ferry_future_get_private (future);
   g_autoptr (FerryFuture) deferred = dup_deferred (self);
 
   ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
@@ -215,26 +186,28 @@ call_cancel (FerryFuture *future)
 
 static const char *
 call_find_deadlock (FerryFuture *future,
-                    const FerryWait *wait)
+                    FerryWait *wait)
 {
-  FerryCall *self = (FerryCall *) future;
+  FerryCall *self = ferry_future_get_private (future);
   g_autoptr (FerryFuture) deferred = dup_deferred (self);
   const char *reason = ferry_future_find_deadlock (self->work, wait);
-  FerryCall *caller = find_running_call ();
+  FerryCall *caller = ferry_get_running_data (run_hook);
 
   if (reason == NULL && deferred != NULL)
     reason = ferry_future_find_deadlock (deferred, wait);
 
-  if (reason == NULL && caller != NULL && ferry_call_note_wait (caller, self))
-    reason = BEHIND_CALLER;
+  if (reason != NULL || caller == NULL)
+    return reason;
 
-  return reason;
+  ferry_wait_observe_end (wait, ferry_call_end_wait, caller);
+
+  return ferry_call_note_wait (caller, self) ? BEHIND_CALLER : NULL;
 }
 
 static void
 call_finalize (FerryFuture *future)
 {
-  FerryCall *self = (FerryCall *) future;
+  FerryCall *self = ferry_future_get_private (future);
 
   g_clear_pointer (&self->work, ferry_future_unref);
   g_clear_pointer (&self->deferred, ferry_future_unref);
@@ -261,9 +234,8 @@ call_new (FerryInstance *callee,
           FerryHook *hook,
           GVariant *args)
 {
-  FerryCall *self = ferry_future_new (&call_class, NULL);
+  FerryCall *self = ferry_future_new (&call_class, (GDestroyNotify) g_variant_unref);
 
-  self->future.result_free = (GDestroyNotify) g_variant_unref;
   self->callee = ferry_instance_ref (callee);
   self->owner = ferry_instance_ref (owner);
   self->hook = g_strdup (hook->name);
@@ -281,22 +253,21 @@ static FerryFuture *
 launch (FerryCall *self)
 {
   GError *error = NULL;
-  FerryWork *work;
 
   self->scope = ferry_handle_new_child (self->owner->scope, NULL);
-  ferry_watchdog_watch (self->scope, self->suspect);
-  ferry_future_set_name (&self->future, self->hook);
+  ferry_handle_set_monitor (self->scope, (FerryMonitor){ ferry_watchdog_run, self->suspect });
+  ferry_future_set_name (self->future, self->hook);
 
-  if (!ferry_future_enter (&self->future, self->owner->scope, &error))
+  if (!ferry_future_enter (self->future, self->owner->scope, &error))
     {
       answer (self, NULL, error);
-      return &self->future;
+      return self->future;
     }
 
-  work = ferry_work_new (work_classes[self->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
-  self->work = &work->future;
+  self->work = ferry_work_new (work_classes[self->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
+  self->is_nested = ferry_work_is_nested (self->work);
   ferry_future_set_name (self->work, self->hook);
-  ferry_work_enter (work, self->scope);
+  ferry_work_enter (self->work);
 
   if (self->mode == FERRY_HOOK_MODE_BLOCKING)
     ferry_call_queue_enter (self);
@@ -306,7 +277,7 @@ launch (FerryCall *self)
   if (!ferry_future_observe (self->work, &self->waiter, on_work_done))
     on_work_done (&self->waiter);
 
-  return &self->future;
+  return self->future;
 }
 
 /* With the lock held. */
@@ -371,14 +342,13 @@ ferry_call_start (FerryPlugin *plugin,
                   gboolean to_host,
                   const char *hook,
                   GVariant *args,
-                  FerrySender *sender,
-                  FerryReceiver *partials)
+                  FerrySender *sender)
 {
   g_autoptr (GVariant) sunk = args != NULL ? g_variant_ref_sink (args) : new_unit ();
   GError *error = NULL;
   FerryCall *self = NULL;
 
-  if (ferry_plugins_check_process (&error))
+  if (ferry_process_check (&error))
     {
       ferry_lock (&ferry_plugins_lock);
       self = admit (plugin, to_host, hook, sunk, &error);
@@ -392,7 +362,6 @@ ferry_call_start (FerryPlugin *plugin,
     }
 
   self->sender = sender;
-  self->partials = partials;
 
   return launch (self);
 }
@@ -483,11 +452,11 @@ ferry_call_get_sender (FerryCall *self)
 
   g_return_val_if_fail (self != NULL, NULL);
 
-  ferry_lock (&self->future.lock);
+  ferry_lock (&self->lock);
   if (self->sender == NULL)
     ferry_channel_new (1, NULL, &self->sender, &receiver);
   sender = self->sender;
-  ferry_unlock (&self->future.lock);
+  ferry_unlock (&self->lock);
 
   return sender;
 }
@@ -516,14 +485,14 @@ ferry_call_defer (FerryCall *self,
   g_return_val_if_fail (self->deferred == NULL, NULL);
 
   /* An unload or a close cannot be cancelled, and may itself be waiting for this call. */
-  if (future->klass->cancel == NULL)
+  if (ferry_future_get_class (future)->cancel == NULL && ferry_future_get_class (future)->poll == NULL)
     future = ferry_timeout (self->scope, future, FERRY_FOREVER);
 
-  ferry_lock (&self->future.lock);
+  ferry_lock (&self->lock);
   self->deferred = future;
-  ferry_unlock (&self->future.lock);
+  ferry_unlock (&self->lock);
 
-  if (ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED))
+  if (ferry_future_is_cancelled (self->future))
     ferry_future_cancel (future);
 
   return NULL;

@@ -23,11 +23,10 @@ struct _FerryHookOutcome
 /* It is in no scope, since each of its calls is in one. */
 typedef struct
 {
-  FerryFuture future;
+  FerryFuture *future;
   FerryWaiter waiter;
   GPtrArray *calls;    /* (element-type FerryFuture) fixed once it is made */
   GPtrArray *outcomes; /* one for each call */
-  guint n_observed;
 } Emission;
 
 G_DEFINE_BOXED_TYPE (FerryHookOutcome, ferry_hook_outcome, ferry_hook_outcome_ref, ferry_hook_outcome_unref)
@@ -118,9 +117,8 @@ observe_next (FerryWaiter *waiter)
   Emission *self = FERRY_CONTAINER_OF (waiter, Emission, waiter);
   GError *error = NULL;
 
-  while (self->n_observed < self->calls->len)
-    if (ferry_future_observe (self->calls->pdata[self->n_observed++], waiter, observe_next))
-      return;
+  if (ferry_future_observe_next (self->calls, waiter, observe_next))
+    return;
 
   for (guint i = 0; i < self->calls->len; i++)
     {
@@ -129,16 +127,16 @@ observe_next (FerryWaiter *waiter)
       outcome->answer = ferry_future_take (self->calls->pdata[i], &outcome->error);
     }
 
-  if (ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED))
+  if (ferry_future_is_cancelled (self->future))
     error = ferry_error_new_cancelled ();
 
-  ferry_future_finish (&self->future, g_steal_pointer (&self->outcomes), error);
+  ferry_future_finish (self->future, g_steal_pointer (&self->outcomes), error);
 }
 
 static void
 emission_cancel (FerryFuture *future)
 {
-  Emission *self = (Emission *) future;
+  Emission *self = ferry_future_get_private (future);
 
   for (guint i = 0; i < self->calls->len; i++)
     ferry_future_cancel (self->calls->pdata[i]);
@@ -146,9 +144,9 @@ emission_cancel (FerryFuture *future)
 
 static const char *
 emission_find_deadlock (FerryFuture *future,
-                        const FerryWait *wait)
+                        FerryWait *wait)
 {
-  Emission *self = (Emission *) future;
+  Emission *self = ferry_future_get_private (future);
   const char *reason = NULL;
 
   for (guint i = 0; reason == NULL && i < self->calls->len; i++)
@@ -160,7 +158,7 @@ emission_find_deadlock (FerryFuture *future,
 static void
 emission_finalize (FerryFuture *future)
 {
-  g_ptr_array_unref (((Emission *) future)->calls);
+  g_ptr_array_unref (((Emission *) ferry_future_get_private (future))->calls);
 }
 
 static const FerryFutureClass emission_class = {
@@ -241,7 +239,7 @@ ferry_plugin_host_emit (FerryPluginHost *self,
   g_return_val_if_fail (hook != NULL, NULL);
 
   sunk = args != NULL ? g_variant_ref_sink (args) : NULL;
-  if (!ferry_plugins_check_process (&error))
+  if (!ferry_process_check (&error))
     return ferry_future_new_rejected (error);
 
   emission = ferry_future_new (&emission_class, (GDestroyNotify) g_ptr_array_unref);
@@ -257,5 +255,5 @@ ferry_plugin_host_emit (FerryPluginHost *self,
 
   observe_next (&emission->waiter);
 
-  return &emission->future;
+  return emission->future;
 }

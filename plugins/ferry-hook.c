@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "plugins/ferry-instance-private.h"
-#include "runtime/platform/ferry-pin-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* clang-format off */
 G_DEFINE_ENUM_TYPE (FerryHookMode, ferry_hook_mode,

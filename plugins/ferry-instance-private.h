@@ -4,27 +4,13 @@
 
 #include "plugins/ferry-plugin-error.h"
 #include "plugins/loader/ferry-module-private.h"
-#include "runtime/future/ferry-work-private.h"
-#include "runtime/platform/ferry-process-private.h"
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define FERRY_DEACTIVATE_HOOK "deactivate"
 
 /* Guards every instance, call queue and plugin of the process: unloading and the search for
  * deadlocks both cross from one plugin to another. No other lock is taken under it. */
 extern FerryLock ferry_plugins_lock;
-
-/* Comes before the lock, which the child of a fork may have inherited held. */
-static inline gboolean
-ferry_plugins_check_process (GError **error)
-{
-  if (!ferry_process_is_forked ())
-    return TRUE;
-
-  g_propagate_error (error, ferry_error_new_forked ());
-
-  return FALSE;
-}
 
 typedef struct _FerryInstance FerryInstance;
 
@@ -35,8 +21,8 @@ typedef struct
   GRefString *hook; /* NULL for work that no call started */
 } FerrySuspect;
 
-/* Has each turn of @scope's work at home timed, and reported if it takes too long. */
-void ferry_watchdog_watch (FerryHandle *scope, FerrySuspect *suspect);
+/* Times each run of work at home, and reports one that takes too long. */
+void ferry_watchdog_run (FerryRunnable *runnable);
 
 typedef struct
 {
@@ -78,7 +64,8 @@ typedef enum
  *  3. Hooks are freed only on the way to ENDED, when no call can start. */
 struct _FerryInstance
 {
-  FerryWork work;
+  FerryFuture *future;
+  FerryRunnable runnable;
   FerryPlugin *plugin; /* (owned) until it ends; NULL for a host */
   FerryInstance *host; /* (owned) NULL for a host */
   FerryModule *module; /* NULL for a host */
@@ -160,13 +147,13 @@ ferry_hook_mode_is_at_home (FerryHookMode mode)
 static inline FerryInstance *
 ferry_instance_ref (FerryInstance *self)
 {
-  return self != NULL ? (FerryInstance *) ferry_future_ref (&self->work.future) : NULL;
+  return self != NULL ? ferry_future_get_private (ferry_future_ref (self->future)) : NULL;
 }
 
 static inline void
 ferry_instance_unref (FerryInstance *self)
 {
-  ferry_future_unref (&self->work.future);
+  ferry_future_unref (self->future);
 }
 
 static inline GPtrArray *

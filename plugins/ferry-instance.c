@@ -4,9 +4,8 @@
 
 #include "plugins/ferry-call-private.h"
 #include "plugins/ferry-plugin-private.h"
-#include "runtime/scope/ferry-home-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/time/ferry-time.h"
-#include "runtime/wait/ferry-frame-private.h"
 
 FerryLock ferry_plugins_lock;
 
@@ -15,9 +14,7 @@ static void advance (FerryInstance *self);
 gboolean
 ferry_instance_is_current (FerryInstance *self)
 {
-  FerryFrame *frame = ferry_thread.frame;
-
-  return frame != NULL && frame->scope != NULL && ferry_handle_contains (self->scope, frame->scope);
+  return ferry_handle_contains (self->scope, ferry_get_running_scope ());
 }
 
 gboolean
@@ -52,7 +49,7 @@ add_dependency (FerryInstance *self,
 static void
 free_hooks (FerryInstance *self)
 {
-  FerryFrame frame = { .scope = self->scope };
+  FerryFrame frame;
   GPtrArray *hooks;
 
   ferry_lock (&ferry_plugins_lock);
@@ -61,10 +58,10 @@ free_hooks (FerryInstance *self)
   self->hooks = g_ptr_array_new ();
   ferry_unlock (&ferry_plugins_lock);
 
-  ferry_frame_push (&frame);
+  ferry_frame_enter (&frame, self->scope);
   for (guint i = hooks->len; i > 0; i--)
     ferry_hook_free (hooks->pdata[i - 1]);
-  ferry_frame_pop (&frame);
+  ferry_frame_leave (&frame);
 
   g_ptr_array_unref (hooks);
 }
@@ -72,7 +69,7 @@ free_hooks (FerryInstance *self)
 static void
 end (FerryRunnable *runnable)
 {
-  FerryInstance *self = FERRY_CONTAINER_OF (runnable, FerryInstance, work.waker.runnable);
+  FerryInstance *self = FERRY_CONTAINER_OF (runnable, FerryInstance, runnable);
   g_autoptr (GPtrArray) dependencies = NULL;
   FerryPlugin *plugin;
 
@@ -90,7 +87,7 @@ end (FerryRunnable *runnable)
   ferry_unlock (&ferry_plugins_lock);
 
   g_clear_object (&plugin);
-  ferry_future_finish (&self->work.future, FERRY_NO_VALUE, NULL);
+  ferry_future_finish (self->future, FERRY_NO_VALUE, NULL);
 
   for (guint i = 0; i < dependencies->len; i++)
     advance (dependencies->pdata[i]);
@@ -198,9 +195,9 @@ advance (FerryInstance *self)
   if (step == FERRY_INSTANCE_DEACTIVATING)
     deactivate (self);
   else if (step == FERRY_INSTANCE_ENDED && needs_home && !ferry_instance_is_at_home (self))
-    ferry_loop_post (ferry_home_get_loop (self->work.home), &self->work.waker.runnable);
+    ferry_loop_post (ferry_home_get_loop (ferry_work_get_home (self->future)), &self->runnable);
   else if (step == FERRY_INSTANCE_ENDED)
-    end (&self->work.waker.runnable);
+    end (&self->runnable);
 }
 
 /* Dependents come first in the arrays, the newest first. With the lock held. */
@@ -265,13 +262,13 @@ ferry_instance_stop_all (FerryPlugin *plugin)
 static void
 instance_cancel (FerryFuture *future)
 {
-  close_scope ((FerryInstance *) future, FERRY_SCOPE_CLOSING);
+  close_scope ((FerryInstance *) ferry_future_get_private (future), FERRY_SCOPE_CLOSING);
 }
 
 static void
 instance_finalize (FerryFuture *future)
 {
-  FerryInstance *self = (FerryInstance *) future;
+  FerryInstance *self = ferry_future_get_private (future);
 
   g_clear_pointer (&self->host, ferry_instance_unref);
   g_clear_pointer (&self->thread, g_thread_unref);
@@ -281,7 +278,6 @@ instance_finalize (FerryFuture *future)
   g_hash_table_unref (self->hooks_by_name);
   ferry_handle_unref (self->scope);
   g_free (self->label);
-  ferry_work_finalize (future);
 }
 
 static const FerryFutureClass instance_class = {
@@ -298,12 +294,11 @@ instance_new (FerryHandle *parent,
               const char *name,
               char *label)
 {
-  FerryInstance *self = ferry_future_new (&instance_class, NULL);
+  FerryInstance *self = ferry_future_get_private (ferry_work_new (&instance_class, parent, NULL, NULL, NULL, NULL));
 
   self->scope = ferry_handle_new_child (parent, NULL);
   self->label = label;
-  self->work.home = ferry_handle_ref_home (self->scope);
-  self->work.waker.runnable = (FerryRunnable){ .run = end, .scope = self->scope };
+  self->runnable = (FerryRunnable){ .run = end, .scope = self->scope };
   self->hooks = g_ptr_array_new ();
   self->hooks_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   self->dependencies = ferry_instance_array_new ();
@@ -312,7 +307,7 @@ instance_new (FerryHandle *parent,
   g_weak_ref_init (&self->object, NULL);
 
   ferry_handle_set_name (self->scope, name);
-  ferry_future_set_name (&self->work.future, name);
+  ferry_future_set_name (self->future, name);
 
   return self;
 }
@@ -321,7 +316,7 @@ static void
 enter (FerryInstance *self,
        FerryHandle *parent)
 {
-  if (!ferry_future_enter (&self->work.future, parent, NULL))
+  if (!ferry_future_enter (self->future, parent, NULL))
     close_scope (self, FERRY_SCOPE_CANCELLED);
 }
 
@@ -352,7 +347,7 @@ ferry_instance_new_for_plugin (FerryInstance *host,
   self->module = module;
   self->activating = TRUE;
   self->suspect.instance = self;
-  ferry_watchdog_watch (self->scope, &self->suspect);
+  ferry_handle_set_monitor (self->scope, (FerryMonitor){ ferry_watchdog_run, &self->suspect });
 
   ferry_lock (&ferry_plugins_lock);
   g_ptr_array_add (plugin->instances, self);
@@ -394,15 +389,15 @@ static gboolean
 run_activate (FerryInstance *self,
               GError **error)
 {
-  FerryFrame frame = { .scope = self->scope };
+  FerryFrame frame;
   gboolean activated;
 
   if (ferry_handle_get_state (self->scope) != FERRY_SCOPE_OPEN)
     return FALSE;
 
-  ferry_frame_push (&frame);
+  ferry_frame_enter (&frame, self->scope);
   activated = ferry_module_get_activate (self->module) (self->plugin, error);
-  ferry_frame_pop (&frame);
+  ferry_frame_leave (&frame);
 
   if (!activated && *error == NULL)
     g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "It gave no reason");

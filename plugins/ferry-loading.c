@@ -221,7 +221,7 @@ ferry_plugin_host_load_plugin (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
-  if (!ferry_plugins_check_process (error))
+  if (!ferry_process_check (error))
     return FALSE;
 
   return ferry_plugin_get_loaded (plugin) || start_all_or_none (self, plugin, FALSE, error);
@@ -252,7 +252,7 @@ ferry_plugin_host_load (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (path != NULL, NULL);
 
-  if (!ferry_plugins_check_process (error))
+  if (!ferry_process_check (error))
     return NULL;
 
   absolute = g_canonicalize_filename (path, NULL);
@@ -287,7 +287,7 @@ ferry_plugin_host_reload (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
-  if (!ferry_plugins_check_process (error))
+  if (!ferry_process_check (error))
     return FALSE;
 
   if (!ferry_plugin_get_loaded (plugin))
@@ -327,7 +327,7 @@ ferry_plugin_host_unload (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance, NULL);
 
-  if (!ferry_plugins_check_process (&error))
+  if (!ferry_process_check (&error))
     return ferry_future_new_rejected (error);
 
   return ferry_unload_new (ferry_instance_stop_all (plugin));

@@ -6,9 +6,7 @@
 #include "bridge/gio/ferry-gio.h"
 #include "plugins/ferry-hook-outcome.h"
 #include "plugins/ferry-plugin-host-private.h"
-#include "runtime/ferry-core-private.h"
-#include "runtime/platform/ferry-pin-private.h"
-#include "runtime/scope/ferry-home-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/time/ferry-time.h"
 
 #define PARTIALS_CAPACITY 64
@@ -213,7 +211,7 @@ ferry_plugin_call_streaming_async (FerryPlugin *self,
 
   /* Outside the host's scope, so that an unload loses no partial answer. */
   home = ferry_home_for_context (g_task_get_context (stream->task));
-  caller = ferry_handle_new_child (self->host->scope->core->root, home);
+  caller = ferry_handle_new_child (ferry_handle_get_root (self->host->scope), home);
   ferry_future_unref (ferry_deliver_each (caller, partials, on_partial, stream, stream_end));
 }
 

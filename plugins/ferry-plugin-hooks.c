@@ -227,7 +227,7 @@ ferry_plugin_call_host (FerryPlugin *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  return ferry_call_start (self, TRUE, hook, args, NULL, NULL);
+  return ferry_call_start (self, TRUE, hook, args, NULL);
 }
 
 /**
@@ -325,7 +325,7 @@ ferry_plugin_call (FerryPlugin *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  return ferry_call_start (self, FALSE, hook, args, NULL, NULL);
+  return ferry_call_start (self, FALSE, hook, args, NULL);
 }
 
 /**
@@ -361,5 +361,5 @@ ferry_plugin_call_streaming (FerryPlugin *self,
 
   ferry_channel_new (capacity, (GDestroyNotify) g_variant_unref, &sender, partials);
 
-  return ferry_call_start (self, FALSE, hook, args, sender, *partials);
+  return ferry_call_start (self, FALSE, hook, args, sender);
 }

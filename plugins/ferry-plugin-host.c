@@ -216,7 +216,7 @@ ferry_plugin_host_dispose (GObject *object)
   FerryPluginHost *self = FERRY_PLUGIN_HOST (object);
 
   set_watch (self, FALSE);
-  if (ferry_plugins_check_process (NULL))
+  if (ferry_process_check (NULL))
     ferry_instance_stop (self->instance);
 
   G_OBJECT_CLASS (ferry_plugin_host_parent_class)->dispose (object);

@@ -3,7 +3,7 @@
 #include "plugins/ferry-plugin-private.h"
 
 #include "plugins/ferry-plugin-host-private.h"
-#include "runtime/scope/ferry-home-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /**
  * FerryPlugin:
@@ -330,7 +330,7 @@ ferry_plugin_announce (FerryPlugin *self)
 
   announcement = g_new (Announcement, 1);
   *announcement = (Announcement){ { .run = run_announcement }, g_object_ref (self) };
-  ferry_loop_post (ferry_home_get_loop (self->host->work.home), &announcement->runnable);
+  ferry_loop_post (ferry_home_get_loop (ferry_work_get_home (self->host->future)), &announcement->runnable);
 }
 
 /**

@@ -4,39 +4,7 @@
  * a host, whose plugins' deactivate hooks may need the loop. */
 
 #include "plugins/ferry-plugin-host-private.h"
-#include "runtime/scope/ferry-home-private.h"
-#include "runtime/task/ferry-scheduler-private.h"
-#include "runtime/wait/ferry-frame-private.h"
-
-/* Runs the host's own work at home until it has ended. Returns FALSE if the home is not the caller's to run. */
-static gboolean
-wind_up_at_home (FerryInstance *host,
-                 gint64 deadline)
-{
-  FerryWorker *worker = ferry_scheduler_get_own_worker (host->scope->core->scheduler);
-  FerryLoop *loop = ferry_home_get_loop (host->work.home);
-  FerryWaker waker = { .loop = worker != NULL ? ferry_worker_get_loop (worker) : NULL };
-  FerryWaiter waiter = { .waker = &waker };
-  FerryFuture *ended = &host->work.future;
-
-  if (!ferry_home_is_here (host->work.home) || !ferry_home_begin_visit (host->work.home, &waker))
-    return FALSE;
-
-  ferry_future_observe (ended, &waiter, NULL);
-
-  while (!ferry_future_is_done (ended) && g_get_monotonic_time () < deadline)
-    {
-      gboolean idle = !ferry_loop_run_scope (loop, host->scope) && ferry_loop_begin_sleep (loop);
-
-      if (worker == NULL || !ferry_worker_drive (worker, &waker, idle ? deadline : 0, host->scope))
-        ferry_waker_sleep (&waker, idle ? deadline : 0);
-    }
-
-  ferry_waiter_withdraw (&waiter, &ended->lock);
-  ferry_home_end_visit (host->work.home);
-
-  return TRUE;
-}
+#include "runtime/ferry-runtime-private.h"
 
 /**
  * ferry_plugin_host_shutdown:
@@ -87,8 +55,10 @@ ferry_plugin_host_shutdown (FerryPluginHost *self,
   ferry_wait_set_timeout (&wait, timeout_ms);
   ferry_instance_stop (host);
 
-  if (!wind_up_at_home (host, wait.deadline))
-    ferry_wait_for_future (&wait, &host->work.future, NULL);
+  if (ferry_home_is_here (ferry_handle_get_home (host->scope)))
+    ferry_handle_wind_up (host->scope, host->future, ferry_deadline_after (g_get_monotonic_time (), timeout_ms));
+  else
+    ferry_wait_for_future (&wait, host->future, NULL);
 
-  return ferry_future_is_done (&host->work.future) || ferry_handle_shutdown (host->scope, 0, 0, error);
+  return ferry_future_is_done (host->future) || ferry_handle_shutdown (host->scope, 0, 0, error);
 }

@@ -4,14 +4,14 @@
  * until the instances have ended. */
 
 #include "plugins/ferry-instance-private.h"
-#include "runtime/scope/ferry-home-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 typedef struct
 {
-  FerryFuture future;
+  FerryFuture *future;
   FerryWaiter waiter;
   GPtrArray *instances;
-  guint n_observed;
+  GPtrArray *futures; /* theirs */
 } Unload;
 
 static void
@@ -19,11 +19,8 @@ observe_next (FerryWaiter *waiter)
 {
   Unload *self = FERRY_CONTAINER_OF (waiter, Unload, waiter);
 
-  while (self->n_observed < self->instances->len)
-    if (ferry_future_observe (self->instances->pdata[self->n_observed++], waiter, observe_next))
-      return;
-
-  ferry_future_finish (&self->future, FERRY_NO_VALUE, NULL);
+  if (!ferry_future_observe_next (self->futures, waiter, observe_next))
+    ferry_future_finish (self->future, FERRY_NO_VALUE, NULL);
 }
 
 /* Adds @instance, unless it has ended, and all that must end before it. With the lock held. */
@@ -42,7 +39,7 @@ collect (FerryInstance *instance,
 static gboolean
 needs_loop (FerryInstance *instance)
 {
-  g_autoptr (GPtrArray) work = ferry_handle_list_work (instance->scope, TRUE);
+  g_autoptr (GPtrArray) homes = ferry_handle_list_homes_here (instance->scope);
   FerryHook *deactivate;
   gboolean needed;
 
@@ -52,21 +49,14 @@ needs_loop (FerryInstance *instance)
            (deactivate != NULL && ferry_hook_mode_is_at_home (deactivate->mode) && instance->state < FERRY_INSTANCE_CLOSING);
   ferry_unlock (&ferry_plugins_lock);
 
-  for (guint i = 0; !needed && i < work->len; i++)
-    {
-      FerryWork *item = work->pdata[i];
-
-      needed = item->future.klass->at_home && item->home == instance->work.home;
-    }
-
-  return needed;
+  return needed || homes->len > 0;
 }
 
 static const char *
 unload_find_deadlock (FerryFuture *future,
-                      const FerryWait *wait)
+                      FerryWait *wait)
 {
-  Unload *self = (Unload *) future;
+  Unload *self = ferry_future_get_private (future);
   g_autoptr (GPtrArray) instances = ferry_instance_array_new ();
 
   ferry_lock (&ferry_plugins_lock);
@@ -80,7 +70,7 @@ unload_find_deadlock (FerryFuture *future,
       if (ferry_instance_is_current (instance))
         return "it waits for its own plugin to be unloaded";
 
-      if (!wait->in_task && ferry_home_is_here (instance->work.home) && needs_loop (instance))
+      if (ferry_wait_is_blocking (wait) && ferry_home_is_here (ferry_work_get_home (instance->future)) && needs_loop (instance))
         return "it blocks the loop on which the plugin has to wind up; use ferry_deliver() or ferry_plugin_host_shutdown() instead";
     }
 
@@ -90,7 +80,10 @@ unload_find_deadlock (FerryFuture *future,
 static void
 unload_finalize (FerryFuture *future)
 {
-  g_ptr_array_unref (((Unload *) future)->instances);
+  Unload *self = ferry_future_get_private (future);
+
+  g_ptr_array_unref (self->futures);
+  g_ptr_array_unref (self->instances);
 }
 
 static const FerryFutureClass unload_class = {
@@ -106,7 +99,11 @@ ferry_unload_new (GPtrArray *instances)
   Unload *self = ferry_future_new (&unload_class, NULL);
 
   self->instances = instances;
+  self->futures = g_ptr_array_new ();
+  for (guint i = 0; i < instances->len; i++)
+    g_ptr_array_add (self->futures, ((FerryInstance *) instances->pdata[i])->future);
+
   observe_next (&self->waiter);
 
-  return &self->future;
+  return self->future;
 }

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "plugins/ferry-plugin-host-private.h"
-#include "runtime/debug/ferry-debug-private.h"
+#include "runtime/ferry-runtime-private.h"
 
-static void
-run_timed (FerryRunnable *runnable)
+void
+ferry_watchdog_run (FerryRunnable *runnable)
 {
-  FerryWork *work = FERRY_CONTAINER_OF (runnable, FerryWork, waker.runnable);
-  FerrySuspect *suspect = runnable->scope->turn_taker.data;
+  FerrySuspect *suspect = ferry_handle_get_monitor (runnable->scope).data;
   FerryInstance *instance = suspect->instance;
 
   /* The turn may end the work, and so let an unload finish. */
@@ -16,25 +15,16 @@ run_timed (FerryRunnable *runnable)
   g_autoptr (GRefString) hook = suspect->hook != NULL ? g_ref_string_acquire (suspect->hook) : NULL;
   g_autoptr (FerryPluginHost) host = NULL;
   gint64 start = g_get_monotonic_time ();
+  gboolean on_main_loop = ferry_handle_get_home (runnable->scope) == ferry_handle_get_home (instance->scope);
   gint64 ms;
 
-  if (ferry_debug_is_on (FERRY_DEBUG_SLOW_TASKS))
-    ferry_debug_run_timed (runnable);
-  else
-    ((const FerryWorkClass *) work->future.klass)->run (runnable);
+  ferry_work_run (runnable);
 
   ms = (g_get_monotonic_time () - start) / G_TIME_SPAN_MILLISECOND;
-  if (ms < atomic_load (&host_instance->stall_threshold_ms))
+  if (!on_main_loop || ms < atomic_load (&host_instance->stall_threshold_ms))
     return;
 
   host = g_weak_ref_get (&host_instance->object);
   if (host != NULL)
     ferry_plugin_host_report_stall (host, plugin, hook, ms);
-}
-
-void
-ferry_watchdog_watch (FerryHandle *scope,
-                      FerrySuspect *suspect)
-{
-  scope->turn_taker = (FerryTurnTaker){ run_timed, suspect };
 }

@@ -5,22 +5,20 @@
 #include <errno.h>
 #include <glib-unix.h>
 
-#include "runtime/ferry-core-private.h"
-#include "runtime/platform/ferry-pin-private.h"
-#include "runtime/scope/ferry-handle-private.h"
-#include "runtime/wait/ferry-frame-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* Once it is queued, the GIO thread claims it in order to start it, and cancellation in order to
  * end it unstarted. After the start only the operation's callback ends it. */
 typedef struct
 {
-  FerryFuture future;
+  FerryFuture *future;
   FerryGioStartFunc start;
   FerryGioFinishFunc finish;
   gpointer data;
   GDestroyNotify data_free;
   GCancellable *cancellable;
-  GMainContext *context; /* (unowned) under the future's lock; set from queueing to the end */
+  FerryLock lock;
+  GMainContext *context; /* (unowned) under @lock; set from queueing to the end */
 } GioCall;
 
 /* Unlike g_main_context_invoke(), this never calls @func itself. */
@@ -51,7 +49,7 @@ run_thread (gpointer data)
 
 /* The service is the GMainLoop, which belongs to its thread. */
 static gpointer
-start_thread (FerryCore *core,
+start_thread (FerryHandle *root,
               GError **error)
 {
   g_autoptr (GMainContext) context = NULL;
@@ -70,7 +68,7 @@ start_thread (FerryCore *core,
   context = g_main_context_new ();
   loop = g_main_loop_new (context, FALSE);
 
-  if (!ferry_threads_start (core->threads, FERRY_THREAD_USERS_CODE, "ferry-gio", 0, run_thread, loop, error))
+  if (!ferry_handle_start_thread (root, "ferry-gio", run_thread, loop, error))
     g_clear_pointer (&loop, g_main_loop_unref);
 
   return loop;
@@ -100,24 +98,24 @@ end_call (GioCall *self,
           GAsyncResult *result,
           GError *error)
 {
-  FerryFrame frame = { .scope = self->future.scope };
+  FerryFrame frame;
   gpointer value = NULL;
 
-  ferry_lock (&self->future.lock);
+  ferry_lock (&self->lock);
   self->context = NULL;
-  ferry_unlock (&self->future.lock);
+  ferry_unlock (&self->lock);
 
   if (result != NULL)
     {
-      ferry_frame_push (&frame);
+      ferry_frame_enter (&frame, ferry_future_get_scope (self->future));
       value = self->finish (self->data, result, &error);
-      ferry_frame_pop (&frame);
+      ferry_frame_leave (&frame);
     }
 
   if (self->data_free != NULL)
     self->data_free (self->data);
 
-  ferry_future_finish (&self->future, value, error);
+  ferry_future_finish (self->future, value, error);
 }
 
 static void
@@ -129,23 +127,23 @@ on_ready (GObject *source,
 }
 
 static gboolean
-start_call (gpointer data)
+start_call (gpointer future)
 {
-  GioCall *self = data;
-  FerryFrame frame = { .scope = self->future.scope };
+  GioCall *self = ferry_future_get_private (future);
+  FerryFrame frame;
 
-  if (!ferry_future_claim (&self->future))
+  if (!ferry_future_claim (self->future))
     return G_SOURCE_REMOVE;
 
-  if (ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED))
+  if (ferry_future_is_cancelled (self->future))
     {
-      end_call (self, NULL, ferry_future_new_cancelled_error (&self->future));
+      end_call (self, NULL, ferry_future_new_cancelled_error (self->future));
       return G_SOURCE_REMOVE;
     }
 
-  ferry_frame_push (&frame);
+  ferry_frame_enter (&frame, ferry_future_get_scope (self->future));
   self->start (self->data, self->cancellable, on_ready, self);
-  ferry_frame_pop (&frame);
+  ferry_frame_leave (&frame);
   return G_SOURCE_REMOVE;
 }
 
@@ -160,17 +158,17 @@ cancel_operation (gpointer cancellable)
 static void
 gio_call_cancel (FerryFuture *future)
 {
-  GioCall *self = (GioCall *) future;
+  GioCall *self = ferry_future_get_private (future);
   gboolean unstarted = FALSE;
 
-  ferry_lock (&future->lock);
+  ferry_lock (&self->lock);
   if (self->context != NULL)
     {
       unstarted = ferry_future_claim (future);
       if (!unstarted)
         post (self->context, cancel_operation, g_object_ref (self->cancellable), g_object_unref);
     }
-  ferry_unlock (&future->lock);
+  ferry_unlock (&self->lock);
 
   if (unstarted)
     end_call (self, NULL, ferry_future_new_cancelled_error (future));
@@ -179,7 +177,7 @@ gio_call_cancel (FerryFuture *future)
 static void
 gio_call_finalize (FerryFuture *future)
 {
-  g_object_unref (((GioCall *) future)->cancellable);
+  g_object_unref (((GioCall *) ferry_future_get_private (future))->cancellable);
 }
 
 static const FerryFutureClass gio_call_class = {
@@ -230,7 +228,6 @@ ferry_spawn_gio (FerryHandle *handle,
   ferry_pin (start);
   ferry_pin (finish);
   ferry_pin (data_free);
-  ferry_pin (result_free);
 
   self = ferry_future_new (&gio_call_class, result_free);
   self->start = start;
@@ -239,20 +236,21 @@ ferry_spawn_gio (FerryHandle *handle,
   self->data_free = data_free;
   self->cancellable = g_cancellable_new ();
 
-  if (ferry_future_enter (&self->future, handle, &error))
-    loop = ferry_core_get_service (self->future.scope->core, &gio_thread_class, &error);
+  handle = ferry_handle_resolve (handle);
+  if (ferry_future_enter (self->future, handle, &error))
+    loop = ferry_handle_get_service (handle, &gio_thread_class, &error);
 
   if (loop == NULL)
     {
       end_call (self, NULL, error);
-      return &self->future;
+      return self->future;
     }
 
   /* The call cannot end, nor the thread with it, until the lock is released. */
-  ferry_lock (&self->future.lock);
+  ferry_lock (&self->lock);
   self->context = g_main_loop_get_context (loop);
-  post (self->context, start_call, ferry_future_ref (&self->future), (GDestroyNotify) ferry_future_unref);
-  ferry_unlock (&self->future.lock);
+  post (self->context, start_call, ferry_future_ref (self->future), (GDestroyNotify) ferry_future_unref);
+  ferry_unlock (&self->lock);
 
-  return &self->future;
+  return self->future;
 }

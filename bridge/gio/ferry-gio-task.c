@@ -2,7 +2,7 @@
 
 #include "bridge/gio/ferry-gio.h"
 
-#include "runtime/future/ferry-future-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 typedef struct
 {
@@ -31,7 +31,7 @@ return_outcome (gpointer data)
   if (error != NULL)
     g_task_return_error (self->task, error);
   else
-    g_task_return_pointer (self->task, value, self->future->result_free);
+    g_task_return_pointer (self->task, value, ferry_future_get_result_free (self->future));
 
   return G_SOURCE_REMOVE;
 }

@@ -2,9 +2,7 @@
 
 #include "bridge/gio/ferry-streams.h"
 
-#include "runtime/future/ferry-work-private.h"
-#include "runtime/scope/ferry-handle-private.h"
-#include "runtime/sync/ferry-channel-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 G_DECLARE_FINAL_TYPE (FerryInputStream, ferry_input_stream, FERRY, INPUT_STREAM, GInputStream)
 G_DECLARE_FINAL_TYPE (FerryOutputStream, ferry_output_stream, FERRY, OUTPUT_STREAM, GOutputStream)
@@ -40,18 +38,9 @@ begin_call (FerryWait *wait,
   if (!ferry_wait_begin (wait, site, error) || g_cancellable_set_error_if_cancelled (cancellable, error))
     return FALSE;
 
-  wait->cancellable = cancellable;
+  ferry_wait_set_cancellable (wait, cancellable);
 
-  /* The caller's own scope cancels the caller, unless that is shielded. */
-  if (wait->work != NULL && ferry_handle_contains (handle, wait->work->future.scope))
-    return TRUE;
-
-  wait->scope = handle;
-  if (ferry_handle_get_state (handle) < FERRY_SCOPE_CANCELLED)
-    return TRUE;
-
-  g_propagate_error (error, ferry_handle_new_closed_error (handle));
-  return FALSE;
+  return ferry_wait_set_scope (wait, handle, error);
 }
 
 static gssize

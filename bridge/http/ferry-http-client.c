@@ -3,7 +3,7 @@
 #include "bridge/http/ferry-http-client-private.h"
 
 #include "bridge/gio/ferry-gio.h"
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /**
  * FerryHttpClient:
@@ -39,7 +39,7 @@ ferry_http_client_set_property (GObject *object,
   FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
 
   self->handle = ferry_handle_ref (ferry_handle_resolve (g_value_get_boxed (value)));
-  self->engine = ferry_http_engine_new (self->handle->core);
+  self->engine = ferry_http_engine_new (self->handle);
 }
 
 static void

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "bridge/http/format/ferry-http-event-parser-private.h"
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /**
  * FerryHttpEvent:

@@ -4,7 +4,7 @@
 
 #include "bridge/ferry-deliver.h"
 #include "runtime/future/ferry-future.h"
-#include "runtime/platform/ferry-pin-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/sync/ferry-channel.h"
 
 struct _FerryHttpObserver

@@ -2,7 +2,7 @@
 
 #include "bridge/http/ferry-http-client-private.h"
 
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 G_DEFINE_ENUM_TYPE (FerryHttpCounter,
                     ferry_http_counter,
@@ -107,5 +107,5 @@ ferry_http_get_counter (FerryHandle *handle,
   if (client != NULL)
     return ferry_http_client_get_counter (client, counter);
 
-  return ferry_http_engine_get_shared_counter (ferry_handle_resolve (handle)->core, counter);
+  return ferry_http_engine_get_shared_counter (ferry_handle_resolve (handle), counter);
 }

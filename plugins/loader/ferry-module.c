@@ -9,7 +9,7 @@
 #include "plugins/loader/ferry-private-copy-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
 #include "plugins/loader/ferry-type-names-private.h"
-#include "runtime/base/ferry-lock-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define MAX_SIZE ((gsize) 1024 * 1024 * 1024)
 

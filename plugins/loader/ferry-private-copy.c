@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "runtime/base/ferry-lock-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* A directory's name goes on with its owner's process id, a dash and random letters. */
 #define PREFIX "ferry-plugin-"

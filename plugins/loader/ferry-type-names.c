@@ -6,7 +6,7 @@
 #include "plugins/loader/ferry-type-names-private.h"
 
 #include "plugins/loader/ferry-elf-private.h"
-#include "runtime/base/ferry-lock-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 static FerryLock names_lock;
 static GHashTable *names; /* interned; those given out, which may not be registered yet */

@@ -6,16 +6,6 @@
 
 #include "runtime/ferry-error.h"
 
-typedef struct _FerryCore FerryCore;
-typedef struct _FerryFiber FerryFiber;
-typedef struct _FerryFrame FerryFrame;
-typedef struct _FerryHome FerryHome;
-typedef struct _FerryLoop FerryLoop;
-typedef struct _FerryPool FerryPool;
-typedef struct _FerryScheduler FerryScheduler;
-typedef struct _FerryWork FerryWork;
-typedef struct _FerryWorker FerryWorker;
-
 #define FERRY_CONTAINER_OF(pointer, Type, member) \
   ((Type *) (gpointer) ((char *) (pointer) -G_STRUCT_OFFSET (Type, member)))
 

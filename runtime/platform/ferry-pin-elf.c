@@ -6,7 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 
-#include "runtime/base/ferry-lock-private.h"
+#include "runtime/platform/ferry-lock-private.h"
 #include "runtime/platform/ferry-process-private.h"
 
 typedef struct

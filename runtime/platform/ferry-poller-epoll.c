@@ -19,10 +19,10 @@ G_STATIC_ASSERT ((int) G_IO_IN == (int) EPOLLIN && (int) G_IO_OUT == (int) EPOLL
 
 struct _FerryPoller
 {
-  FerryLock lock; /* keeps a rouse from writing to a closed descriptor */
-  int rouse_fd;
+  FerryLock lock; /* keeps a wake from writing to a closed descriptor */
+  int wake_fd;
   int epoll_fd;
-  guint n_watches;
+  guint n_registered;
   int n_events; /* collected and not yet dispatched; a NULL pointer is skipped */
   struct epoll_event events[MAX_EVENTS];
 };
@@ -35,8 +35,8 @@ ferry_poller_new (GError **error)
   struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 
   self->epoll_fd = epoll_create1 (EPOLL_CLOEXEC);
-  self->rouse_fd = self->epoll_fd < 0 ? -1 : eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (self->rouse_fd < 0 || epoll_ctl (self->epoll_fd, EPOLL_CTL_ADD, self->rouse_fd, &event) < 0)
+  self->wake_fd = self->epoll_fd < 0 ? -1 : eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (self->wake_fd < 0 || epoll_ctl (self->epoll_fd, EPOLL_CTL_ADD, self->wake_fd, &event) < 0)
     {
       ferry_set_no_resources (error, "open a worker's descriptors", errno);
       ferry_poller_free (self);
@@ -50,11 +50,11 @@ void
 ferry_poller_close (FerryPoller *self)
 {
   ferry_lock (&self->lock);
-  if (self->rouse_fd >= 0)
-    close (self->rouse_fd);
+  if (self->wake_fd >= 0)
+    close (self->wake_fd);
   if (self->epoll_fd >= 0)
     close (self->epoll_fd);
-  self->rouse_fd = -1;
+  self->wake_fd = -1;
   self->epoll_fd = -1;
   ferry_unlock (&self->lock);
 }
@@ -73,20 +73,20 @@ ferry_poller_get_fd (FerryPoller *self)
 }
 
 gboolean
-ferry_poller_has_watches (FerryPoller *self)
+ferry_poller_is_in_use (FerryPoller *self)
 {
-  return self->n_watches > 0 || self->n_events > 0;
+  return self->n_registered > 0 || self->n_events > 0;
 }
 
 gboolean
-ferry_poller_watch (FerryPoller *self,
-                    FerryWatch *watch,
+ferry_poller_register (FerryPoller *self,
+                    FerryRegistration *registration,
                     GIOCondition condition,
                     GError **error)
 {
-  struct epoll_event event = { .events = condition & (G_IO_IN | G_IO_OUT | G_IO_PRI), .data.ptr = watch };
+  struct epoll_event event = { .events = condition & (G_IO_IN | G_IO_OUT | G_IO_PRI), .data.ptr = registration };
 
-  if (epoll_ctl (self->epoll_fd, watch->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, watch->fd, &event) < 0)
+  if (epoll_ctl (self->epoll_fd, registration->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, registration->fd, &event) < 0)
     {
       int saved_errno = errno;
 
@@ -94,33 +94,33 @@ ferry_poller_watch (FerryPoller *self,
         ferry_set_no_resources (error, "watch a descriptor", saved_errno);
       else
         g_set_error (error, G_IO_ERROR, g_io_error_from_errno (saved_errno),
-                     "Cannot watch descriptor %d: %s", watch->fd, g_strerror (saved_errno));
+                     "Cannot watch descriptor %d: %s", registration->fd, g_strerror (saved_errno));
       return FALSE;
     }
 
-  self->n_watches += !watch->added;
-  watch->added = TRUE;
+  self->n_registered += !registration->added;
+  registration->added = TRUE;
   return TRUE;
 }
 
 void
-ferry_poller_unwatch (FerryPoller *self,
-                      FerryWatch *watch)
+ferry_poller_deregister (FerryPoller *self,
+                      FerryRegistration *registration)
 {
-  if (!watch->added)
+  if (!registration->added)
     return;
 
-  watch->added = FALSE;
+  registration->added = FALSE;
 
   /* Once the worker has stopped, several threads may come here. */
   ferry_lock (&self->lock);
-  self->n_watches--;
+  self->n_registered--;
   if (self->epoll_fd >= 0)
-    epoll_ctl (self->epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+    epoll_ctl (self->epoll_fd, EPOLL_CTL_DEL, registration->fd, NULL);
   ferry_unlock (&self->lock);
 
   for (int i = 0; i < self->n_events; i++)
-    if (self->events[i].data.ptr == watch)
+    if (self->events[i].data.ptr == registration)
       self->events[i].data.ptr = NULL;
 }
 
@@ -155,20 +155,20 @@ ferry_poller_dispatch (FerryPoller *self)
 {
   for (int i = 0; i < self->n_events; i++)
     {
-      FerryWatch *watch = self->events[i].data.ptr;
+      FerryRegistration *registration = self->events[i].data.ptr;
 
-      if (watch != NULL)
-        watch->func (watch, self->events[i].events);
+      if (registration != NULL)
+        registration->func (registration, self->events[i].events);
     }
 
   self->n_events = 0;
 }
 
 void
-ferry_poller_rouse (FerryPoller *self)
+ferry_poller_wake (FerryPoller *self)
 {
   ferry_lock (&self->lock);
-  if (self->rouse_fd >= 0)
-    eventfd_write (self->rouse_fd, 1);
+  if (self->wake_fd >= 0)
+    eventfd_write (self->wake_fd, 1);
   ferry_unlock (&self->lock);
 }

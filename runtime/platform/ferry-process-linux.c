@@ -22,7 +22,7 @@ register_fork_handler (void)
 }
 
 void
-ferry_process_watch_forks (void)
+ferry_process_detect_forks (void)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
 

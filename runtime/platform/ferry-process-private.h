@@ -2,18 +2,29 @@
 
 #pragma once
 
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/base/ferry-error-private.h"
 
 extern gboolean ferry_process_forked;
 
 /* From this call on, the child of a fork knows that it is one. */
-void ferry_process_watch_forks (void);
+void ferry_process_detect_forks (void);
 
 /* In such a child Ferry's threads are gone and its locks may be held for ever. */
 static inline gboolean
 ferry_process_is_forked (void)
 {
   return G_UNLIKELY (ferry_process_forked);
+}
+
+/* Fails with FERRY_ERROR_FORKED in such a child, and so comes before any lock. */
+static inline gboolean
+ferry_process_check (GError **error)
+{
+  if (!ferry_process_is_forked ())
+    return TRUE;
+
+  g_propagate_error (error, ferry_error_new_forked ());
+  return FALSE;
 }
 
 guint ferry_process_count_cpus (void);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/base/ferry-error-private.h"
-#include "runtime/debug/ferry-debug-private.h"
+#include "runtime/base/ferry-debug-private.h"
 
 /* Linux 6.13 */
 #ifndef MADV_GUARD_INSTALL

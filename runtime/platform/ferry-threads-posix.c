@@ -7,8 +7,8 @@
 #include <signal.h>
 
 #include "runtime/base/ferry-error-private.h"
-#include "runtime/debug/ferry-debug-private.h"
-#include "runtime/platform/ferry-futex-private.h"
+#include "runtime/base/ferry-debug-private.h"
+#include "runtime/platform/ferry-lock-private.h"
 
 struct _FerryThreads
 {

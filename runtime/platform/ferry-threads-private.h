@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/wait/ferry-waiter-private.h"
+#include "runtime/base/ferry-types-private.h"
 
 /* The threads of one runtime. Each thread that ends joins the one that ended
  * before it, so at most one is ever left to join. */

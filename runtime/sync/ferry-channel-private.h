@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/sync/ferry-channel.h"
-#include "runtime/wait/ferry-wait-private.h"
+#include "runtime/core/ferry-core-private.h"
 
 /* A send or receive within a wait that has begun, so with its timeout and cancellable.
  * A NULL @wait gives the try form. */
@@ -19,3 +19,6 @@ gsize ferry_receiver_poll (FerryReceiver *self,
                            gboolean *ended);
 void ferry_receiver_withdraw (FerryReceiver *self, FerryWaiter *waiter);
 void ferry_receiver_free_item (FerryReceiver *self, gpointer item);
+
+/* Closes the receiver of a queue, unless that has been released, however many senders are left. */
+void ferry_sender_close_receiver (FerrySender *self);

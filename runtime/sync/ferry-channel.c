@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "runtime/sync/ferry-channel-core-private.h"
-
-#include "runtime/platform/ferry-pin-private.h"
-#include "runtime/platform/ferry-process-private.h"
+#include "runtime/sync/ferry-channel-struct.h"
 
 #define MIN_RING_SIZE 4
 #define MAX_BROADCAST_CAPACITY (G_MAXSIZE / 2 + 1)
@@ -112,6 +109,9 @@ ferry_channel_add_receiver (FerryChannel *self)
   receiver->position = self->tail;
   self->n_open_receivers++;
 
+  if (self->kind == FERRY_CHANNEL_QUEUE)
+    self->receiver = receiver;
+
   return receiver;
 }
 
@@ -124,7 +124,7 @@ channel_new (FerryChannelKind kind,
 {
   FerryChannel *self = g_new0 (FerryChannel, 1);
 
-  ferry_process_watch_forks ();
+  ferry_process_detect_forks ();
   ferry_pin (item_copy);
   ferry_pin (item_free);
 

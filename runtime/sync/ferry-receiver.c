@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "runtime/sync/ferry-channel-core-private.h"
-
-#include "runtime/future/ferry-future-private.h"
-#include "runtime/platform/ferry-process-private.h"
+#include "runtime/sync/ferry-channel-struct.h"
+#include "runtime/sync/ferry-notified-private.h"
 
 /**
  * FerryReceiver: (skip)
@@ -215,12 +213,45 @@ ferry_receiver_ref (FerryReceiver *self)
 }
 
 static void
+close_and_unlock (FerryChannel *channel,
+                  FerryReceiver *self)
+{
+  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
+
+  if (self != NULL && !self->closed)
+    {
+      self->closed = TRUE;
+      self->end_position = channel->tail;
+
+      if (--channel->n_open_receivers == 0)
+        {
+          ferry_wakeups_add_all (&wakeups, &channel->send_waiters);
+          ferry_wakeups_add_all (&wakeups, &channel->closed_waiters);
+        }
+
+      ferry_wakeups_add_all (&wakeups, &channel->recv_waiters);
+    }
+  ferry_unlock (&channel->lock);
+
+  ferry_wakeups_flush (&wakeups);
+}
+
+void
+ferry_sender_close_receiver (FerrySender *self)
+{
+  FerryChannel *channel = FERRY_CONTAINER_OF (self, FerryChannel, sender);
+
+  ferry_lock (&channel->lock);
+  close_and_unlock (channel, channel->receiver);
+}
+
+static void
 discard_queued (FerryChannel *channel)
 {
   gpointer item;
 
   ferry_lock (&channel->lock);
-  channel->discards = TRUE;
+  channel->receiver = NULL;
 
   while (take_queued_and_unlock (channel, &item, 1) > 0)
     {
@@ -270,29 +301,10 @@ ferry_receiver_unref (FerryReceiver *self)
 void
 ferry_receiver_close (FerryReceiver *self)
 {
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
-  FerryChannel *channel;
-
   g_return_if_fail (self != NULL);
 
-  channel = self->channel;
-  ferry_lock (&channel->lock);
-  if (!self->closed)
-    {
-      self->closed = TRUE;
-      self->end_position = channel->tail;
-
-      if (--channel->n_open_receivers == 0)
-        {
-          ferry_wakeups_add_all (&wakeups, &channel->send_waiters);
-          ferry_wakeups_add_all (&wakeups, &channel->closed_waiters);
-        }
-
-      ferry_wakeups_add_all (&wakeups, &channel->recv_waiters);
-    }
-  ferry_unlock (&channel->lock);
-
-  ferry_wakeups_flush (&wakeups);
+  ferry_lock (&self->channel->lock);
+  close_and_unlock (self->channel, self);
 }
 
 static inline gboolean
@@ -420,11 +432,8 @@ ferry_receiver_try_recv (FerryReceiver *self,
   g_return_val_if_fail (self != NULL && item != NULL, FALSE);
 
   *item = NULL;
-  if (ferry_process_is_forked ())
-    {
-      g_propagate_error (error, ferry_error_new_forked ());
-      return FALSE;
-    }
+  if (!ferry_process_check (error))
+    return FALSE;
 
   return ferry_receiver_recv_waiting (self, item, NULL, error);
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "runtime/sync/ferry-channel-core-private.h"
-
-#include "runtime/future/ferry-future-private.h"
-#include "runtime/platform/ferry-process-private.h"
+#include "runtime/sync/ferry-channel-struct.h"
+#include "runtime/sync/ferry-notified-private.h"
 
 /**
  * FerrySender: (skip)
@@ -126,7 +124,7 @@ wait_for_room_and_unlock (FerryChannel *channel,
   if (request->served)
     return TRUE;
 
-  return request->wait.outcome == FERRY_WAIT_NOTIFIED ? fail_closed (error) : ferry_wait_fail (&request->wait, error);
+  return ferry_wait_has_failed (&request->wait) ? ferry_wait_fail (&request->wait, error) : fail_closed (error);
 }
 
 gboolean
@@ -266,11 +264,8 @@ ferry_sender_try_send (FerrySender *self,
 {
   g_return_val_if_fail (self != NULL, FALSE);
 
-  if (ferry_process_is_forked ())
-    {
-      g_propagate_error (error, ferry_error_new_forked ());
-      return FALSE;
-    }
+  if (!ferry_process_check (error))
+    return FALSE;
 
   return ferry_sender_send_waiting (self, item, NULL, error);
 }
@@ -343,7 +338,7 @@ ferry_slot_send (FerrySlot *self,
   ferry_lock (&channel->lock);
   channel->n_reserved--;
 
-  if (channel->discards)
+  if (channel->kind == FERRY_CHANNEL_QUEUE && channel->receiver == NULL)
     {
       ferry_unlock (&channel->lock);
       ferry_channel_free_item (channel, item);

@@ -2,7 +2,7 @@
 
 /* The code of doc/composing.md. */
 
-#include "tests/runtime/compose/checks.h"
+#include "tests/runtime/sync/checks.h"
 
 static void
 report_progress (guint *n_reports)

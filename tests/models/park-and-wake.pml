@@ -3,7 +3,7 @@
 /* FerryWaker and FerryLoop: runtime/wait/ferry-waiter.c, ferry-loop.c and ferry-wait.c.
  *
  * A task, or else a job, waits twice on a list and then until it is cancelled. The task's loop
- * must also notice a reason that comes by a kick. A lost wake-up leaves a process blocked, which
+ * must also notice a reason that comes by a notify. A lost wake-up leaves a process blocked, which
  * Spin reports. Each statement that touches shared memory stands for one atomic operation. */
 
 mtype = { AWAKE, NOTIFIED, PARKED, EMPTY, ASLEEP, POSTED };
@@ -22,7 +22,7 @@ bool cancelled;
 bool in_futex;
 
 mtype inbox = EMPTY;
-bool roused; /* the poller's eventfd */
+bool woken; /* the poller's eventfd */
 bool ready;
 bool reason, reason_seen;
 
@@ -36,14 +36,14 @@ inline wake (must_resume)
 }
 
 /* ferry_wakeups_flush (), with ferry_loop_post () */
-inline resume (must_rouse)
+inline resume (must_wake)
 {
   if
   :: who == THREAD -> in_futex = false
   :: who == TASK ->
-     d_step { assert (inbox != POSTED && !ready); must_rouse = inbox == ASLEEP; inbox = POSTED };
+     d_step { assert (inbox != POSTED && !ready); must_wake = inbox == ASLEEP; inbox = POSTED };
      if
-     :: must_rouse -> roused = true
+     :: must_wake -> woken = true
      :: else
      fi
   fi
@@ -76,7 +76,7 @@ inline run_loop (done)
 #if BUG != 2 /* the loop does not look for reasons again once it is marked asleep */
         :: reason && !reason_seen
 #endif
-        :: else -> atomic { roused -> roused = false }
+        :: else -> atomic { woken -> woken = false }
         fi;
         d_step { inbox = (inbox == ASLEEP -> EMPTY : inbox) }
      :: else
@@ -156,7 +156,7 @@ proctype waiter ()
 
 proctype notifier ()
 {
-  bool must_resume, must_rouse;
+  bool must_resume, must_wake;
 
   do
   :: n_items < N_WAITS ->
@@ -168,7 +168,7 @@ proctype notifier ()
      fi;
      unlock ();
      if
-     :: must_resume -> resume (must_rouse)
+     :: must_resume -> resume (must_wake)
      :: else
      fi
   :: else -> break
@@ -178,7 +178,7 @@ proctype notifier ()
 /* ferry_work_interrupt () */
 proctype canceller ()
 {
-  bool must_resume, must_rouse;
+  bool must_resume, must_wake;
 
   cancelled = true;
 #if BUG == 4 /* the waker looks and then stores, so two may both resume the task */
@@ -188,17 +188,17 @@ proctype canceller ()
   wake (must_resume);
 #endif
   if
-  :: must_resume -> resume (must_rouse)
+  :: must_resume -> resume (must_wake)
   :: else
   fi
 }
 
-/* ferry_loop_kick () */
-proctype kicker ()
+/* ferry_loop_notify () */
+proctype loop_notifier ()
 {
   reason = true;
   if
-  :: atomic { inbox == ASLEEP -> inbox = EMPTY }; roused = true
+  :: atomic { inbox == ASLEEP -> inbox = EMPTY }; woken = true
   :: else
   fi
 }
@@ -210,5 +210,5 @@ init
   :: who = THREAD
   fi;
 
-  atomic { run waiter (); run notifier (); run canceller (); run kicker () }
+  atomic { run waiter (); run notifier (); run canceller (); run loop_notifier () }
 }

@@ -25,8 +25,8 @@ bool alive[N_SLOTS], idle[N_SLOTS];
 /* peek_runnable () */
 #define RUNNABLE (n_busy < CAP -> HEAD : (n_waiting >= n_busy && queued[NESTED] -> NESTED : NONE))
 
-/* summon_and_unlock (). Which idle thread is woken makes no difference here. */
-inline summon ()
+/* notify_and_unlock (). Which idle thread is woken makes no difference here. */
+inline notify_idle_worker ()
 {
   if
   :: n_searching == 0 && RUNNABLE != NONE ->
@@ -46,7 +46,7 @@ inline submit (new_job)
 {
   lock ();
   queued[new_job] = true;
-  d_step { summon (); locked = false }
+  d_step { notify_idle_worker (); locked = false }
 }
 
 /* A Ferry wait, between ferry_pool_begin_wait () and ferry_pool_end_wait () */
@@ -60,7 +60,7 @@ inline await (awaited)
   any_nested = queued[NESTED];
 #endif
   if
-  :: any_nested -> d_step { !locked; summon () }
+  :: any_nested -> d_step { !locked; notify_idle_worker () }
   :: else
   fi;
   finished[awaited];
@@ -96,7 +96,7 @@ end_idle:
         :: !idle[_pid] -> lock ()
         :: keep_alive_is_short ->
            lock ();
-#if BUG == 2 /* a thread whose time is up retires even if it has just been summoned */
+#if BUG == 2 /* a thread whose time is up retires even if it has just been notified */
            idle[_pid] = false;
            goto retire
 #else
@@ -111,10 +111,10 @@ end_idle:
 
   atomic { queued[job] = false; n_busy++; assert (n_busy <= CAP + (job == NESTED)) };
   n_searching--;
-#if BUG == 3 /* a thread that takes a job does not summon the next */
+#if BUG == 3 /* a thread that takes a job does not notify the next */
   locked = false;
 #else
-  d_step { summon (); locked = false };
+  d_step { notify_idle_worker (); locked = false };
 #endif
 
   started[job] = true;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 /* How a task from outside finds a worker: runtime/task/ferry-scheduler.c. The workers' own queues
- * and the watcher are left out.
+ * and the stealer are left out.
  *
  * Two threads each submit a task, and whichever task starts first holds its worker until the
  * other has started. So no task may be left in the queue while a worker sleeps. */
@@ -13,10 +13,10 @@ byte n_injected, n_started;
 bool has_searcher;
 bool idle[N_WORKERS];
 bool asleep[N_WORKERS]; /* the mark in its inbox */
-bool roused[N_WORKERS];
+bool woken[N_WORKERS];
 
-/* summon () and ferry_loop_kick () */
-inline summon ()
+/* notify_idle_worker () and ferry_loop_notify () */
+inline notify_idle_worker ()
 {
   if
   :: idle[0] || idle[1] ->
@@ -28,7 +28,7 @@ inline summon ()
         :: else -> chosen = N_WORKERS
         fi;
         if
-        :: atomic { chosen < N_WORKERS && asleep[chosen] -> asleep[chosen] = false }; roused[chosen] = true
+        :: atomic { chosen < N_WORKERS && asleep[chosen] -> asleep[chosen] = false }; woken[chosen] = true
         :: else
         fi
      :: else
@@ -46,9 +46,9 @@ turn:
   /* ferry_scheduler_take_injected () */
   if
   :: atomic { n_injected > 0 -> n_injected-- };
-#if BUG != 1 /* a worker that leaves a task behind summons nobody */
+#if BUG != 1 /* a worker that leaves a task behind notifies nobody */
      if
-     :: n_injected > 0 -> summon ()
+     :: n_injected > 0 -> notify_idle_worker ()
      :: else
      fi;
 #endif
@@ -80,7 +80,7 @@ turn:
 #endif
      :: else ->
 end_asleep:
-        atomic { roused[_pid] -> roused[_pid] = false }
+        atomic { woken[_pid] -> woken[_pid] = false }
      fi;
      asleep[_pid] = false
   :: else -> break
@@ -96,6 +96,6 @@ active [N_TASKS] proctype submitter ()
   byte chosen;
 
   n_injected++;
-  summon ();
+  notify_idle_worker ();
   n_started == N_TASKS
 }

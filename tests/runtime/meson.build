@@ -38,5 +38,5 @@ test_programs += {
   'env': {'LATE_MODULE': late_module.full_path()},
 }
 
-subdir('compose')
-subdir('debug')
+subdir('sync')
+subdir('inspect')

@@ -3,7 +3,7 @@
 #include "bridge/http/body/ferry-http-buffer-private.h"
 
 #include "bridge/http/ferry-http-error.h"
-#include "runtime/base/ferry-error-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/wait/ferry-wait-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* A queue of up to 1 MiB between the I/O worker, which never waits, and one other party, which may.
  * Either can be the writer. Both work on the bytes in place, with no lock held. */

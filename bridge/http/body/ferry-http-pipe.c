@@ -200,7 +200,7 @@ check_error (FerryHttpPipe *self,
              gboolean applies,
              GError **error)
 {
-  if (wait != NULL && wait->outcome != FERRY_WAIT_NOTIFIED)
+  if (wait != NULL && ferry_wait_has_failed (wait))
     return ferry_wait_fail (wait, error);
 
   if (!applies || self->error == NULL)

@@ -4,7 +4,7 @@
 
 #include "bridge/gio/ferry-gio.h"
 #include "bridge/http/format/ferry-http-event-parser-private.h"
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/task/ferry-task.h"
 
 #define MAX_CHUNK ((gsize) 256 * 1024)
@@ -224,7 +224,7 @@ ferry_http_stream_spawn_reader (FerryHttpStream *self,
                                 gpointer data,
                                 GDestroyNotify result_free)
 {
-  FerryHandle *scope = self->transfer != NULL ? self->transfer->scope : NULL;
+  FerryHandle *scope = self->transfer != NULL ? ferry_future_get_scope (self->transfer) : NULL;
 
   /* What has been read must reach the caller, even if it has cancelled since. */
   g_task_set_check_cancellable (task, FALSE);
@@ -246,7 +246,7 @@ read_at_site (FerryHttpStream *self,
   if (g_cancellable_set_error_if_cancelled (cancellable, error) || !begin_read (self, &wait, site, error))
     return -1;
 
-  wait.cancellable = cancellable;
+  ferry_wait_set_cancellable (&wait, cancellable);
   size = read_into (self, &wait, buffer, count, error);
   end_read (self, error);
   return size;

@@ -2,11 +2,8 @@
 
 #include "bridge/http/engine/ferry-http-curl-private.h"
 
-#include "runtime/base/ferry-lock-private.h"
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/ferry-error.h"
-#include "runtime/platform/ferry-futex-private.h"
-#include "runtime/platform/ferry-process-private.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>

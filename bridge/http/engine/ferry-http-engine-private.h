@@ -47,14 +47,14 @@ typedef struct
 } FerryHttpEngine;
 
 /* The caller owns it until ferry_http_engine_release(). It starts nothing. */
-FerryHttpEngine *ferry_http_engine_new (FerryCore *core);
+FerryHttpEngine *ferry_http_engine_new (FerryHandle *scope);
 void ferry_http_engine_release (FerryHttpEngine *self);
 FerryHttpEngine *ferry_http_engine_ref (FerryHttpEngine *self);
 void ferry_http_engine_unref (FerryHttpEngine *self);
 
 /* Borrowed: valid while the caller has work in the runtime. */
-FerryHttpEngine *ferry_http_engine_get_shared (FerryCore *core, GError **error);
-guint64 ferry_http_engine_get_shared_counter (FerryCore *core, FerryHttpCounter counter);
+FerryHttpEngine *ferry_http_engine_get_shared (FerryHandle *scope, GError **error);
+guint64 ferry_http_engine_get_shared_counter (FerryHandle *scope, FerryHttpCounter counter);
 
 /* Between these two the engine is locked. The first returns a copy to change, and the second installs it. */
 FerryHttpSettings *ferry_http_engine_edit_settings (FerryHttpEngine *self);

@@ -3,8 +3,7 @@
 #include "bridge/http/engine/ferry-http-transfer-private.h"
 
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "runtime/platform/ferry-process-private.h"
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* A transfer may need three descriptors while it connects, and as many connections again may be idle.
  * That still leaves the host half of the usual 1,024. */
@@ -223,12 +222,12 @@ run_turn (FerryRunnable *runnable)
 }
 
 FerryHttpEngine *
-ferry_http_engine_new (FerryCore *core)
+ferry_http_engine_new (FerryHandle *scope)
 {
   FerryHttpEngine *self = g_new0 (FerryHttpEngine, 1);
 
   atomic_init (&self->refs, 1);
-  self->root = ferry_handle_ref (core->root);
+  self->root = ferry_handle_ref (ferry_handle_get_root (scope));
   ferry_http_proxy_variables_init (&self->proxy_variables);
   self->turn.run = run_turn;
   self->stop.run = run_stop;
@@ -258,10 +257,10 @@ ferry_http_engine_release (FerryHttpEngine *self)
 }
 
 static gpointer
-start_service (FerryCore *core,
+start_service (FerryHandle *scope,
                GError **error)
 {
-  FerryHttpEngine *shared = ferry_http_engine_new (core);
+  FerryHttpEngine *shared = ferry_http_engine_new (scope);
 
   shared->is_shared = TRUE;
   return shared;
@@ -287,23 +286,23 @@ stop_service (gpointer service)
 }
 
 FerryHttpEngine *
-ferry_http_engine_get_shared (FerryCore *core,
+ferry_http_engine_get_shared (FerryHandle *scope,
                               GError **error)
 {
   static const FerryServiceClass service_class = { start_service, stop_service };
 
-  return ferry_core_get_service (core, &service_class, error);
+  return ferry_handle_get_service (scope, &service_class, error);
 }
 
 guint64
-ferry_http_engine_get_shared_counter (FerryCore *core,
+ferry_http_engine_get_shared_counter (FerryHandle *scope,
                                       FerryHttpCounter counter)
 {
   guint64 value = 0;
 
   ferry_lock (&running_lock);
   FERRY_LIST_FOREACH (link, &running)
-    if (RUNNING (link)->root == core->root && RUNNING (link)->is_shared)
+    if (RUNNING (link)->root == ferry_handle_get_root (scope) && RUNNING (link)->is_shared)
       value = atomic_load (&RUNNING (link)->counters[counter]);
   ferry_unlock (&running_lock);
 
@@ -320,10 +319,10 @@ start (FerryHttpEngine *self,
     return FALSE;
 
   /* The service stops every engine that is listed before the root has closed. */
-  if (ferry_http_engine_get_shared (self->root->core, error) == NULL)
+  if (ferry_http_engine_get_shared (self->root, error) == NULL)
     return FALSE;
 
-  worker = ferry_core_get_io_worker (self->root->core, error);
+  worker = ferry_handle_get_network_worker (self->root, error);
   if (worker == NULL)
     return FALSE;
 

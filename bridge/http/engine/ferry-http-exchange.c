@@ -5,7 +5,7 @@
 #include "bridge/http/engine/ferry-http-transfer-private.h"
 
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "runtime/base/ferry-error-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -125,7 +125,7 @@ begin_body (FerryHttpTransfer *transfer)
 
   if (exchange->fate == FERRY_HTTP_FATE_STREAM)
     {
-      exchange->pipe = ferry_http_pipe_new (ferry_http_transfer_resume, transfer);
+      exchange->pipe = ferry_http_pipe_new (ferry_http_transfer_resume, transfer->future);
       request_flush (transfer);
       return TRUE;
     }

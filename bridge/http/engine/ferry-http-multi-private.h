@@ -4,7 +4,7 @@
 
 #include <curl/curl.h>
 
-#include "runtime/ferry-core-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* A libcurl multi handle, driven by a worker's poller and timers. All of it runs on that worker. */
 typedef struct _FerryHttpMulti FerryHttpMulti;

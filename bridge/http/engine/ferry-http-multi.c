@@ -4,7 +4,7 @@
 
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "runtime/base/ferry-error-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -26,7 +26,7 @@
  * resolver's, are closed without notice, so they leave as soon as libcurl has done with them. */
 typedef struct
 {
-  FerryWatch watch;
+  FerryRegistration watch;
   FerryHttpMulti *multi;
   GIOCondition watched;
   gboolean is_wanted;
@@ -151,7 +151,7 @@ on_deadline_changed (CURLM *handle,
 }
 
 static void
-on_ready (FerryWatch *watch,
+on_ready (FerryRegistration *watch,
           GIOCondition ready)
 {
   Socket *socket = FERRY_CONTAINER_OF (watch, Socket, watch);
@@ -159,7 +159,7 @@ on_ready (FerryWatch *watch,
 
   if (!socket->is_wanted)
     {
-      ferry_poller_unwatch (ferry_worker_get_poller (self->worker), watch);
+      ferry_poller_deregister (ferry_worker_get_poller (self->worker), watch);
       return;
     }
 
@@ -176,7 +176,7 @@ add_socket (FerryHttpMulti *self,
 {
   Socket *socket = g_new0 (Socket, 1);
 
-  socket->watch = (FerryWatch){ .fd = fd, .func = on_ready };
+  socket->watch = (FerryRegistration){ .fd = fd, .func = on_ready };
   socket->multi = self;
   g_hash_table_insert (self->sockets, GINT_TO_POINTER (fd), socket);
   return socket;
@@ -187,7 +187,7 @@ socket_free (gpointer data)
 {
   Socket *socket = data;
 
-  ferry_poller_unwatch (ferry_worker_get_poller (socket->multi->worker), &socket->watch);
+  ferry_poller_deregister (ferry_worker_get_poller (socket->multi->worker), &socket->watch);
   g_free (socket);
 }
 
@@ -208,7 +208,7 @@ watch_socket (Socket *socket,
   FerryHttpSeat *seat;
   GError *error = NULL;
 
-  if (ferry_poller_watch (ferry_worker_get_poller (socket->multi->worker), &socket->watch, condition, &error))
+  if (ferry_poller_register (ferry_worker_get_poller (socket->multi->worker), &socket->watch, condition, &error))
     {
       socket->watched = condition;
     }

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/base/ferry-list-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 typedef struct _FerryHttpHost FerryHttpHost;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bridge/http/ferry-http-request-private.h"
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 /* A client's settings. They are replaced rather than changed, so a transfer keeps those it began with. */
 typedef struct

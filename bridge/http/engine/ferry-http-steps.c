@@ -103,7 +103,7 @@ hand_over_stream (FerryHttpTransfer *self)
 
   self->total_deadline = FERRY_NEVER;
   self->engine->n_opened += self->mode == FERRY_HTTP_MODE_OPEN;
-  stream = ferry_http_stream_new (ferry_http_pipe_ref (exchange->pipe), g_steal_pointer (&exchange->decoder), &self->future);
+  stream = ferry_http_stream_new (ferry_http_pipe_ref (exchange->pipe), g_steal_pointer (&exchange->decoder), self->future);
   ferry_future_finish (g_steal_pointer (&self->opening), new_response (self, NULL, stream), NULL);
 }
 
@@ -295,7 +295,7 @@ prepare_upload (FerryHttpTransfer *self)
   if (self->message.pieces == NULL || self->message.bytes != NULL)
     return;
 
-  self->upload = ferry_http_upload_new (self->message.pieces, ferry_http_transfer_resume, &self->future);
+  self->upload = ferry_http_upload_new (self->message.pieces, ferry_http_transfer_resume, self->future);
   ferry_http_transfer_spawn_job (self, ferry_http_upload_run, self->upload, (GDestroyNotify) ferry_http_upload_unref, NULL);
 }
 
@@ -360,8 +360,8 @@ ferry_http_transfer_advance (FerryHttpTransfer *self)
   gint64 now = g_get_monotonic_time ();
   GError *error = NULL;
 
-  if (ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED))
-    end (self, NULL, ferry_future_new_cancelled_error (&self->future));
+  if (ferry_future_is_cancelled (self->future))
+    end (self, NULL, ferry_future_new_cancelled_error (self->future));
   else if (!step (self, now, &error))
     end (self, NULL, error);
   else if (self->exchange.error != NULL)

@@ -69,7 +69,7 @@ typedef struct
  * the response. Otherwise @opening does, and this one keeps the body's place in the scope. */
 struct _FerryHttpTransfer
 {
-  FerryFuture future;
+  FerryFuture *future;
   _Atomic (FerryHttpEngine *) engine; /* (owned) NULL until just before it is submitted */
   atomic_bool can_resume;             /* the other end of a pipe has moved */
 
@@ -83,7 +83,6 @@ struct _FerryHttpTransfer
   FerryHttpMessage message;
   FerryHttpOptions options;
   FerryHttpSettings *settings;
-  FerryLineage lineage;
   FerryFuture *opening; /* until it is finished */
   FerryHttpTicket ticket;
   guint n_retries;
@@ -113,7 +112,7 @@ FerryFuture *ferry_http_transfer_start (FerryHandle *handle,
                                         const FerryHttpSpec *spec,
                                         FerryHttpMode mode);
 void ferry_http_transfer_poke (FerryHttpTransfer *self);
-void ferry_http_transfer_resume (gpointer transfer);
+void ferry_http_transfer_resume (gpointer future);
 
 /* The rest is for the worker. These three may end the transfer. */
 void ferry_http_transfer_advance (FerryHttpTransfer *self);

@@ -4,13 +4,13 @@
 
 #include "bridge/http/engine/ferry-http-transfer-private.h"
 
-#include "runtime/scope/ferry-handle-private.h"
+#include "runtime/ferry-runtime-private.h"
 #include "runtime/sync/ferry-channel.h"
 
 /* The future of an opened request, which is done at the head of the reply. */
 typedef struct
 {
-  FerryFuture future;
+  FerryFuture *future;
   FerryFuture *transfer; /* (owned) */
 } Opening;
 
@@ -31,9 +31,9 @@ ferry_http_transfer_poke (FerryHttpTransfer *self)
 }
 
 void
-ferry_http_transfer_resume (gpointer transfer)
+ferry_http_transfer_resume (gpointer future)
 {
-  FerryHttpTransfer *self = transfer;
+  FerryHttpTransfer *self = ferry_future_get_private (future);
 
   atomic_store (&self->can_resume, TRUE);
   ferry_http_transfer_poke (self);
@@ -42,13 +42,13 @@ ferry_http_transfer_resume (gpointer transfer)
 static void
 transfer_cancel (FerryFuture *future)
 {
-  ferry_http_transfer_poke ((FerryHttpTransfer *) future);
+  ferry_http_transfer_poke ((FerryHttpTransfer *) ferry_future_get_private (future));
 }
 
 static void
 transfer_finalize (FerryFuture *future)
 {
-  FerryHttpEngine *engine = ((FerryHttpTransfer *) future)->engine;
+  FerryHttpEngine *engine = ((FerryHttpTransfer *) ferry_future_get_private (future))->engine;
 
   if (engine != NULL)
     ferry_http_engine_unref (engine);
@@ -64,13 +64,13 @@ static const FerryFutureClass transfer_class = {
 static void
 opening_cancel (FerryFuture *future)
 {
-  ferry_future_cancel (((Opening *) future)->transfer);
+  ferry_future_cancel (((Opening *) ferry_future_get_private (future))->transfer);
 }
 
 static void
 opening_finalize (FerryFuture *future)
 {
-  ferry_future_unref (((Opening *) future)->transfer);
+  ferry_future_unref (((Opening *) ferry_future_get_private (future))->transfer);
 }
 
 static const FerryFutureClass opening_class = {
@@ -107,7 +107,7 @@ ferry_http_transfer_finish (FerryHttpTransfer *self,
   if (self->opening != NULL)
     ferry_future_finish (g_steal_pointer (&self->opening), g_steal_pointer (&response), g_steal_pointer (&error));
 
-  ferry_future_finish (&self->future, response, error);
+  ferry_future_finish (self->future, response, error);
 }
 
 static gboolean
@@ -117,12 +117,12 @@ submit (FerryHttpTransfer *self,
         const FerryHttpSpec *spec,
         GError **error)
 {
-  if (!ferry_future_enter (&self->future, handle, error) ||
+  if (!ferry_future_enter (self->future, handle, error) ||
       (self->opening != NULL && !ferry_future_enter (self->opening, handle, error)))
     return FALSE;
 
   if (engine == NULL)
-    engine = ferry_http_engine_get_shared (handle->core, error);
+    engine = ferry_http_engine_get_shared (handle, error);
   if (engine == NULL)
     return FALSE;
 
@@ -132,7 +132,6 @@ submit (FerryHttpTransfer *self,
 
   self->options = spec->options;
   self->submitted_at = g_get_monotonic_time ();
-  ferry_lineage_inherit (&self->lineage);
   if (spec->observer != NULL)
     self->reports = ferry_http_observer_attach (spec->observer, handle);
 
@@ -146,7 +145,7 @@ ferry_http_transfer_start (FerryHandle *handle,
                            FerryHttpMode mode)
 {
   FerryHttpTransfer *self = ferry_future_new (&transfer_class, g_object_unref);
-  FerryFuture *result = &self->future;
+  FerryFuture *result = self->future;
   GError *error = NULL;
 
   self->mode = mode;
@@ -154,8 +153,8 @@ ferry_http_transfer_start (FerryHandle *handle,
     {
       Opening *opening = ferry_future_new (&opening_class, g_object_unref);
 
-      opening->transfer = &self->future;
-      result = self->opening = &opening->future;
+      opening->transfer = self->future;
+      result = self->opening = opening->future;
     }
 
   if (!submit (self, ferry_handle_resolve (handle), engine, spec, &error))
@@ -170,7 +169,7 @@ on_job_done (FerryWaiter *waiter)
   g_autofree JobWatch *watch = FERRY_CONTAINER_OF (waiter, JobWatch, waiter);
 
   ferry_http_transfer_poke (watch->transfer);
-  ferry_future_unref (&watch->transfer->future);
+  ferry_future_unref (watch->transfer->future);
 }
 
 void
@@ -180,18 +179,12 @@ ferry_http_transfer_spawn_job (FerryHttpTransfer *self,
                                GDestroyNotify data_free,
                                GDestroyNotify result_free)
 {
-  FerryWork *job = ferry_work_new (&ferry_blocking_job_class, self->future.scope, func, data, data_free, result_free);
   JobWatch *watch = g_new0 (JobWatch, 1);
 
-  /* So it gets a thread even if the pool is full of jobs that wait for such transfers. */
-  job->lineage = self->lineage;
-  if (ferry_future_has_flag (&self->future, FERRY_FUTURE_SHIELDED))
-    atomic_fetch_or (&job->future.flags, FERRY_FUTURE_SHIELDED);
+  self->job = ferry_spawn_chore (self->future, func, data, data_free, result_free);
+  watch->transfer = self;
+  ferry_future_ref (self->future);
 
-  self->job = &job->future;
-  watch->transfer = (FerryHttpTransfer *) ferry_future_ref (&self->future);
-  ferry_future_observe (self->job, &watch->waiter, on_job_done);
-
-  if (ferry_work_enter (job, self->future.scope))
-    ferry_work_submit (self->job);
+  if (!ferry_future_observe (self->job, &watch->waiter, on_job_done))
+    on_job_done (&watch->waiter);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "tests/runtime/compose/checks.h"
+#include "tests/runtime/sync/checks.h"
 
 static void
 keep_result (GObject *source,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "tests/runtime/compose/checks.h"
+#include "tests/runtime/sync/checks.h"
 
 /* Both ends of one channel that holds a single item. */
 typedef struct

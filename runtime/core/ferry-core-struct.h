@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/base/ferry-debug-private.h"
+#include "runtime/core/ferry-core-private.h"
+#include "runtime/core/ferry-describe-private.h"
+#include "runtime/core/ferry-loop-struct.h"
+#include "runtime/core/ferry-thread-struct.h"
+#include "runtime/core/ferry-work-struct.h"
+
+/* Steps that a task may take each time that it runs. */
+#define FERRY_BUDGET 128
+
+/* All that this unit needs of whatever runs its work. */
+typedef struct
+{
+  /* For the running task itself. A park may end for no reason. */
+  void (*park) (FerryWork *task);
+  void (*yield) (FerryWork *task);
+
+  /* A job calls this as it begins and ends sleeping in a wait. */
+  void (*set_waiting) (FerryWork *job, gboolean waiting);
+
+  /* A loop that the calling thread must run while it blocks, by preference that of @scope; or NULL. */
+  FerryLoop *(*ref_own_loop) (FerryHandle *scope);
+
+  /* As ferry_waker_sleep(), but runs such a loop meanwhile: all of it, or with @scope only that scope's
+   * tasks. Returns FALSE at once if the loop has stopped or is running further up the stack. */
+  gboolean (*drive) (FerryLoop *loop, FerryWaker *waker, gint64 deadline, FerryHandle *scope);
+
+  FerryTimers *(*get_timers) (FerryHandle *scope, GError **error);
+  gint64 (*get_time) (FerryHandle *scope);
+  void (*free) (FerryExecutor *executor);
+} FerryExecutorFuncs;
+
+/* Set before the first runtime is made. Without one there is no task, job or scope to need it. */
+extern const FerryExecutorFuncs *ferry_executor_funcs;
+
+static inline void
+ferry_frame_spend_budget (FerryFrame *task)
+{
+  if (task->unbudgeted)
+    return;
+
+  if (G_UNLIKELY (ferry_thread.budget <= 0))
+    ferry_executor_funcs->yield (task->work);
+
+  ferry_thread.budget--;
+}

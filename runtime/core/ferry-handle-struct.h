@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/core/ferry-handle-private.h"
+
+/* A node of the scope tree. Work and children hold references to it; its parent does not.
+ *
+ *  1. One process-wide tree lock guards the shape of every tree, and is taken before any @lock.
+ *     A dump takes a future's lock under @lock, so nothing may take them the other way round.
+ *  2. @state only grows, under both locks, and is never below the parent's.
+ *  3. Work enters and leaves an open scope under @lock alone. In any other state it enters
+ *     under the tree lock too, so a subtree that is seen idle under that lock stays idle.
+ *  4. A scope that is not open is busy while it has work, a busy child or a close in
+ *     progress. It becomes CLOSED when it is not busy and its own close was asked for. */
+struct _FerryHandle
+{
+  FerryHandle *parent; /* (owned) NULL for a runtime's root */
+  FerryHandle *root;
+  FerryExecutor *executor; /* owned by the root */
+  FerryHome *home;         /* (owned) NULL for a root */
+  FerryMonitor monitor;    /* set before the scope is used */
+  _Atomic FerryScopeState state;
+
+  /* Under the tree lock */
+  FerryList children;
+  FerryLink sibling_link;
+  guint n_holds; /* busy children and closes in progress */
+  gboolean holds_parent;
+  gboolean close_asked;
+  char padding[16]; /* keeps @state off the cache line of @lock */
+
+  atomic_uint refs;
+  FerryLock lock;
+  FerryList work;           /* (element-type FerryFuture) under @lock, like all below */
+  FerryList cancel_waiters; /* notified on reaching CANCELLED */
+  FerryList close_waiters;  /* notified on reaching CLOSED */
+  guint n_leaving;          /* work that has left the list and is freeing its result */
+  char *name;
+};
+
+/* A child of a scope that is closing starts out closing, or closed. */
+void ferry_tree_attach (FerryHandle *child);
+void ferry_tree_detach (FerryHandle *child);
+
+gboolean ferry_handle_add_work (FerryHandle *self, FerryFuture *future);
+
+/* With @hold the scope stays alive and busy, as after ferry_handle_hold_for(). */
+void ferry_handle_remove_work (FerryHandle *self, FerryFuture *future, gboolean hold);
+
+/* If @future has not left @self, keeps that from closing until ferry_handle_release() and returns TRUE. */
+gboolean ferry_handle_hold_for (FerryHandle *self, FerryFuture *future);
+void ferry_handle_release (FerryHandle *self);
+
+/* The work of @self and its descendants that is not done, as new references. */
+GPtrArray *ferry_handle_list_work (FerryHandle *self);

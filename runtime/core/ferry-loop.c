@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/core/ferry-core-struct.h"
+
+#define MAX_COLLECTED 2048
+
+void
+ferry_loop_init (FerryLoop *self,
+                 const FerryLoopClass *klass)
+{
+  self->klass = klass;
+  atomic_init (&self->refs, 1);
+}
+
+FerryLoop *
+ferry_loop_ref (FerryLoop *self)
+{
+  ferry_refs_acquire (&self->refs);
+  return self;
+}
+
+void
+ferry_loop_unref (FerryLoop *self)
+{
+  if (!ferry_refs_release (&self->refs))
+    return;
+
+  ferry_fibers_free_spares (&self->fibers);
+  self->klass->free (self);
+}
+
+gboolean
+ferry_loop_post (FerryLoop *self,
+                 FerryRunnable *runnable)
+{
+  FerryLoop *held = NULL;
+  FerryRunnable *top;
+
+  if (ferry_thread.loop == self)
+    {
+      ferry_run_queue_push (&self->ready, runnable);
+      return TRUE;
+    }
+
+  top = atomic_load (&self->inbox);
+  while (top != FERRY_INBOX_CLOSED)
+    {
+      if (top == FERRY_INBOX_ASLEEP && held == NULL)
+        held = ferry_loop_ref (self);
+
+      runnable->next = top == FERRY_INBOX_ASLEEP ? NULL : top;
+      if (atomic_compare_exchange_weak (&self->inbox, &top, runnable))
+        break;
+    }
+
+  if (held != NULL)
+    {
+      if (top == FERRY_INBOX_ASLEEP)
+        held->klass->wake (held);
+      ferry_loop_unref (held);
+    }
+
+  return top != FERRY_INBOX_CLOSED;
+}
+
+static gboolean
+replace_mark (FerryLoop *self,
+              FerryRunnable *from,
+              FerryRunnable *to)
+{
+  return atomic_load (&self->inbox) == from && atomic_compare_exchange_strong (&self->inbox, &from, to);
+}
+
+void
+ferry_loop_notify (FerryLoop *self)
+{
+  if (replace_mark (self, FERRY_INBOX_ASLEEP, NULL))
+    self->klass->wake (self);
+}
+
+gboolean
+ferry_loop_begin_sleep (FerryLoop *self)
+{
+  return replace_mark (self, NULL, FERRY_INBOX_ASLEEP) || atomic_load (&self->inbox) == FERRY_INBOX_ASLEEP;
+}
+
+void
+ferry_loop_end_sleep (FerryLoop *self)
+{
+  replace_mark (self, FERRY_INBOX_ASLEEP, NULL);
+}
+
+gboolean
+ferry_loop_try_close (FerryLoop *self)
+{
+  ferry_loop_end_sleep (self);
+  return !ferry_loop_has_work (self) && replace_mark (self, NULL, FERRY_INBOX_CLOSED);
+}
+
+void
+ferry_loop_collect (FerryLoop *self)
+{
+  if (self->unsorted == NULL)
+    {
+      if ((guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) <= (guintptr) FERRY_INBOX_CLOSED)
+        return;
+
+      self->sorted.tail = self->unsorted = atomic_exchange (&self->inbox, NULL);
+    }
+
+  for (int i = 0; i < MAX_COLLECTED && self->unsorted != NULL; i++)
+    {
+      FerryRunnable *newest = self->unsorted;
+
+      self->unsorted = newest->next;
+      newest->next = self->sorted.head;
+      self->sorted.head = newest;
+    }
+
+  if (self->unsorted == NULL)
+    ferry_run_queue_splice (&self->ready, &self->sorted);
+}
+
+gboolean
+ferry_loop_run_scope (FerryLoop *self,
+                      FerryHandle *scope)
+{
+  FerryRunQueue chosen = { NULL };
+  FerryRunQueue others = { NULL };
+  FerryRunnable *runnable;
+  FerryLoopEntry entry;
+
+  /* The first round finishes one that is under way. */
+  for (int round = 0; round < 2; round++)
+    do
+      ferry_loop_collect (self);
+    while (self->unsorted != NULL);
+  ferry_run_queue_splice (&self->ready, &self->yielded);
+
+  while ((runnable = ferry_run_queue_pop (&self->ready)) != NULL)
+    ferry_run_queue_push (runnable->scope == NULL || ferry_handle_contains (scope, runnable->scope) ? &chosen : &others,
+                          runnable);
+  self->ready = others;
+
+  if (chosen.head == NULL)
+    return FALSE;
+
+  ferry_thread_enter_loop (self, &entry);
+  while ((runnable = ferry_run_queue_pop (&chosen)) != NULL)
+    runnable->run (runnable);
+  ferry_thread_leave_loop (&entry);
+
+  return TRUE;
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/core/ferry-future-struct.h"
+#include "runtime/core/ferry-handle-struct.h"
+#include "runtime/core/ferry-work-private.h"
+
+typedef enum
+{
+  FERRY_POOL_BLOCKING,
+  FERRY_POOL_COMPUTE,
+  FERRY_N_POOLS,
+} FerryPoolKind;
+
+/* Ids of the jobs from which a piece of work descends, or 0. A job counts itself once it runs. A full
+ * pool uses them to tell which queued jobs its own threads may be waiting for. */
+typedef struct
+{
+  guint64 outermost;
+  guint64 nearest[FERRY_N_POOLS];
+} FerryAncestors;
+
+/* What each switch writes is in the middle, so that it shares no cache line with work on another worker. */
+struct _FerryWork
+{
+  FerryFuture future;
+  FerryWaker waker;
+
+  /* For dumps: the wait that it is parked in, or NULL, and the id of the future that it waits for */
+  _Atomic (const FerryWaitSite *) waiting_in;
+  _Atomic guint64 waiting_for;
+
+  FerryFunc func;
+  gpointer data;
+  GDestroyNotify data_free;
+  FerryHome *home;           /* (owned) */
+  GCancellable *cancellable; /* (owned) made on demand, under the future's lock */
+  FerryFuture *borrower;     /* (unowned) the job to which it has lent its function; under that lock too */
+  FerryAncestors ancestors;
+};
+
+/* Tasks and jobs embed a FerryWork, and give this as their class's size. */
+#define FERRY_WORK_EXTRA(Type) (sizeof (Type) - sizeof (FerryWork))
+
+/* What work waits in while only its loop is to come: it has yielded, or has yet to be called at home. */
+extern const FerryWaitSite ferry_wait_for_loop;
+
+/* Calls the function and then data_free, in @frame, and keeps the outcome for ferry_work_finish(). */
+void ferry_work_call (FerryWork *self, FerryFrame *frame);
+void ferry_work_finish (FerryWork *self);
+
+/* Whether finishing @self is going to free its result, which is the user's code. */
+gboolean ferry_work_has_unwanted_result (FerryWork *self);
+
+/* Ends claimed work whose function will not run. Takes @error. */
+void ferry_work_reject (FerryWork *self, GError *error);
+
+/* Work that waits in a queue is claimed either by its canceller or by whoever takes it out. A canceller
+ * that wins ends the work and leaves a reference for the queue, which the loser drops. */
+gboolean ferry_work_cancel_unstarted (FerryWork *self);
+gboolean ferry_work_claim_queued (FerryWork *self);
+
+/* Work at home must end there even if it never starts. So its submitter and its canceller
+ * both call this, and the first one posts it. */
+void ferry_work_post_home (FerryFuture *work);
+
+/* Tells running work of its cancellation: cancels its GCancellable and its borrower, and wakes it. */
+void ferry_work_interrupt (FerryWork *self);
+void ferry_work_set_borrower (FerryWork *self, FerryFuture *job);
+
+/* Makes @self, before it enters its scope, as shielded from that as @other is. */
+void ferry_work_share_shield (FerryWork *self, FerryFuture *other);
+
+GCancellable *ferry_work_get_cancellable (FerryWork *self);
+void ferry_work_clear (FerryWork *self);
+
+static inline FerryHandle *
+ferry_work_get_scope (FerryWork *self)
+{
+  return self->waker.runnable.scope;
+}
+
+static inline gboolean
+ferry_work_is_at_home (FerryWork *self)
+{
+  return self->future.klass->at_home;
+}
+
+static inline gboolean
+ferry_work_is_cancelled (FerryWork *self)
+{
+  return ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED) ||
+         (ferry_work_is_at_home (self) && atomic_load (&ferry_work_get_scope (self)->state) != FERRY_SCOPE_OPEN);
+}
+
+static inline void
+ferry_work_note_waiting (FerryWork *self,
+                         const FerryWaitSite *site,
+                         FerryFuture *awaited)
+{
+  atomic_store_explicit (&self->waiting_in, site, memory_order_relaxed);
+  atomic_store_explicit (&self->waiting_for, awaited != NULL ? awaited->id : 0, memory_order_relaxed);
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/core/ferry-core-private.h"
+#include "runtime/platform/ferry-poller-private.h"
+
+/* What @handle means to the caller: itself, or the current one for NULL. No other private function takes NULL. */
+static inline FerryHandle *
+ferry_handle_resolve (FerryHandle *handle)
+{
+  return handle != NULL ? handle : ferry_handle_get_current ();
+}
+
+/* Kinds for ferry_work_new(). */
+extern const FerryFutureClass ferry_task_class;
+extern const FerryFutureClass ferry_local_task_class;
+extern const FerryFutureClass ferry_blocking_job_class;
+
+/* Lets @job past the cap of a pool whose threads all wait, since one of them may be waiting for it. */
+void ferry_job_promote (FerryFuture *job);
+
+/* A blocking job of Ferry's own, on behalf of @parent: in its scope, and shielded if it is. */
+FerryFuture *ferry_spawn_chore (FerryFuture *parent, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
+
+/* ferry_block_in_place(), for a caller that is a task. */
+gpointer ferry_job_lend (FerryFunc func, gpointer data, GDestroyNotify result_free, GError **error);
+
+/* Blocks until @future is done or until @deadline. Meanwhile it runs the work that @scope
+ * and its descendants have on the calling thread's loops, and nothing else. */
+void ferry_handle_wind_up (FerryHandle *scope, FerryFuture *future, gint64 deadline);
+
+/* ferry_scope_shutdown(), for any handle. */
+gboolean ferry_handle_shutdown (FerryHandle *scope, gint64 grace_ms, gint64 timeout_ms, GError **error);
+
+/* The rest is of the whole runtime that @scope is in. */
+
+/* Something that a runtime has one of, made on first use. */
+typedef struct
+{
+  /* Runs under a lock of the runtime's, so it must not ask for another service. */
+  gpointer (*start) (FerryHandle *root, GError **error);
+
+  /* On any thread, once the root scope has closed and before the workers are told to stop. It must not wait. */
+  void (*stop) (gpointer service);
+} FerryServiceClass;
+
+/* Borrowed: valid while the caller has work in any scope of the runtime. */
+gpointer ferry_handle_get_service (FerryHandle *scope, const FerryServiceClass *klass, GError **error);
+
+/* Starts a thread that may run users' code, and that a shutdown joins. */
+gboolean ferry_handle_start_thread (FerryHandle *scope, const char *name, GDestroyNotify func, gpointer data, GError **error);
+
+/* Microseconds on the clock of the runtime's timers. */
+gint64 ferry_handle_get_clock (FerryHandle *scope);
+
+/* A loop with timers and descriptors. */
+typedef struct _FerryWorker FerryWorker;
+
+/* The calling worker, or some other. Starts the workers if need be. */
+FerryWorker *ferry_handle_get_worker (FerryHandle *scope, GError **error);
+FerryTimers *ferry_handle_get_timers (FerryHandle *scope, GError **error);
+
+/* The worker for network drivers. It is always the same one and has a thread of Ferry's
+ * and a real clock, so a current-thread runtime starts one for the purpose. */
+FerryWorker *ferry_handle_get_network_worker (FerryHandle *scope, GError **error);
+
+/* These stay valid as long as any handle of the runtime. A worker runs all that was posted before it
+ * stops; once a post to it has failed, any one thread may deregister its descriptors. */
+FerryLoop *ferry_worker_get_loop (FerryWorker *self);
+FerryPoller *ferry_worker_get_poller (FerryWorker *self);
+FerryTimers *ferry_worker_get_timers (FerryWorker *self);

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "runtime/pool/ferry-job.h"
+
+#include "runtime/exec/ferry-pool-private.h"
+
+static const FerryFutureClass compute_job_class;
+
+static FerryPoolKind
+get_kind (FerryFuture *job)
+{
+  return ferry_future_get_class (job) == &compute_job_class ? FERRY_POOL_COMPUTE : FERRY_POOL_BLOCKING;
+}
+
+static FerryPool *
+get_pool (FerryFuture *job)
+{
+  return ferry_handle_get_executor (ferry_future_get_scope (job))->pools[get_kind (job)];
+}
+
+static void
+job_submit (FerryFuture *job)
+{
+  ferry_pool_submit (get_pool (job), (FerryJob *) job);
+}
+
+void
+ferry_job_promote (FerryFuture *job)
+{
+  if (!ferry_future_is_claimed (job) && !ferry_future_is_done (job))
+    ferry_pool_promote (get_pool (job), (FerryJob *) job);
+}
+
+void
+ferry_job_set_waiting (FerryWork *job,
+                       gboolean waiting)
+{
+  ferry_pool_set_waiting (get_pool (&job->future), waiting);
+}
+
+static void
+job_cancel (FerryFuture *future)
+{
+  if (ferry_work_cancel_unstarted ((FerryWork *) future))
+    ferry_pool_withdraw (get_pool (future), (FerryJob *) future);
+  else
+    ferry_work_interrupt ((FerryWork *) future);
+}
+
+#define JOB_CLASS(noun)                                                        \
+  {                                                                            \
+    .kind = (noun), .size = FERRY_WORK_EXTRA (FerryJob), .cancel = job_cancel, \
+    .find_deadlock = ferry_work_find_deadlock, .submit = job_submit            \
+  }
+
+const FerryFutureClass ferry_blocking_job_class = JOB_CLASS ("job");
+static const FerryFutureClass compute_job_class = JOB_CLASS ("compute job");
+
+void
+ferry_job_call (FerryJob *self)
+{
+  FerryFrame frame = { .kind = FERRY_FRAME_JOB, .lender = self->lender, .shielded = self->shielded };
+  FerryAncestors *ancestors = &self->work.ancestors;
+  guint64 id = ferry_future_get_id (&self->work.future);
+
+  ancestors->nearest[get_kind (&self->work.future)] = id;
+  if (ancestors->outermost == 0)
+    ancestors->outermost = id;
+
+  ferry_work_call (&self->work, &frame);
+}
+
+FerryFuture *
+ferry_spawn_chore (FerryFuture *parent,
+                   FerryFunc func,
+                   gpointer data,
+                   GDestroyNotify data_free,
+                   GDestroyNotify result_free)
+{
+  FerryFuture *job = ferry_work_new (&ferry_blocking_job_class, ferry_future_get_scope (parent), func, data, data_free, result_free);
+
+  ((FerryJob *) job)->promoted = TRUE;
+  ferry_work_share_shield ((FerryWork *) job, parent);
+  ferry_work_enter (job);
+  ferry_work_submit (job);
+
+  return job;
+}
+
+gpointer
+ferry_job_lend (FerryFunc func,
+                gpointer data,
+                GDestroyNotify result_free,
+                GError **error)
+{
+  static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_block_in_place()" };
+  FerryFrame *frame = ferry_frame_get_waiting ();
+  g_autoptr (FerryFuture) future = NULL;
+  FerryWork *task = frame->work;
+  FerryWait wait;
+  FerryJob *job;
+
+  if (!ferry_wait_begin (&wait, &site, error))
+    return NULL;
+
+  future = ferry_work_new (&ferry_blocking_job_class, ferry_handle_get_current (), func, data, NULL, result_free);
+  job = (FerryJob *) future;
+  job->lender = task;
+  job->shielded = frame->shielded;
+
+  if (ferry_work_enter (future))
+    {
+      if (!frame->shielded)
+        ferry_work_set_borrower (task, future);
+      ferry_work_submit (future);
+
+      /* The function may be using this stack, so nothing cuts the wait short. */
+      wait.shielded = TRUE;
+      ferry_wait_for_future (&wait, future, NULL);
+      wait.shielded = frame->shielded;
+
+      ferry_work_set_borrower (task, NULL);
+    }
+
+  if (ferry_wait_is_cancelled (&wait))
+    {
+      /* Freed here, since it too may point into this stack. */
+      gpointer value = ferry_future_take (future, NULL);
+
+      if (value != NULL && result_free != NULL)
+        result_free (value);
+
+      g_propagate_error (error, ferry_future_new_cancelled_error (&task->future));
+      return NULL;
+    }
+
+  return ferry_future_take (future, error);
+}
+
+/**
+ * ferry_spawn_blocking: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the job's function, which may block
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * Starts a job on the blocking pool, from any thread. It never waits: once the
+ * pool has [property@Ferry.Runtime:max-blocking-threads], jobs queue in order.
+ *
+ * A job that is cancelled while queued never starts. A running one is not
+ * interrupted, but its Ferry waits fail and [func@Ferry.get_cancellable] is
+ * cancelled.
+ *
+ * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
+ */
+FerryFuture *
+ferry_spawn_blocking (FerryHandle *handle,
+                      FerryFunc func,
+                      gpointer data,
+                      GDestroyNotify data_free,
+                      GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&ferry_blocking_job_class, handle, func, data, data_free, result_free);
+}
+
+/**
+ * ferry_spawn_compute: (skip)
+ * @handle: (nullable): the scope to run it in
+ * @func: the job's function
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data, once, before the future is done
+ * @result_free: (nullable): frees a result that nobody takes
+ *
+ * As [func@Ferry.spawn_blocking], for work that keeps a CPU busy. These jobs
+ * have a pool of their own, with one thread for each CPU, so that any number of
+ * them neither starts many threads nor holds up blocking I/O.
+ *
+ * Any thread may call it. Cancelling a queued job keeps it from starting; a
+ * running one sees that through [func@Ferry.get_cancellable].
+ *
+ * Returns: (transfer full): a future for the result of @func
+ * Since: 0.1
+ */
+FerryFuture *
+ferry_spawn_compute (FerryHandle *handle,
+                     FerryFunc func,
+                     gpointer data,
+                     GDestroyNotify data_free,
+                     GDestroyNotify result_free)
+{
+  g_return_val_if_fail (func != NULL, NULL);
+
+  return ferry_work_spawn (&compute_job_class, handle, func, data, data_free, result_free);
+}

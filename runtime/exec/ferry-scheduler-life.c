@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Starting and stopping a runtime's workers, and choosing one for a timer or descriptor. */
+
+#include "runtime/exec/ferry-scheduler-private.h"
+
+FerryScheduler *
+ferry_scheduler_new (FerryExecutor *executor)
+{
+  FerryScheduler *self = g_new0 (FerryScheduler, 1);
+
+  self->executor = executor;
+  self->workers = g_new0 (FerryWorker *, executor->config.n_workers);
+  ferry_list_init (&self->idle);
+
+  return self;
+}
+
+void
+ferry_scheduler_free (FerryScheduler *self)
+{
+  if (self->network_worker != NULL)
+    ferry_loop_unref (&self->network_worker->loop);
+
+  for (guint i = 0; i < self->n_workers; i++)
+    ferry_loop_unref (&self->workers[i]->loop);
+
+  g_free (self->workers);
+  g_free (self);
+}
+
+static FerryWorker *
+start_worker (FerryScheduler *self,
+              gboolean runs_tasks,
+              GError **error)
+{
+  FerryWorker *worker;
+
+  if (atomic_load (&self->stopping))
+    {
+      g_propagate_error (error, ferry_handle_new_closed_error (self->executor->root));
+      return NULL;
+    }
+
+  worker = ferry_worker_new (self, error);
+  if (worker == NULL)
+    return NULL;
+
+  worker->runs_tasks = runs_tasks;
+
+  if (runs_tasks && self->executor->config.current_thread)
+    ferry_worker_adopt (worker);
+  else if (!ferry_worker_start_thread (worker, runs_tasks ? "ferry-worker" : "ferry-network", error))
+    ferry_loop_unref (&g_steal_pointer (&worker)->loop);
+
+  return worker;
+}
+
+gboolean
+ferry_scheduler_start (FerryScheduler *self,
+                       GError **error)
+{
+  guint n_workers = atomic_load (&self->n_workers);
+
+  if (G_LIKELY (n_workers > 0))
+    return TRUE;
+
+  ferry_lock (&self->start_lock);
+  n_workers = atomic_load (&self->n_workers);
+  if (n_workers == 0)
+    {
+      /* Fewer workers than were asked for can still do all the work. */
+      while (n_workers < self->executor->config.n_workers &&
+             (self->workers[n_workers] = start_worker (self, TRUE, n_workers == 0 ? error : NULL)) != NULL)
+        n_workers++;
+
+      atomic_store (&self->n_workers, n_workers);
+    }
+  ferry_unlock (&self->start_lock);
+
+  return n_workers > 0;
+}
+
+void
+ferry_scheduler_stop (FerryScheduler *self)
+{
+  ferry_lock (&self->start_lock);
+  ferry_lock (&self->injected.lock);
+  atomic_store (&self->stopping, TRUE);
+  ferry_unlock (&self->injected.lock);
+  ferry_unlock (&self->start_lock);
+
+  if (self->network_worker != NULL)
+    ferry_loop_notify (&self->network_worker->loop);
+
+  for (guint i = 0; i < self->n_workers; i++)
+    if (self->executor->config.current_thread)
+      ferry_worker_stop_adopted (self->workers[i]);
+    else
+      ferry_loop_notify (&self->workers[i]->loop);
+}
+
+FerryWorker *
+ferry_scheduler_get_calling_worker (FerryScheduler *self)
+{
+  FerryWorker *worker = (FerryWorker *) ferry_thread.loop;
+
+  return worker != NULL && worker->loop.klass == &ferry_worker_class && worker->scheduler == self && worker->runs_tasks
+             ? worker
+             : NULL;
+}
+
+FerryWorker *
+ferry_scheduler_get_own_worker (FerryScheduler *self)
+{
+  return self->executor->config.current_thread && self->n_workers > 0 && self->workers[0]->owner == &ferry_thread
+             ? self->workers[0]
+             : NULL;
+}
+
+FerryWorker *
+ferry_handle_get_worker (FerryHandle *scope,
+                         GError **error)
+{
+  FerryScheduler *self = ferry_handle_get_executor (scope)->scheduler;
+  FerryWorker *worker = ferry_scheduler_get_calling_worker (self);
+
+  if (worker != NULL)
+    return worker;
+
+  if (!ferry_process_check (error) || !ferry_scheduler_start (self, error))
+    return NULL;
+
+  /* One that is idle is sure not to be held up by a task. */
+  for (guint i = 0; i < self->n_workers; i++)
+    if (atomic_load_explicit (&self->workers[i]->idle, memory_order_relaxed))
+      return self->workers[i];
+
+  return self->workers[atomic_fetch_add_explicit (&self->next_worker, 1, memory_order_relaxed) % self->n_workers];
+}
+
+FerryWorker *
+ferry_handle_get_network_worker (FerryHandle *scope,
+                                 GError **error)
+{
+  FerryScheduler *self = ferry_handle_get_executor (scope)->scheduler;
+  FerryWorker *worker;
+
+  if (!ferry_process_check (error) || !ferry_scheduler_start (self, error))
+    return NULL;
+
+  if (!self->executor->config.current_thread)
+    return self->workers[0];
+
+  worker = self->network_worker;
+  if (worker == NULL)
+    {
+      ferry_lock (&self->start_lock);
+      if (self->network_worker == NULL)
+        self->network_worker = start_worker (self, FALSE, error);
+      worker = self->network_worker;
+      ferry_unlock (&self->start_lock);
+    }
+
+  return worker;
+}
+
+FerryTimers *
+ferry_handle_get_timers (FerryHandle *scope,
+                         GError **error)
+{
+  FerryWorker *worker = ferry_handle_get_worker (scope, error);
+
+  return worker != NULL ? worker->timers : NULL;
+}
+
+gint64
+ferry_handle_get_clock (FerryHandle *scope)
+{
+  FerryExecutor *executor = ferry_handle_get_executor (scope);
+
+  return executor->config.current_thread ? ferry_timers_now (executor->scheduler->workers[0]->timers) : g_get_monotonic_time ();
+}

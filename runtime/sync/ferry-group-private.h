@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/exec/ferry-executor-private.h"
+
+typedef enum
+{
+  FERRY_GROUP_SELECT, /* done with its first member; in no scope, and takes and cancels nothing */
+  FERRY_GROUP_RACE,
+  FERRY_GROUP_ALL,
+} FerryGroupKind;
+
+/* A future that observes several others. It takes the references in @futures, but not the array. */
+FerryFuture *ferry_group_new (FerryGroupKind kind,
+                              FerryHandle *handle,
+                              FerryFuture **futures,
+                              gsize n_futures);
