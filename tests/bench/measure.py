@@ -61,6 +61,7 @@ class Server:
 class Entrant:
     program: Path
     arguments: tuple[str, ...] = ()  # after the workload's name
+    libraries: Path | None = None  # a folder whose libraries replace the program's own
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,8 @@ def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Samp
         argv = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *argv]
     env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
     env |= {"BENCH_PORT": str(conditions.server.port), "BENCH_GAP_US": str(conditions.gap_us)}
+    if entrant.libraries:
+        env["LD_LIBRARY_PATH"] = str(entrant.libraries)
 
     try:
         # Between sparse calls the CPU that loads the program would outweigh theirs.
