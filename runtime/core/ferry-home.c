@@ -109,7 +109,7 @@ on_trim_due (gpointer data)
   return G_SOURCE_REMOVE;
 }
 
-/* Runs what is ready and what that makes ready in turn. What is posted meanwhile from
+/* Runs what is ready and what that makes ready. What is posted meanwhile from
  * other threads, and tasks that yield, wait until the host's loop has had its turn. */
 static void
 home_run (FerryLoop *loop,

@@ -95,6 +95,13 @@ ferry_work_is_cancelled (FerryWork *self)
 }
 
 static inline void
+ferry_work_note_yield (FerryWork *self,
+                       gboolean yielding)
+{
+  atomic_store_explicit (&self->waiting_in, yielding ? &ferry_wait_for_loop : NULL, memory_order_relaxed);
+}
+
+static inline void
 ferry_work_note_waiting (FerryWork *self,
                          const FerryWaitSite *site,
                          FerryFuture *awaited)

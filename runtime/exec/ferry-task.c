@@ -115,9 +115,9 @@ void
 ferry_task_yield (FerryWork *task)
 {
   ferry_run_queue_push (&task->waker.loop->yielded, &task->waker.runnable);
-  ferry_work_note_waiting (task, &ferry_wait_for_loop, NULL);
+  ferry_work_note_yield (task, TRUE);
   suspend ((Task *) task);
-  ferry_work_note_waiting (task, NULL, NULL);
+  ferry_work_note_yield (task, FALSE);
 }
 
 static void
