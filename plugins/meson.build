@@ -1,28 +1,27 @@
-# These need only GLib, so a fuzzer can be built from them alone.
-plugin_file_check_sources = files(
-  'ferry-plugin-error.c',
+# A folder uses only those before it.
+ferry_sources += files(
   'loader/ferry-elf.c',
   'loader/ferry-manifest.c',
-  'loader/ferry-read-file.c',
-)
-
-ferry_sources += plugin_file_check_sources + files(
-  'ferry-call.c',
-  'ferry-call-queue.c',
-  'ferry-discovery.c',
-  'ferry-file-watch.c',
-  'ferry-hook.c',
-  'ferry-instance.c',
-  'ferry-loading.c',
-  'ferry-hook-outcome.c',
-  'ferry-plugin.c',
-  'ferry-plugin-async.c',
-  'ferry-plugin-hooks.c',
-  'ferry-plugin-host.c',
-  'ferry-shutdown.c',
-  'ferry-unload.c',
-  'ferry-watchdog.c',
-  'loader/ferry-module.c',
+  'loader/ferry-native-loader.c',
+  'loader/ferry-plugin-error.c',
   'loader/ferry-private-copy.c',
+  'loader/ferry-read-file.c',
   'loader/ferry-type-names.c',
+
+  'call/ferry-call.c',
+  'call/ferry-call-queue.c',
+  'call/ferry-endpoint.c',
+
+  'instance/ferry-instance.c',
+  'instance/ferry-instance-set.c',
+  'instance/ferry-plugin.c',
+  'instance/ferry-plugin-hooks.c',
+
+  'host/ferry-discovery.c',
+  'host/ferry-emit.c',
+  'host/ferry-file-monitor.c',
+  'host/ferry-loading.c',
+  'host/ferry-plugin-async.c',
+  'host/ferry-plugin-host.c',
+  'host/ferry-start.c',
 )

@@ -19,7 +19,7 @@ struct _SearchWindow
 
   FerryPluginHost *host;
   char *server;
-  FerrySemaphore *thumbnail_turns;
+  FerrySemaphore *downloads;
   FerryScope *search_scope;
   FerryScope *answer_scope;
 
@@ -134,7 +134,7 @@ show_outcome (SearchWindow *self,
 
       gtk_widget_add_css_class (tag, "tag");
       gtk_widget_set_valign (tag, GTK_ALIGN_CENTER);
-      gtk_list_box_append (self->results, row_new (thumbnail_new (url, self->thumbnail_turns), name, note, tag));
+      gtk_list_box_append (self->results, row_new (thumbnail_new (url, self->downloads), name, note, tag));
     }
 }
 
@@ -201,7 +201,7 @@ search_window_finalize (GObject *object)
 
   g_clear_object (&self->answer_scope);
   g_clear_object (&self->search_scope);
-  ferry_semaphore_unref (self->thumbnail_turns);
+  ferry_semaphore_unref (self->downloads);
   g_clear_object (&self->host);
   g_free (self->server);
 
@@ -237,7 +237,7 @@ static void
 search_window_init (SearchWindow *self)
 {
   gtk_widget_init_template (GTK_WIDGET (self));
-  self->thumbnail_turns = ferry_semaphore_new (THUMBNAILS_AT_ONCE);
+  self->downloads = ferry_semaphore_new (THUMBNAILS_AT_ONCE);
 }
 
 GtkWindow *

@@ -14,5 +14,5 @@ GtkWidget *row_new (GtkWidget *start, const char *title, const char *note, GtkWi
 
 GtkWidget *plugin_row_new (FerryPluginHost *host, FerryPlugin *plugin);
 
-/* Fetches its picture when one of @turns is free. */
-GtkWidget *thumbnail_new (const char *url, FerrySemaphore *turns);
+/* Fetches its picture when @downloads has a permit. */
+GtkWidget *thumbnail_new (const char *url, FerrySemaphore *downloads);

@@ -8,7 +8,7 @@
 typedef struct
 {
   char *url;
-  FerrySemaphore *turns;
+  FerrySemaphore *downloads;
 } Order;
 
 static void
@@ -17,7 +17,7 @@ order_free (gpointer data)
   Order *order = data;
 
   g_free (order->url);
-  ferry_semaphore_unref (order->turns);
+  ferry_semaphore_unref (order->downloads);
   g_free (order);
 }
 
@@ -35,10 +35,10 @@ fetch (gpointer data,
        GError **error)
 {
   Order *order = data;
-  g_autoptr (FerryPermit) turn = ferry_semaphore_acquire (order->turns, 1, error);
+  g_autoptr (FerryPermit) permit = ferry_semaphore_acquire (order->downloads, 1, error);
   FerryHttpResponse *response;
 
-  if (turn == NULL)
+  if (permit == NULL)
     return NULL;
 
   response = ferry_await (ferry_http_get (NULL, order->url), error);
@@ -64,14 +64,14 @@ show (gpointer value,
 
 GtkWidget *
 thumbnail_new (const char *url,
-               FerrySemaphore *turns)
+               FerrySemaphore *downloads)
 {
   GtkWidget *image = g_object_new (GTK_TYPE_IMAGE, "pixel-size", 48, "overflow", GTK_OVERFLOW_HIDDEN, NULL);
   FerryHandle *handle = ferry_handle_for_object (image);
   Order *order = g_new (Order, 1);
 
   order->url = g_strdup (url);
-  order->turns = ferry_semaphore_ref (turns);
+  order->downloads = ferry_semaphore_ref (downloads);
   ferry_deliver (handle, ferry_spawn (handle, fetch, order, order_free, g_object_unref), show, image, NULL);
 
   return image;

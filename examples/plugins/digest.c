@@ -28,7 +28,7 @@ activate (FerryPlugin *plugin,
 {
   ferry_plugin_add_hook (plugin, "sha256", "s", FERRY_HOOK_MODE_BLOCKING, sha256, NULL, NULL);
 
-  /* The hook shares no state, so its calls need not take turns. */
+  /* The hook shares no state, so its calls may run at the same time. */
   ferry_plugin_set_concurrency (plugin, 128);
 
   return TRUE;

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <link.h>
+
 #include "plugins/ferry-plugin-error.h"
 
 #define FERRY_PLUGIN_ENTRY_SYMBOL "ferry_plugin_entry"
@@ -20,6 +22,7 @@ typedef struct
  * that was cut short. It needs only GLib and the error domain. */
 gboolean ferry_elf_check (const guint8 *data, gsize size, FerryElfInfo *info, GError **error);
 
-/* Edits a shared object so that its calls of the imported function @name go to @function, in this
- * process. It changes nothing without such an import, without a section table or without glibc. */
-void ferry_elf_redirect (guint8 *data, gsize size, const char *name, GCallback function);
+typedef ElfW (Sym) FerryElfSymbol;
+
+/* Lets @edit change each dynamic symbol of a shared object. It does nothing without a section table. */
+void ferry_elf_edit_symbols (guint8 *data, gsize size, void (*edit) (const char *name, FerryElfSymbol *symbol));

@@ -2,27 +2,18 @@
 
 #include "plugins/loader/ferry-elf-private.h"
 
-#include <link.h>
 #include <string.h>
 
 typedef ElfW (Ehdr) ElfHeader;
 typedef ElfW (Phdr) ElfSegment;
 typedef ElfW (Shdr) ElfSection;
 typedef ElfW (Dyn) ElfDynamic;
-typedef ElfW (Sym) ElfSymbol;
 
 typedef struct
 {
   const guint8 *data;
   gsize size;
 } Span;
-
-/* Other dynamic loaders add the load address to an absolute symbol. */
-#ifdef __GLIBC__
-#define HAS_ABSOLUTE_SYMBOLS TRUE
-#else
-#define HAS_ABSOLUTE_SYMBOLS FALSE
-#endif
 
 /* The linker's name for the header of the object that this code is in. */
 extern const ElfHeader own_header __asm__("__ehdr_start") __attribute__ ((visibility ("hidden")));
@@ -235,30 +226,25 @@ find_symbols (Span file,
 }
 
 void
-ferry_elf_redirect (guint8 *data,
-                    gsize size,
-                    const char *name,
-                    GCallback function)
+ferry_elf_edit_symbols (guint8 *data,
+                        gsize size,
+                        void (*edit) (const char *name, FerryElfSymbol *symbol))
 {
   Span file = { data, size };
+  FerryElfSymbol symbol;
   ElfSection section;
   ElfHeader header;
-  ElfSymbol symbol;
   Span strings;
 
-  if (!HAS_ABSOLUTE_SYMBOLS || !span_read (file, 0, 0, &header, sizeof header) || !is_complete (file, &header) ||
+  if (!span_read (file, 0, 0, &header, sizeof header) || !is_complete (file, &header) ||
       !find_strings (file, &header, &strings) || !find_symbols (file, &header, &section))
     return;
 
+  /* In a damaged file the tables may overlap, so that an edit overwrites the strings' last nul. */
   for (guint64 i = 0; span_read ((Span){ data + section.sh_offset, section.sh_size }, 0, i, &symbol, sizeof symbol); i++)
-    if (symbol.st_shndx == SHN_UNDEF && symbol.st_name < strings.size &&
-        strcmp ((const char *) strings.data + symbol.st_name, name) == 0)
+    if (symbol.st_name < strings.size && strings.data[strings.size - 1] == '\0')
       {
-        /* The loader looks no further for a hidden symbol, and takes an absolute one as it is. */
-        symbol.st_other = STV_HIDDEN;
-        symbol.st_shndx = SHN_ABS;
-        symbol.st_value = (guintptr) function;
+        edit ((const char *) strings.data + symbol.st_name, &symbol);
         memcpy (data + section.sh_offset + i * sizeof symbol, &symbol, sizeof symbol);
-        return;
       }
 }

@@ -6,7 +6,7 @@
 
 #define FERRY_MANIFEST_SUFFIX ".plugin"
 
-/* What is known of a plugin without running it. */
+/* What is known of a plugin without running it. It never changes, and is a GRcBox. */
 typedef struct
 {
   char *id;
@@ -24,10 +24,9 @@ FerryManifest *ferry_manifest_load (const char *path, GError **error);
 
 /* What the file's name alone tells. */
 FerryManifest *ferry_manifest_new_for_name (const char *path);
-FerryManifest *ferry_manifest_copy (const FerryManifest *self);
-void ferry_manifest_free (FerryManifest *self);
+void ferry_manifest_unref (FerryManifest *self);
 
 /* The shared object of the plugin at @path, whether or not it exists. */
 char *ferry_manifest_find_module (const FerryManifest *self, const char *path);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryManifest, ferry_manifest_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryManifest, ferry_manifest_unref)

@@ -150,7 +150,7 @@ ferry_manifest_parse (const char *data,
                       gsize size,
                       GError **error)
 {
-  g_autoptr (FerryManifest) self = g_new0 (FerryManifest, 1);
+  g_autoptr (FerryManifest) self = g_rc_box_new0 (FerryManifest);
   g_autoptr (GKeyFile) key_file = g_key_file_new ();
   g_autofree char *depends = NULL;
   g_autofree char *loader = NULL;
@@ -177,7 +177,7 @@ FerryManifest *
 ferry_manifest_load (const char *path,
                      GError **error)
 {
-  g_autoptr (GBytes) bytes = NULL;
+  g_autoptr (GByteArray) bytes = NULL;
   FerryManifest *self = NULL;
 
   if (!g_str_has_suffix (path, FERRY_MANIFEST_SUFFIX))
@@ -185,7 +185,7 @@ ferry_manifest_load (const char *path,
 
   bytes = ferry_read_file (path, MAX_SIZE, error);
   if (bytes != NULL)
-    self = ferry_manifest_parse (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), error);
+    self = ferry_manifest_parse ((const char *) bytes->data, bytes->len, error);
 
   if (self == NULL)
     ferry_prefix_load_error (error, path);
@@ -196,7 +196,7 @@ ferry_manifest_load (const char *path,
 FerryManifest *
 ferry_manifest_new_for_name (const char *path)
 {
-  FerryManifest *self = g_new0 (FerryManifest, 1);
+  FerryManifest *self = g_rc_box_new0 (FerryManifest);
   g_autofree char *stem = g_filename_display_basename (path);
   gboolean has_prefix = g_str_has_prefix (stem, "lib") && g_str_has_suffix (stem, ".so");
   char *suffix = strrchr (stem, '.');
@@ -211,29 +211,22 @@ ferry_manifest_new_for_name (const char *path)
   return self;
 }
 
-FerryManifest *
-ferry_manifest_copy (const FerryManifest *self)
+static void
+manifest_clear (gpointer data)
 {
-  FerryManifest *copy = g_new0 (FerryManifest, 1);
+  FerryManifest *self = data;
 
-  copy->id = g_strdup (self->id);
-  copy->name = g_strdup (self->name);
-  copy->description = g_strdup (self->description);
-  copy->version = g_strdup (self->version);
-  copy->dependencies = g_strdupv (self->dependencies);
-
-  return copy;
-}
-
-void
-ferry_manifest_free (FerryManifest *self)
-{
   g_free (self->id);
   g_free (self->name);
   g_free (self->description);
   g_free (self->version);
   g_strfreev (self->dependencies);
-  g_free (self);
+}
+
+void
+ferry_manifest_unref (FerryManifest *self)
+{
+  g_rc_box_release_full (self, manifest_clear);
 }
 
 char *

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static GBytes *
+static GByteArray *
 fail (GError **error,
       const char *reason)
 {
@@ -15,13 +15,13 @@ fail (GError **error,
   return NULL;
 }
 
-static GBytes *
+static GByteArray *
 read_stream (FILE *stream,
              const struct stat *before,
              GError **error)
 {
   gsize size = before->st_size;
-  g_autofree char *data = g_try_malloc (size + 1);
+  g_autofree guint8 *data = g_try_malloc (size + 1);
   struct stat after;
   gsize n_read;
 
@@ -37,16 +37,16 @@ read_stream (FILE *stream,
       after.st_mtim.tv_nsec != before->st_mtim.tv_nsec)
     return fail (error, "The file changed while it was being read");
 
-  return g_bytes_new_take (g_steal_pointer (&data), size);
+  return g_byte_array_new_take (g_steal_pointer (&data), size);
 }
 
-GBytes *
+GByteArray *
 ferry_read_file (const char *path,
                  gsize limit,
                  GError **error)
 {
   struct stat info;
-  GBytes *bytes;
+  GByteArray *bytes;
   FILE *stream;
 
   if (stat (path, &info) != 0)

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include <glib.h>
+#include "plugins/loader/ferry-elf-private.h"
 
-/* Returns the shared object in @contents, which it takes, edited so that a static
- * type whose name is in use gets another. The result is for this process alone. */
-GBytes *ferry_type_names_guard (GBytes *contents);
+/* Edits @symbol, if it imports a function that registers a static type, so that a type whose
+ * name is in use gets another. The edited file is for this process alone. */
+void ferry_type_names_redirect (const char *name, FerryElfSymbol *symbol);

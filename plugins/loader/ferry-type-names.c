@@ -1,51 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 
-/* GLib refuses a second type of one name, and the next call of its get_type function then hangs.
- * A plugin's names are not known until it registers them, so its registrations come through here. */
+/* GLib refuses a second type of one name, and the next call of its get_type function then hangs the
+ * host. Two plugins may well choose one name, and each build of a Vala plugin does. GLib has no hook
+ * for this, and a name is not known until it is registered, which may be long after the load. So
+ * in the private copy of a plugin that imports a registering function, that import is bound to a
+ * function here, which chooses a free name. No other module is changed. */
 
 #include "plugins/loader/ferry-type-names-private.h"
 
-#include "plugins/loader/ferry-elf-private.h"
-#include "runtime/ferry-runtime-private.h"
+/* glibc looks no further for a hidden symbol, and takes an absolute one as it is. Other
+ * dynamic linkers add the load address to it. */
+#ifdef __GLIBC__
+#define HAS_ABSOLUTE_SYMBOLS TRUE
+#else
+#define HAS_ABSOLUTE_SYMBOLS FALSE
+#endif
 
-static FerryLock names_lock;
-static GHashTable *names; /* interned; those given out, which may not be registered yet */
-
+/* Fails for a name that is registered, or that another thread is about to register. */
 static gboolean
 reserve (const char *name)
 {
-  gboolean is_new;
+  static GData *reserved;
 
-  if (g_type_from_name (name) != G_TYPE_INVALID)
-    return FALSE;
-
-  ferry_lock (&names_lock);
-  if (names == NULL)
-    names = g_hash_table_new (NULL, NULL);
-  is_new = g_hash_table_add (names, (gpointer) name);
-  ferry_unlock (&names_lock);
-
-  return is_new;
+  return g_type_from_name (name) == G_TYPE_INVALID &&
+         g_datalist_id_replace_data (&reserved, g_quark_from_string (name), NULL, &reserved, NULL, NULL);
 }
 
 static const char *
 choose_name (const char *wanted)
 {
-  const char *name = g_intern_string (wanted);
+  const char *name = wanted;
 
-  if (name == NULL || reserve (name))
-    return name;
-
-  for (guint n = 2;; n++)
+  for (guint n = 2; name != NULL && !reserve (name); n++)
     {
       g_autofree char *numbered = g_strdup_printf ("%s-%u", wanted, n);
 
       name = g_intern_string (numbered);
-      if (reserve (name))
-        break;
     }
 
-  g_message ("There is a type “%s” already, so a plugin's is registered as “%s”", wanted, name);
+  if (name != wanted)
+    g_message ("There is a type “%s” already, so a plugin's is registered as “%s”", wanted, name);
 
   return name;
 }
@@ -99,18 +93,28 @@ register_flags (const char *name,
   return g_flags_register_static (choose_name (name), values);
 }
 
-GBytes *
-ferry_type_names_guard (GBytes *contents)
+void
+ferry_type_names_redirect (const char *name,
+                           FerryElfSymbol *symbol)
 {
-  gsize size;
-  guint8 *data = g_bytes_unref_to_data (contents, &size);
+  static const struct
+  {
+    const char *name;
+    GCallback replacement;
+  } imports[] = {
+    { "g_type_register_static", G_CALLBACK (register_static) },
+    { "g_type_register_static_simple", G_CALLBACK (register_static_simple) },
+    { "g_boxed_type_register_static", G_CALLBACK (register_boxed) },
+    { "g_pointer_type_register_static", G_CALLBACK (register_pointer) },
+    { "g_enum_register_static", G_CALLBACK (register_enum) },
+    { "g_flags_register_static", G_CALLBACK (register_flags) },
+  };
 
-  ferry_elf_redirect (data, size, "g_type_register_static", G_CALLBACK (register_static));
-  ferry_elf_redirect (data, size, "g_type_register_static_simple", G_CALLBACK (register_static_simple));
-  ferry_elf_redirect (data, size, "g_boxed_type_register_static", G_CALLBACK (register_boxed));
-  ferry_elf_redirect (data, size, "g_pointer_type_register_static", G_CALLBACK (register_pointer));
-  ferry_elf_redirect (data, size, "g_enum_register_static", G_CALLBACK (register_enum));
-  ferry_elf_redirect (data, size, "g_flags_register_static", G_CALLBACK (register_flags));
-
-  return g_bytes_new_take (data, size);
+  for (gsize i = 0; HAS_ABSOLUTE_SYMBOLS && i < G_N_ELEMENTS (imports); i++)
+    if (symbol->st_shndx == SHN_UNDEF && g_str_equal (name, imports[i].name))
+      {
+        symbol->st_other = STV_HIDDEN;
+        symbol->st_shndx = SHN_ABS;
+        symbol->st_value = (guintptr) imports[i].replacement;
+      }
 }

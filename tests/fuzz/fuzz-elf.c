@@ -5,6 +5,13 @@
 #include "plugins/loader/ferry-elf-private.h"
 #include "tests/fuzz/fuzz.h"
 
+static void
+overwrite (const char *name,
+           FerryElfSymbol *symbol)
+{
+  memset (symbol, (int) strlen (name) | 1, sizeof *symbol);
+}
+
 int
 LLVMFuzzerTestOneInput (const uint8_t *data,
                         size_t size)
@@ -19,7 +26,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
     {
       g_assert_nonnull (memmem (data, size, FERRY_PLUGIN_ENTRY_SYMBOL, sizeof FERRY_PLUGIN_ENTRY_SYMBOL));
       g_assert_cmpuint (info.origin_levels, <, size);
-      ferry_elf_redirect (copy, size, "g_type_register_static_simple", G_CALLBACK (g_type_register_static_simple));
+      ferry_elf_edit_symbols (copy, size, overwrite);
     }
 
   return 0;

@@ -629,7 +629,7 @@ test_host_in_a_foreign_loop (void **state)
 {
   Rig *rig = *state;
   g_autoptr (FerryScope) scope = ferry_scope_new_pollable (rig->fixture->handle, NULL);
-  GPollFD watch = { .fd = ferry_scope_get_fd (scope), .events = G_IO_IN };
+  GPollFD ready = { .fd = ferry_scope_get_fd (scope), .events = G_IO_IN };
   FerryFuture *call;
 
   g_object_unref (rig->host);
@@ -638,7 +638,7 @@ test_host_in_a_foreign_loop (void **state)
 
   iterate_pending ();
   assert_false (ferry_future_is_done (call));
-  assert_int_equal (g_poll (&watch, 1, -1), 1);
+  assert_int_equal (g_poll (&ready, 1, -1), 1);
   ferry_scope_dispatch (scope);
   assert_answers (call, "1");
 }

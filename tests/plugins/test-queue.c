@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Whose turn it is: the order of blocking hooks, the limits, and the deadlocks that they can cause. */
+/* The order of blocking hooks, the limits, and the deadlocks that they can cause. */
 
 #include "tests/plugins/rig.h"
 
@@ -21,7 +21,7 @@ note_number (FerryCall *call,
 }
 
 static void
-test_blocking_hooks_take_turns_in_order (void **state)
+test_blocking_hooks_run_one_at_a_time_in_order (void **state)
 {
   Rig *rig = *state;
   FerryPlugin *plugin = rig_load (rig, "a", NULL);
@@ -64,7 +64,7 @@ test_concurrency_can_be_raised (void **state)
 }
 
 static void
-test_queued_call_ends_without_its_turn (void **state)
+test_queued_call_ends_without_starting (void **state)
 {
   Rig *rig = *state;
   FerryPlugin *plugin = rig_load (rig, "a", NULL);
@@ -204,7 +204,7 @@ typedef struct
   FerryFuture *loser;
 } Choice;
 
-/* Waits for the host or a timer, and keeps its turn after the timer has won. */
+/* Waits for the host or a timer, and keeps the queue waiting after the timer has won. */
 static GVariant *
 choose_and_go_on (FerryCall *call,
                   GVariant *use_set,
@@ -352,9 +352,9 @@ int
 main (void)
 {
   const struct CMUnitTest tests[] = {
-    RIG_TEST_ON_BOTH (test_blocking_hooks_take_turns_in_order),
+    RIG_TEST_ON_BOTH (test_blocking_hooks_run_one_at_a_time_in_order),
     RIG_TEST (test_concurrency_can_be_raised),
-    RIG_TEST_ON_BOTH (test_queued_call_ends_without_its_turn),
+    RIG_TEST_ON_BOTH (test_queued_call_ends_without_starting),
     RIG_TEST_ON_BOTH (test_hung_and_flooded_plugin_starves_no_other),
     RIG_TEST (test_plugin_cannot_flood_the_host),
     RIG_TEST_ON_BOTH (test_waiting_behind_oneself_is_refused),

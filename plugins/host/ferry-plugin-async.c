@@ -5,9 +5,7 @@
 #include "bridge/ferry-deliver.h"
 #include "bridge/gio/ferry-gio.h"
 #include "plugins/ferry-hook-outcome.h"
-#include "plugins/ferry-plugin-host-private.h"
-#include "runtime/ferry-runtime-private.h"
-#include "runtime/time/ferry-time.h"
+#include "plugins/host/ferry-plugin-host-private.h"
 
 #define PARTIALS_CAPACITY 64
 
@@ -19,14 +17,6 @@ typedef struct
   gpointer data;
   GDestroyNotify data_free;
 } Stream;
-
-FerryFuture *
-ferry_plugin_limit_call (FerryPlugin *self,
-                         FerryFuture *call,
-                         gint64 timeout_ms)
-{
-  return timeout_ms == FERRY_FOREVER ? call : ferry_timeout (self->host->scope, call, timeout_ms);
-}
 
 static GTask *
 new_task (gpointer source,
@@ -62,8 +52,7 @@ return_if_cancelled (GTask *task,
   if (!g_task_return_error_if_cancelled (task))
     return FALSE;
 
-  if (args != NULL)
-    g_variant_unref (g_variant_ref_sink (args));
+  g_variant_unref (ferry_sink_args (args));
 
   return TRUE;
 }
@@ -211,7 +200,7 @@ ferry_plugin_call_streaming_async (FerryPlugin *self,
 
   /* Outside the host's scope, so that an unload loses no partial answer. */
   home = ferry_home_for_context (g_task_get_context (stream->task));
-  caller = ferry_handle_new_child (ferry_handle_get_root (self->host->scope), home);
+  caller = ferry_handle_new_child (ferry_handle_get_root (ferry_instance_get_link (ferry_plugin_get_root (self))->scope), home);
   ferry_future_unref (ferry_deliver_each (caller, partials, on_partial, stream, stream_end));
 }
 
@@ -315,7 +304,7 @@ ferry_plugin_host_unload_async (FerryPluginHost *self,
   g_autoptr (GTask) task = NULL;
 
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
-  g_return_if_fail (FERRY_IS_PLUGIN (plugin) && plugin->host == self->instance);
+  g_return_if_fail (FERRY_IS_PLUGIN (plugin) && ferry_plugin_get_root (plugin) == ferry_plugin_host_get_root (self));
 
   task = new_task (self, ferry_plugin_host_unload_async, NULL, callback, user_data);
   ferry_future_return_to_gtask (ferry_plugin_host_unload (self, plugin), task);

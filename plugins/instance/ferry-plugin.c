@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "plugins/ferry-plugin-private.h"
-
-#include "plugins/ferry-plugin-host-private.h"
-#include "runtime/ferry-runtime-private.h"
+#include "plugins/instance/ferry-plugin-private.h"
 
 /**
  * FerryPlugin:
@@ -16,6 +13,21 @@
  *
  * Since: 0.1
  */
+struct _FerryPlugin
+{
+  GObject parent_instance;
+
+  FerryInstance *root; /* (owned) */
+  FerryInstanceSet *instances;
+  char *path;
+  atomic_uint queue_limit;
+
+  /* The host's thread only, though others may read @manifest under the lock */
+  FerryManifest *manifest;
+  FerryLock manifest_lock;
+  GError *error;
+  gboolean notified_loaded;
+};
 
 #define DEFAULT_QUEUE_LIMIT 16384
 
@@ -96,11 +108,10 @@ ferry_plugin_finalize (GObject *object)
 {
   FerryPlugin *self = FERRY_PLUGIN (object);
 
-  g_clear_pointer (&self->host, ferry_instance_unref);
-  g_clear_pointer (&self->scope, ferry_handle_unref);
+  g_clear_pointer (&self->instances, ferry_instance_set_free);
+  g_clear_pointer (&self->root, ferry_instance_unref);
   g_clear_error (&self->error);
-  ferry_manifest_free (self->manifest);
-  g_ptr_array_unref (self->instances);
+  ferry_manifest_unref (self->manifest);
   g_free (self->path);
 
   G_OBJECT_CLASS (ferry_plugin_parent_class)->finalize (object);
@@ -206,7 +217,6 @@ static void
 ferry_plugin_init (FerryPlugin *self)
 {
   self->manifest = ferry_manifest_new_for_name ("");
-  self->instances = g_ptr_array_new ();
   self->queue_limit = DEFAULT_QUEUE_LIMIT;
 }
 
@@ -215,28 +225,24 @@ ferry_plugin_set_manifest (FerryPlugin *self,
                            FerryManifest *manifest)
 {
   g_autoptr (FerryManifest) old = self->manifest;
-  const gboolean changed[] = {
+  const guint8 changed[] = {
     [PROP_ID] = !g_str_equal (old->id, manifest->id),
     [PROP_NAME] = !g_str_equal (old->name, manifest->name),
     [PROP_DESCRIPTION] = g_strcmp0 (old->description, manifest->description) != 0,
     [PROP_VERSION] = g_strcmp0 (old->version, manifest->version) != 0,
     [PROP_DEPENDENCIES] = !g_strv_equal ((const char *const *) old->dependencies, (const char *const *) manifest->dependencies),
   };
-  gboolean any_changed = FALSE;
-
-  for (gsize i = PROP_ID; i < G_N_ELEMENTS (changed); i++)
-    any_changed = any_changed || changed[i];
 
   /* Strings that callers have borrowed stay valid unless there is a notification. */
-  if (!any_changed)
+  if (memchr (changed, TRUE, sizeof changed) == NULL)
     {
       old = manifest;
       return;
     }
 
-  ferry_lock (&ferry_plugins_lock);
+  ferry_lock (&self->manifest_lock);
   self->manifest = manifest;
-  ferry_unlock (&ferry_plugins_lock);
+  ferry_unlock (&self->manifest_lock);
 
   for (gsize i = PROP_ID; i < G_N_ELEMENTS (changed); i++)
     if (changed[i])
@@ -244,19 +250,47 @@ ferry_plugin_set_manifest (FerryPlugin *self,
 }
 
 FerryPlugin *
-ferry_plugin_new (FerryInstance *host,
+ferry_plugin_new (FerryInstance *root,
                   const char *path)
 {
   FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
 
-  self->host = ferry_instance_ref (host);
+  self->root = ferry_instance_ref (root);
+  self->instances = ferry_instance_set_new (root, self, ferry_plugin_notify_loaded);
   self->path = g_strdup (path);
-  self->serial = G_MAXUINT64;
-  self->scope = ferry_handle_new_child (host->scope, NULL);
-  ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
   ferry_plugin_set_manifest (self, ferry_manifest_new_for_name (path));
 
   return self;
+}
+
+FerryInstance *
+ferry_plugin_get_root (FerryPlugin *self)
+{
+  return self->root;
+}
+
+FerryInstanceSet *
+ferry_plugin_get_instances (FerryPlugin *self)
+{
+  return self->instances;
+}
+
+FerryManifest *
+ferry_plugin_get_manifest (FerryPlugin *self)
+{
+  return self->manifest;
+}
+
+GError *
+ferry_plugin_new_not_loaded_error (FerryPlugin *self)
+{
+  GError *error;
+
+  ferry_lock (&self->manifest_lock);
+  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", self->manifest->id);
+  ferry_unlock (&self->manifest_lock);
+
+  return error;
 }
 
 gboolean
@@ -285,52 +319,48 @@ ferry_plugin_set_error (FerryPlugin *self,
   g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ERROR]);
 }
 
-static void
-announce_here (FerryPlugin *self)
-{
-  g_autoptr (FerryPluginHost) host = g_weak_ref_get (&self->host->object);
-  gboolean loaded = ferry_plugin_get_loaded (self);
-
-  if (loaded == self->announced_loaded)
-    return;
-
-  self->announced_loaded = loaded;
-  if (host != NULL)
-    ferry_plugin_host_update (host, self);
-
-  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_LOADED]);
-}
-
 /* It is in no scope, so that no unload or shutdown has to wait for the loop on its account. */
 typedef struct
 {
   FerryRunnable runnable;
   FerryPlugin *plugin;
-} Announcement;
+} Notification;
 
 static void
-run_announcement (FerryRunnable *runnable)
+notify_loaded_here (FerryPlugin *self)
 {
-  g_autofree Announcement *announcement = (Announcement *) runnable;
+  FerryHostLink *link = ferry_instance_get_link (self->root);
+  g_autoptr (FerryPluginHost) host = g_weak_ref_get (&link->host);
 
-  announce_here (announcement->plugin);
-  g_object_unref (announcement->plugin);
+  if (ferry_plugin_get_loaded (self) == self->notified_loaded)
+    return;
+
+  self->notified_loaded = !self->notified_loaded;
+  if (host != NULL)
+    link->loaded_changed (host, self, self->notified_loaded);
+
+  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_LOADED]);
+}
+
+static void
+run_notification (FerryRunnable *runnable)
+{
+  g_autofree Notification *notification = (Notification *) runnable;
+
+  notify_loaded_here (notification->plugin);
+  g_object_unref (notification->plugin);
 }
 
 void
-ferry_plugin_announce (FerryPlugin *self)
+ferry_plugin_notify_loaded (FerryPlugin *self)
 {
-  Announcement *announcement;
+  FerryHostLink *link = ferry_instance_get_link (self->root);
 
-  if (ferry_instance_is_at_home (self->host))
-    {
-      announce_here (self);
-      return;
-    }
-
-  announcement = g_new (Announcement, 1);
-  *announcement = (Announcement){ { .run = run_announcement }, g_object_ref (self) };
-  ferry_loop_post (ferry_home_get_loop (ferry_work_get_home (self->host->future)), &announcement->runnable);
+  if (link->thread == g_thread_self ())
+    notify_loaded_here (self);
+  else
+    ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (link->scope)),
+                     g_memdup2 (&(Notification){ { .run = run_notification }, g_object_ref (self) }, sizeof (Notification)));
 }
 
 /**
@@ -464,15 +494,13 @@ ferry_plugin_get_error (FerryPlugin *self)
 gboolean
 ferry_plugin_get_loaded (FerryPlugin *self)
 {
-  gboolean loaded;
+  g_autoptr (FerryInstance) serving = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), FALSE);
 
-  ferry_lock (&ferry_plugins_lock);
-  loaded = self->serving != NULL;
-  ferry_unlock (&ferry_plugins_lock);
+  serving = ferry_instance_set_find (self->instances, FERRY_INSTANCE_ROLE_SERVING);
 
-  return loaded;
+  return serving != NULL;
 }
 
 /**
@@ -487,15 +515,9 @@ ferry_plugin_get_loaded (FerryPlugin *self)
 guint
 ferry_plugin_get_queue_limit (FerryPlugin *self)
 {
-  guint queue_limit;
-
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), 0);
 
-  ferry_lock (&ferry_plugins_lock);
-  queue_limit = self->queue_limit;
-  ferry_unlock (&ferry_plugins_lock);
-
-  return queue_limit;
+  return self->queue_limit;
 }
 
 /**
@@ -515,12 +537,6 @@ ferry_plugin_set_queue_limit (FerryPlugin *self,
   g_return_if_fail (FERRY_IS_PLUGIN (self));
   g_return_if_fail (queue_limit > 0);
 
-  if (queue_limit == ferry_plugin_get_queue_limit (self))
-    return;
-
-  ferry_lock (&ferry_plugins_lock);
-  self->queue_limit = queue_limit;
-  ferry_unlock (&ferry_plugins_lock);
-
-  g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_QUEUE_LIMIT]);
+  if (atomic_exchange (&self->queue_limit, queue_limit) != queue_limit)
+    g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_QUEUE_LIMIT]);
 }

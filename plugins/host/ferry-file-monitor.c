@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "plugins/ferry-plugin-host-private.h"
+#include "plugins/host/ferry-plugin-host-private.h"
 
 #include <stdlib.h>
 
 /* A build writes, strips and renames in quick succession. */
 #define QUIET_MS 150
 
-struct _FerryFileWatch
+struct _FerryFileMonitor
 {
-  FerryPluginHost *host;
   FerryPlugin *plugin;
+  GFunc on_rebuilt;
+  gpointer data;
   char *path;
   char *target; /* where @path leads, if it is a link */
   GFileMonitor *monitor;
@@ -23,7 +24,7 @@ on_changed (GFileMonitor *monitor,
             GFile *file,
             GFile *other_file,
             GFileMonitorEvent event,
-            FerryFileWatch *self)
+            FerryFileMonitor *self)
 {
   /* Only a writer that closes the file, or a file that is moved in, has finished. */
   if (event == G_FILE_MONITOR_EVENT_CHANGES_DONE_HINT)
@@ -33,7 +34,7 @@ on_changed (GFileMonitor *monitor,
 }
 
 static GFileMonitor *
-start_monitor (FerryFileWatch *self,
+start_monitor (FerryFileMonitor *self,
                const char *path)
 {
   g_autoptr (GFile) file = g_vfs_get_file_for_path (g_vfs_get_local (), path);
@@ -49,27 +50,22 @@ start_monitor (FerryFileWatch *self,
 }
 
 static void
-stop_monitor (FerryFileWatch *self,
-              GFileMonitor *monitor)
+stop_monitor (GFileMonitor *monitor)
 {
-  if (monitor == NULL)
-    return;
-
-  g_signal_handlers_disconnect_by_data (monitor, self);
   g_file_monitor_cancel (monitor);
   g_object_unref (monitor);
 }
 
 /* A monitor of a link hears nothing of the file that it leads to. */
 static void
-follow_link (FerryFileWatch *self)
+follow_link (FerryFileMonitor *self)
 {
   g_autofree char *target = g_file_test (self->path, G_FILE_TEST_IS_SYMLINK) ? realpath (self->path, NULL) : NULL;
 
   if (target == NULL || g_strcmp0 (target, self->target) == 0)
     return;
 
-  stop_monitor (self, self->target_monitor);
+  g_clear_pointer (&self->target_monitor, stop_monitor);
   self->target_monitor = start_monitor (self, target);
   g_free (self->target);
   self->target = g_steal_pointer (&target);
@@ -80,27 +76,27 @@ on_quiet (GSource *source,
           GSourceFunc callback,
           gpointer data)
 {
-  FerryFileWatch *self = data;
-  g_autoptr (FerryPluginHost) host = g_object_ref (self->host);
-  g_autoptr (FerryPlugin) plugin = g_object_ref (self->plugin);
+  FerryFileMonitor *self = data;
 
   g_source_set_ready_time (source, -1);
   follow_link (self);
-  ferry_plugin_host_file_changed (host, plugin);
+  self->on_rebuilt (self->plugin, self->data);
 
   return G_SOURCE_CONTINUE;
 }
 
-FerryFileWatch *
-ferry_file_watch_new (FerryPluginHost *host,
-                      FerryPlugin *plugin)
+FerryFileMonitor *
+ferry_file_monitor_new (FerryPlugin *plugin,
+                        GFunc on_rebuilt,
+                        gpointer data)
 {
   static GSourceFuncs quiet_funcs = { .dispatch = on_quiet };
-  FerryFileWatch *self = g_new0 (FerryFileWatch, 1);
+  FerryFileMonitor *self = g_new0 (FerryFileMonitor, 1);
 
-  self->host = host;
   self->plugin = plugin;
-  self->path = ferry_manifest_find_module (plugin->manifest, plugin->path);
+  self->on_rebuilt = on_rebuilt;
+  self->data = data;
+  self->path = ferry_manifest_find_module (ferry_plugin_get_manifest (plugin), ferry_plugin_get_path (plugin));
   self->monitor = start_monitor (self, self->path);
   follow_link (self);
 
@@ -112,10 +108,13 @@ ferry_file_watch_new (FerryPluginHost *host,
 }
 
 void
-ferry_file_watch_free (FerryFileWatch *self)
+ferry_file_monitor_free (FerryFileMonitor *self)
 {
-  stop_monitor (self, self->monitor);
-  stop_monitor (self, self->target_monitor);
+  if (self == NULL)
+    return;
+
+  g_clear_pointer (&self->monitor, stop_monitor);
+  g_clear_pointer (&self->target_monitor, stop_monitor);
   g_source_destroy (self->quiet);
   g_source_unref (self->quiet);
   g_free (self->path);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "plugins/ferry-plugin-host-private.h"
-
-#include "plugins/ferry-call-private.h"
+#include "plugins/host/ferry-plugin-host-private.h"
 
 /**
  * FerryPluginHost:
@@ -19,6 +17,21 @@
  *
  * Since: 0.1
  */
+struct _FerryPluginHost
+{
+  GObject parent_instance;
+
+  FerryInstance *root; /* (owned) its hooks, and the scope around its plugins' */
+
+  /* The host's thread only, though others may read @plugins under the lock */
+  GPtrArray *plugins; /* (element-type FerryPlugin) (owned) the list model: those discovered or loaded */
+  FerryLock plugins_lock;
+  GPtrArray *search_paths;
+  GPtrArray *discovered; /* (element-type FerryPlugin) (owned) */
+  GHashTable *loaded;    /* from a FerryPlugin to its FerryFileMonitor, if @watch is set */
+  GPtrArray *starting;
+  gboolean watch;
+};
 
 #define DEFAULT_DEACTIVATE_TIMEOUT_MS 5000
 #define DEFAULT_STALL_THRESHOLD_MS 100
@@ -70,68 +83,102 @@ list_model_init (GListModelInterface *iface)
   iface->get_item = get_item;
 }
 
-static void
-update_watch (FerryPluginHost *self,
-              FerryPlugin *plugin)
+FerryInstance *
+ferry_plugin_host_get_root (FerryPluginHost *self)
 {
-  if (!self->watch || !plugin->announced_loaded)
-    g_clear_pointer (&plugin->watch, ferry_file_watch_free);
-  else if (plugin->watch == NULL)
-    plugin->watch = ferry_file_watch_new (self, plugin);
+  return self->root;
+}
+
+GPtrArray *
+ferry_plugin_host_list_plugins (FerryPluginHost *self)
+{
+  GPtrArray *plugins;
+
+  ferry_lock (&self->plugins_lock);
+  plugins = g_ptr_array_copy (self->plugins, (GCopyFunc) g_object_ref, NULL);
+  ferry_unlock (&self->plugins_lock);
+
+  return plugins;
+}
+
+gboolean
+ferry_plugin_host_start (FerryPluginHost *self,
+                         FerryPlugin *plugin,
+                         gboolean is_reload,
+                         GError **error)
+{
+  return ferry_start_plugin (self->plugins, self->starting, plugin, is_reload, error);
+}
+
+/* The caller has a reference to @plugin. */
+static void
+update_list (FerryPluginHost *self,
+             FerryPlugin *plugin)
+{
+  gboolean belongs = g_hash_table_contains (self->loaded, plugin) || g_ptr_array_find (self->discovered, plugin, NULL);
+  guint position;
+
+  if (g_ptr_array_find (self->plugins, plugin, &position) == belongs)
+    return;
+
+  ferry_lock (&self->plugins_lock);
+  if (belongs)
+    g_ptr_array_add (self->plugins, g_object_ref (plugin));
+  else
+    g_ptr_array_remove_index (self->plugins, position);
+  ferry_unlock (&self->plugins_lock);
+
+  g_list_model_items_changed (G_LIST_MODEL (self), belongs ? self->plugins->len - 1 : position, !belongs, belongs);
+}
+
+static void
+on_rebuilt (gpointer rebuilt,
+            gpointer host)
+{
+  g_autoptr (FerryPluginHost) self = g_object_ref (host);
+  g_autoptr (FerryPlugin) plugin = g_object_ref (rebuilt);
+  g_autoptr (GError) error = NULL;
+
+  /* Another thread may have begun to unload the plugin. */
+  if (!ferry_process_check (NULL) || !ferry_plugin_get_loaded (plugin))
+    return;
+
+  ferry_plugin_host_start (self, plugin, TRUE, &error);
+  g_signal_emit (self, reloaded_signal, 0, plugin, error);
+}
+
+static void
+on_loaded_changed (FerryPluginHost *self,
+                   FerryPlugin *plugin,
+                   gboolean loaded)
+{
+  if (loaded)
+    g_hash_table_insert (self->loaded, plugin, self->watch ? ferry_file_monitor_new (plugin, on_rebuilt, self) : NULL);
+  else
+    g_hash_table_remove (self->loaded, plugin);
+
+  update_list (self, plugin);
 }
 
 static void
 set_watch (FerryPluginHost *self,
            gboolean watch)
 {
+  GHashTableIter iter;
+  gpointer plugin;
+
+  g_hash_table_iter_init (&iter, self->loaded);
+  while (watch != self->watch && g_hash_table_iter_next (&iter, &plugin, NULL))
+    g_hash_table_iter_replace (&iter, watch ? ferry_file_monitor_new (plugin, on_rebuilt, self) : NULL);
+
   self->watch = watch;
-
-  for (guint i = 0; i < self->plugins->len; i++)
-    update_watch (self, self->plugins->pdata[i]);
 }
 
-void
-ferry_plugin_host_update (FerryPluginHost *self,
-                          FerryPlugin *plugin)
-{
-  gboolean belongs = plugin->discovered || plugin->announced_loaded;
-  guint position;
-  gboolean listed = g_ptr_array_find (self->plugins, plugin, &position);
-
-  update_watch (self, plugin);
-
-  if (belongs && !listed)
-    {
-      plugin->serial = self->n_listed++;
-      g_ptr_array_add (self->plugins, g_object_ref (plugin));
-      g_list_model_items_changed (G_LIST_MODEL (self), self->plugins->len - 1, 0, 1);
-    }
-  else if (listed && !belongs)
-    {
-      g_ptr_array_remove_index (self->plugins, position);
-      g_list_model_items_changed (G_LIST_MODEL (self), position, 1, 0);
-    }
-}
-
-void
-ferry_plugin_host_file_changed (FerryPluginHost *self,
-                                FerryPlugin *plugin)
-{
-  g_autoptr (GError) error = NULL;
-
-  /* Another thread may have begun to unload it. */
-  if (!ferry_plugin_get_loaded (plugin))
-    return;
-
-  ferry_plugin_host_reload (self, plugin, &error);
-  g_signal_emit (self, reloaded_signal, 0, plugin, error);
-}
-
-void
-ferry_plugin_host_report_stall (FerryPluginHost *self,
-                                FerryPlugin *plugin,
-                                const char *hook,
-                                gint64 ms)
+static void
+report_stall (FerryPluginHost *self,
+              FerryPlugin *plugin,
+              const char *hook,
+              gint64 ms)
 {
   if (g_signal_has_handler_pending (self, stalled_signal, 0, TRUE))
     g_signal_emit (self, stalled_signal, 0, plugin, hook, ms);
@@ -141,6 +188,44 @@ ferry_plugin_host_report_stall (FerryPluginHost *self,
     g_message ("Hook “%s” of plugin “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
   else
     g_message ("Hook “%s” of the host held the main loop for %" G_GINT64_FORMAT " ms", hook, ms);
+}
+
+/* The monitor of the root's scope, and so of every plugin's and call's. */
+static void
+run_timed (FerryRunnable *runnable)
+{
+  FerryAttribution *attribution = ferry_handle_get_monitor (runnable->scope).data;
+
+  /* The run may end the work, and so let an unload finish. */
+  g_autoptr (FerryInstance) instance = ferry_instance_ref (attribution->instance);
+  g_autoptr (FerryPlugin) plugin = attribution->plugin != NULL ? g_object_ref (attribution->plugin) : NULL;
+  g_autoptr (FerryPluginHost) host = NULL;
+  FerryHostLink *link = ferry_instance_get_link (instance);
+  gboolean on_main_loop = ferry_handle_get_home (runnable->scope) == ferry_handle_get_home (link->scope);
+  gint64 start = g_get_monotonic_time ();
+  gint64 ms;
+
+  ferry_work_run (runnable);
+
+  ms = (g_get_monotonic_time () - start) / G_TIME_SPAN_MILLISECOND;
+  if (on_main_loop && ms >= link->stall_threshold_ms && (host = g_weak_ref_get (&link->host)) != NULL)
+    report_stall (host, plugin, attribution->hook, ms);
+}
+
+static void
+make_root (FerryPluginHost *self,
+           FerryHandle *handle)
+{
+  FerryHostLink *link;
+
+  self->root = ferry_instance_new_root (ferry_handle_resolve (handle));
+
+  link = ferry_instance_get_link (self->root);
+  g_weak_ref_init (&link->host, self);
+  link->loaded_changed = on_loaded_changed;
+  link->deactivate_timeout_ms = DEFAULT_DEACTIVATE_TIMEOUT_MS;
+  link->stall_threshold_ms = DEFAULT_STALL_THRESHOLD_MS;
+  ferry_handle_set_monitor (link->scope, (FerryMonitor){ run_timed, &ferry_instance_get_endpoint (self->root)->attribution });
 }
 
 static void
@@ -157,27 +242,17 @@ ferry_plugin_host_get_property (GObject *object,
       g_value_set_boolean (value, self->watch);
       break;
     case PROP_CONCURRENCY:
-      g_value_set_uint (value, self->instance->queue.concurrency);
+      g_value_set_uint (value, ferry_instance_get_endpoint (self->root)->queue.concurrency);
       break;
     case PROP_DEACTIVATE_TIMEOUT:
-      g_value_set_int64 (value, atomic_load (&self->instance->deactivate_timeout_ms));
+      g_value_set_int64 (value, ferry_instance_get_link (self->root)->deactivate_timeout_ms);
       break;
     case PROP_STALL_THRESHOLD:
-      g_value_set_int64 (value, atomic_load (&self->instance->stall_threshold_ms));
+      g_value_set_int64 (value, ferry_instance_get_link (self->root)->stall_threshold_ms);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
     }
-}
-
-static void
-start (FerryPluginHost *self,
-       FerryHandle *handle)
-{
-  self->instance = ferry_instance_new_for_host (ferry_handle_resolve (handle));
-  g_weak_ref_set (&self->instance->object, self);
-  atomic_store (&self->instance->deactivate_timeout_ms, DEFAULT_DEACTIVATE_TIMEOUT_MS);
-  atomic_store (&self->instance->stall_threshold_ms, DEFAULT_STALL_THRESHOLD_MS);
 }
 
 static void
@@ -191,19 +266,19 @@ ferry_plugin_host_set_property (GObject *object,
   switch (prop_id)
     {
     case PROP_HANDLE:
-      start (self, g_value_get_boxed (value));
+      make_root (self, g_value_get_boxed (value));
       break;
     case PROP_WATCH:
       set_watch (self, g_value_get_boolean (value));
       break;
     case PROP_CONCURRENCY:
-      ferry_call_queue_set_concurrency (&self->instance->queue, g_value_get_uint (value));
+      ferry_call_queue_set_concurrency (&ferry_instance_get_endpoint (self->root)->queue, g_value_get_uint (value));
       break;
     case PROP_DEACTIVATE_TIMEOUT:
-      atomic_store (&self->instance->deactivate_timeout_ms, g_value_get_int64 (value));
+      ferry_instance_get_link (self->root)->deactivate_timeout_ms = g_value_get_int64 (value);
       break;
     case PROP_STALL_THRESHOLD:
-      atomic_store (&self->instance->stall_threshold_ms, g_value_get_int64 (value));
+      ferry_instance_get_link (self->root)->stall_threshold_ms = g_value_get_int64 (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
@@ -217,7 +292,7 @@ ferry_plugin_host_dispose (GObject *object)
 
   set_watch (self, FALSE);
   if (ferry_process_check (NULL))
-    ferry_instance_stop (self->instance);
+    ferry_instance_stop (self->root);
 
   G_OBJECT_CLASS (ferry_plugin_host_parent_class)->dispose (object);
 }
@@ -229,8 +304,10 @@ ferry_plugin_host_finalize (GObject *object)
 
   g_ptr_array_unref (self->plugins);
   g_ptr_array_unref (self->search_paths);
-  g_ptr_array_unref (self->loading);
-  ferry_instance_unref (self->instance);
+  g_ptr_array_unref (self->discovered);
+  g_hash_table_unref (self->loaded);
+  g_ptr_array_unref (self->starting);
+  ferry_instance_unref (self->root);
 
   G_OBJECT_CLASS (ferry_plugin_host_parent_class)->finalize (object);
 }
@@ -333,7 +410,9 @@ ferry_plugin_host_init (FerryPluginHost *self)
 {
   self->plugins = g_ptr_array_new_with_free_func (g_object_unref);
   self->search_paths = g_ptr_array_new_with_free_func (g_free);
-  self->loading = g_ptr_array_new ();
+  self->discovered = g_ptr_array_new ();
+  self->loaded = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) ferry_file_monitor_free);
+  self->starting = g_ptr_array_new ();
 }
 
 /**
@@ -383,5 +462,87 @@ ferry_plugin_host_add_hook (FerryPluginHost *self,
 {
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
 
-  ferry_instance_add_hook (self->instance, name, args_type, mode, func, data, data_free);
+  ferry_endpoint_add_hook (ferry_instance_get_endpoint (self->root), name, args_type, mode, func, data, data_free);
+}
+
+/**
+ * ferry_plugin_host_rescan:
+ * @self: a plugin host
+ *
+ * Reads the search paths again. New plugins join the end of the list, and those whose
+ * manifest has gone leave it as soon as they are not loaded.
+ *
+ * Call it on the host's thread.
+ *
+ * Since: 0.1
+ */
+void
+ferry_plugin_host_rescan (FerryPluginHost *self)
+{
+  g_autoptr (GPtrArray) all = NULL;
+  GPtrArray *found;
+
+  g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
+
+  found = ferry_discover_plugins (self->plugins, self->root, self->search_paths);
+  g_ptr_array_unref (self->discovered);
+  self->discovered = found;
+
+  /* Handlers of items-changed may change the list. */
+  all = ferry_plugin_host_list_plugins (self);
+  g_ptr_array_extend (all, found, (GCopyFunc) g_object_ref, NULL);
+
+  for (guint i = 0; i < all->len; i++)
+    update_list (self, all->pdata[i]);
+}
+
+/**
+ * ferry_plugin_host_add_search_path:
+ * @self: a plugin host
+ * @directory: (type filename): a directory, which need not exist
+ *
+ * Lists the plugins whose `.plugin` files are in @directory or in a directory just
+ * below it. It loads none of them. Of two with the same id, that on the earlier
+ * search path is listed. One with a bad manifest is listed with its
+ * [property@Ferry.Plugin:error] set.
+ *
+ * Call it on the host's thread.
+ *
+ * Since: 0.1
+ */
+void
+ferry_plugin_host_add_search_path (FerryPluginHost *self,
+                                   const char *directory)
+{
+  g_autofree char *absolute = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
+  g_return_if_fail (directory != NULL);
+
+  absolute = g_canonicalize_filename (directory, NULL);
+  if (!g_ptr_array_find_with_equal_func (self->search_paths, absolute, g_str_equal, NULL))
+    g_ptr_array_add (self->search_paths, g_steal_pointer (&absolute));
+
+  ferry_plugin_host_rescan (self);
+}
+
+/**
+ * ferry_plugin_host_find_plugin:
+ * @self: a plugin host
+ * @id: a plugin's id
+ *
+ * Finds the listed plugin that has @id. If there are several, because one was loaded
+ * by its path, it is the first that is loaded. Call it on the host's thread.
+ *
+ * Returns: (transfer none) (nullable): the plugin, or `NULL`
+ * Since: 0.1
+ */
+FerryPlugin *
+ferry_plugin_host_find_plugin (FerryPluginHost *self,
+                               const char *id)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
+  g_return_val_if_fail (id != NULL, NULL);
+
+  return ferry_find_plugin (self->plugins, id);
 }

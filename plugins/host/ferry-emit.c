@@ -2,7 +2,7 @@
 
 #include "plugins/ferry-hook-outcome.h"
 
-#include "plugins/ferry-plugin-host-private.h"
+#include "plugins/host/ferry-plugin-host-private.h"
 
 /**
  * FerryHookOutcome:
@@ -20,14 +20,14 @@ struct _FerryHookOutcome
   GError *error;
 };
 
-/* It is in no scope, since each of its calls is in one. */
+/* The future of an emission or an unload. It is in no scope, since each of its parts is in one. */
 typedef struct
 {
   FerryFuture *future;
   FerryWaiter waiter;
-  GPtrArray *calls;    /* (element-type FerryFuture) fixed once it is made */
-  GPtrArray *outcomes; /* one for each call */
-} Emission;
+  GPtrArray *parts;    /* (element-type FerryFuture) */
+  GPtrArray *outcomes; /* one for each part; NULL for an unload */
+} Join;
 
 G_DEFINE_BOXED_TYPE (FerryHookOutcome, ferry_hook_outcome, ferry_hook_outcome_ref, ferry_hook_outcome_unref)
 
@@ -112,99 +112,84 @@ ferry_hook_outcome_get_answer (FerryHookOutcome *self,
 }
 
 static void
-observe_next (FerryWaiter *waiter)
+on_part_done (FerryWaiter *waiter)
 {
-  Emission *self = FERRY_CONTAINER_OF (waiter, Emission, waiter);
-  GError *error = NULL;
+  Join *self = FERRY_CONTAINER_OF (waiter, Join, waiter);
 
-  if (ferry_future_observe_next (self->calls, waiter, observe_next))
+  if (ferry_future_observe_next (self->parts, waiter, on_part_done))
     return;
 
-  for (guint i = 0; i < self->calls->len; i++)
+  for (guint i = 0; self->outcomes != NULL && i < self->parts->len; i++)
     {
       FerryHookOutcome *outcome = self->outcomes->pdata[i];
 
-      outcome->answer = ferry_future_take (self->calls->pdata[i], &outcome->error);
+      outcome->answer = ferry_future_take (self->parts->pdata[i], &outcome->error);
     }
 
-  if (ferry_future_is_cancelled (self->future))
-    error = ferry_error_new_cancelled ();
+  if (self->outcomes == NULL)
+    ferry_future_finish (self->future, FERRY_NO_VALUE, NULL);
+  else
+    ferry_future_finish (self->future, self->outcomes, ferry_future_is_cancelled (self->future) ? ferry_error_new_cancelled () : NULL);
+}
 
-  ferry_future_finish (self->future, g_steal_pointer (&self->outcomes), error);
+static GPtrArray *
+get_parts (FerryFuture *future)
+{
+  return ((Join *) ferry_future_get_private (future))->parts;
 }
 
 static void
-emission_cancel (FerryFuture *future)
+join_cancel (FerryFuture *future)
 {
-  Emission *self = ferry_future_get_private (future);
-
-  for (guint i = 0; i < self->calls->len; i++)
-    ferry_future_cancel (self->calls->pdata[i]);
+  g_ptr_array_foreach (get_parts (future), (GFunc) ferry_future_cancel, NULL);
 }
 
 static const char *
-emission_find_deadlock (FerryFuture *future,
-                        FerryWait *wait)
+join_find_deadlock (FerryFuture *future,
+                    FerryWait *wait)
 {
-  Emission *self = ferry_future_get_private (future);
+  GPtrArray *parts = get_parts (future);
   const char *reason = NULL;
 
-  for (guint i = 0; reason == NULL && i < self->calls->len; i++)
-    reason = ferry_future_find_deadlock (self->calls->pdata[i], wait);
+  for (guint i = 0; reason == NULL && i < parts->len; i++)
+    reason = ferry_future_find_deadlock (parts->pdata[i], wait);
 
   return reason;
 }
 
 static void
-emission_finalize (FerryFuture *future)
+join_finalize (FerryFuture *future)
 {
-  g_ptr_array_unref (((Emission *) ferry_future_get_private (future))->calls);
+  g_ptr_array_unref (get_parts (future));
 }
+
+static const FerryFutureClass unload_class = {
+  .kind = "unload",
+  .size = sizeof (Join),
+  .find_deadlock = join_find_deadlock,
+  .finalize = join_finalize,
+};
 
 static const FerryFutureClass emission_class = {
   .kind = "emission",
-  .size = sizeof (Emission),
-  .cancel = emission_cancel,
-  .find_deadlock = emission_find_deadlock,
-  .finalize = emission_finalize,
+  .size = sizeof (Join),
+  .cancel = join_cancel,
+  .find_deadlock = join_find_deadlock,
+  .finalize = join_finalize,
 };
 
-static int
-compare_outcomes (gconstpointer a,
-                  gconstpointer b)
+FerryFuture *
+ferry_join_new (GPtrArray *parts,
+                GPtrArray *outcomes)
 {
-  guint64 first = (*(FerryHookOutcome *const *) a)->plugin->serial;
-  guint64 second = (*(FerryHookOutcome *const *) b)->plugin->serial;
+  Join *self = outcomes != NULL ? ferry_future_new (&emission_class, (GDestroyNotify) g_ptr_array_unref)
+                                : ferry_future_new (&unload_class, NULL);
 
-  return (first > second) - (first < second);
-}
+  self->parts = parts;
+  self->outcomes = outcomes;
+  on_part_done (&self->waiter);
 
-/* A blank outcome for each loaded plugin that has @hook. */
-static GPtrArray *
-list_callees (FerryInstance *host,
-              const char *hook)
-{
-  GPtrArray *outcomes = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_hook_outcome_unref);
-
-  ferry_lock (&ferry_plugins_lock);
-  for (guint i = 0; i < host->dependents->len; i++)
-    {
-      FerryInstance *instance = host->dependents->pdata[i];
-
-      if (instance->plugin->serving == instance && ferry_instance_find_hook (instance, hook) != NULL)
-        {
-          FerryHookOutcome *outcome = g_new0 (FerryHookOutcome, 1);
-
-          atomic_init (&outcome->refs, 1);
-          outcome->plugin = g_object_ref (instance->plugin);
-          g_ptr_array_add (outcomes, outcome);
-        }
-    }
-  ferry_unlock (&ferry_plugins_lock);
-
-  g_ptr_array_sort (outcomes, compare_outcomes);
-
-  return outcomes;
+  return self->future;
 }
 
 /**
@@ -232,28 +217,32 @@ ferry_plugin_host_emit (FerryPluginHost *self,
                         gint64 timeout_ms)
 {
   g_autoptr (GVariant) sunk = NULL;
+  g_autoptr (GPtrArray) plugins = NULL;
   GError *error = NULL;
-  Emission *emission;
+  GPtrArray *calls;
+  GPtrArray *outcomes;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  sunk = args != NULL ? g_variant_ref_sink (args) : NULL;
+  sunk = ferry_sink_args (args);
   if (!ferry_process_check (&error))
     return ferry_future_new_rejected (error);
 
-  emission = ferry_future_new (&emission_class, (GDestroyNotify) g_ptr_array_unref);
-  emission->outcomes = list_callees (self->instance, hook);
-  emission->calls = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+  plugins = ferry_plugin_host_list_plugins (self);
+  calls = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+  outcomes = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_hook_outcome_unref);
 
-  for (guint i = 0; i < emission->outcomes->len; i++)
+  for (guint i = 0; i < plugins->len; i++)
     {
-      FerryPlugin *plugin = ferry_hook_outcome_get_plugin (emission->outcomes->pdata[i]);
+      FerryPlugin *plugin = plugins->pdata[i];
 
-      g_ptr_array_add (emission->calls, ferry_plugin_limit_call (plugin, ferry_plugin_call (plugin, hook, sunk), timeout_ms));
+      if (ferry_plugin_get_loaded (plugin) && ferry_plugin_query_hook (plugin, hook, NULL, NULL))
+        {
+          g_ptr_array_add (outcomes, g_memdup2 (&(FerryHookOutcome){ 1, g_object_ref (plugin) }, sizeof (FerryHookOutcome)));
+          g_ptr_array_add (calls, ferry_plugin_limit_call (plugin, ferry_plugin_call (plugin, hook, sunk), timeout_ms));
+        }
     }
 
-  observe_next (&emission->waiter);
-
-  return emission->future;
+  return ferry_join_new (calls, outcomes);
 }

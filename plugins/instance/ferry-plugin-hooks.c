@@ -2,70 +2,48 @@
 
 /* The methods of a plugin that reach its running code. */
 
-#include "plugins/ferry-call-private.h"
-#include "plugins/ferry-plugin-private.h"
+#include "plugins/instance/ferry-plugin-private.h"
 
-/* The instance whose code is calling, or NULL. With the lock held. */
-static FerryInstance *
-find_current (FerryPlugin *self)
-{
-  for (guint i = 0; i < self->instances->len; i++)
-    if (ferry_instance_is_current (self->instances->pdata[i]))
-      return self->instances->pdata[i];
-
-  return NULL;
-}
-
-FerryInstance *
-ferry_plugin_find_own_instance (FerryPlugin *self)
-{
-  FerryInstance *instance = find_current (self);
-
-  if (instance == NULL)
-    instance = self->serving;
-  if (instance == NULL && self->instances->len > 0)
-    instance = self->instances->pdata[self->instances->len - 1];
-
-  return instance;
-}
+#include "runtime/time/ferry-time.h"
 
 static FerryInstance *
-ref_own (FerryPlugin *self)
+find_instance (FerryPlugin *self,
+               FerryInstanceRole role)
 {
-  FerryInstance *instance;
-
-  ferry_lock (&ferry_plugins_lock);
-  instance = ferry_instance_ref (ferry_plugin_find_own_instance (self));
-  ferry_unlock (&ferry_plugins_lock);
-
-  return instance;
+  return ferry_instance_set_find (ferry_plugin_get_instances (self), role);
 }
 
-FerryInstance *
-ferry_plugin_find_callee (FerryPlugin *self)
+/* Calls a hook of the plugin's, or as a FERRY_INSTANCE_ROLE_CALLER one of the host's. @sender may be NULL. */
+static FerryFuture *
+start_call (FerryPlugin *self,
+            FerryInstanceRole role,
+            const char *hook,
+            GVariant *args,
+            FerrySender *sender)
 {
-  for (guint i = 0; i < self->instances->len; i++)
-    {
-      FerryInstance *instance = self->instances->pdata[i];
+  g_autoptr (GVariant) sunk = ferry_sink_args (args);
+  g_autoptr (FerryInstance) owner = NULL;
+  GError *error = NULL;
 
-      if (instance->activating && ferry_instance_is_current (instance))
-        return instance;
-    }
+  if (!ferry_process_check (&error))
+    return ferry_future_new_rejected (error);
 
-  if (self->serving != NULL)
-    return self->serving;
+  owner = find_instance (self, role);
+  if (owner == NULL)
+    return ferry_future_new_rejected (ferry_plugin_new_not_loaded_error (self));
 
-  /* A dependency unloads last so that its dependents can use it to the end. */
-  for (guint i = 0; i < self->instances->len; i++)
-    {
-      FerryInstance *instance = self->instances->pdata[i];
+  return ferry_call_start (ferry_instance_get_endpoint (role == FERRY_INSTANCE_ROLE_CALLER ? ferry_plugin_get_root (self) : owner),
+                           ferry_instance_get_endpoint (owner), ferry_plugin_get_queue_limit (self), hook, sunk, sender);
+}
 
-      for (guint j = 0; j < instance->dependents->len; j++)
-        if (ferry_instance_is_current (instance->dependents->pdata[j]))
-          return instance;
-    }
+FerryFuture *
+ferry_plugin_limit_call (FerryPlugin *self,
+                         FerryFuture *call,
+                         gint64 timeout_ms)
+{
+  FerryHandle *scope = ferry_instance_get_link (ferry_plugin_get_root (self))->scope;
 
-  return NULL;
+  return timeout_ms == FERRY_FOREVER ? call : ferry_timeout (scope, call, timeout_ms);
 }
 
 /**
@@ -105,8 +83,8 @@ ferry_plugin_add_hook (FerryPlugin *self,
 
   g_return_if_fail (FERRY_IS_PLUGIN (self));
 
-  instance = ref_own (self);
-  ferry_instance_add_hook (instance, name, args_type, mode, func, data, data_free);
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
+  ferry_endpoint_add_hook (ferry_instance_get_endpoint (instance), name, args_type, mode, func, data, data_free);
 }
 
 /**
@@ -130,9 +108,9 @@ ferry_plugin_set_concurrency (FerryPlugin *self,
   g_return_if_fail (FERRY_IS_PLUGIN (self));
   g_return_if_fail (concurrency > 0);
 
-  instance = ref_own (self);
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
   if (instance != NULL)
-    ferry_call_queue_set_concurrency (&instance->queue, concurrency);
+    ferry_call_queue_set_concurrency (&ferry_instance_get_endpoint (instance)->queue, concurrency);
 }
 
 /**
@@ -151,17 +129,9 @@ ferry_plugin_set_concurrency (FerryPlugin *self,
 FerryHandle *
 ferry_plugin_get_handle (FerryPlugin *self)
 {
-  FerryInstance *instance;
-  FerryHandle *scope;
-
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
 
-  ferry_lock (&ferry_plugins_lock);
-  instance = find_current (self);
-  scope = instance != NULL ? instance->scope : self->scope;
-  ferry_unlock (&ferry_plugins_lock);
-
-  return scope;
+  return ferry_instance_set_get_scope (ferry_plugin_get_instances (self));
 }
 
 /**
@@ -183,24 +153,13 @@ ferry_plugin_find_dependency (FerryPlugin *self,
                               const char *id)
 {
   g_autoptr (FerryInstance) instance = NULL;
-  FerryPlugin *found = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (id != NULL, NULL);
 
-  instance = ref_own (self);
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
 
-  ferry_lock (&ferry_plugins_lock);
-  for (guint i = 0; instance != NULL && instance->dependencies != NULL && i < instance->dependencies->len; i++)
-    {
-      FerryInstance *dependency = instance->dependencies->pdata[i];
-
-      if (dependency->plugin != NULL && g_str_equal (dependency->plugin->manifest->id, id))
-        found = dependency->plugin;
-    }
-  ferry_unlock (&ferry_plugins_lock);
-
-  return found;
+  return instance != NULL ? ferry_instance_find_dependency (instance, id) : NULL;
 }
 
 /**
@@ -227,7 +186,7 @@ ferry_plugin_call_host (FerryPlugin *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  return ferry_call_start (self, TRUE, hook, args, NULL);
+  return start_call (self, FERRY_INSTANCE_ROLE_CALLER, hook, args, NULL);
 }
 
 /**
@@ -245,17 +204,13 @@ ferry_plugin_call_host (FerryPlugin *self,
 char **
 ferry_plugin_list_hooks (FerryPlugin *self)
 {
-  FerryInstance *instance;
-  char **names;
+  g_autoptr (FerryInstance) instance = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
 
-  ferry_lock (&ferry_plugins_lock);
-  instance = ferry_plugin_find_callee (self);
-  names = instance != NULL ? ferry_instance_list_hooks (instance) : g_new0 (char *, 1);
-  ferry_unlock (&ferry_plugins_lock);
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_CALLEE);
 
-  return names;
+  return instance != NULL ? ferry_endpoint_list_hooks (ferry_instance_get_endpoint (instance)) : g_new0 (char *, 1);
 }
 
 /**
@@ -279,20 +234,18 @@ ferry_plugin_query_hook (FerryPlugin *self,
                          char **args_type,
                          FerryHookMode *mode)
 {
-  FerryInstance *instance;
+  g_autoptr (FerryInstance) instance = NULL;
   FerryHook *found;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), FALSE);
   g_return_val_if_fail (hook != NULL, FALSE);
 
-  ferry_lock (&ferry_plugins_lock);
-  instance = ferry_plugin_find_callee (self);
-  found = instance != NULL ? ferry_instance_find_hook (instance, hook) : NULL;
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_CALLEE);
+  found = instance != NULL ? ferry_endpoint_find_hook (ferry_instance_get_endpoint (instance), hook) : NULL;
   if (args_type != NULL)
     *args_type = found != NULL ? g_variant_type_dup_string (found->args_type) : NULL;
   if (mode != NULL)
     *mode = found != NULL ? found->mode : FERRY_HOOK_MODE_MAIN;
-  ferry_unlock (&ferry_plugins_lock);
 
   return found != NULL;
 }
@@ -325,7 +278,7 @@ ferry_plugin_call (FerryPlugin *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
 
-  return ferry_call_start (self, FALSE, hook, args, NULL);
+  return start_call (self, FERRY_INSTANCE_ROLE_CALLEE, hook, args, NULL);
 }
 
 /**
@@ -352,7 +305,7 @@ ferry_plugin_call_streaming (FerryPlugin *self,
                              gsize capacity,
                              FerryReceiver **partials)
 {
-  FerrySender *sender;
+  g_autoptr (FerrySender) sender = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
   g_return_val_if_fail (hook != NULL, NULL);
@@ -361,5 +314,5 @@ ferry_plugin_call_streaming (FerryPlugin *self,
 
   ferry_channel_new (capacity, (GDestroyNotify) g_variant_unref, &sender, partials);
 
-  return ferry_call_start (self, FALSE, hook, args, sender);
+  return start_call (self, FERRY_INSTANCE_ROLE_CALLEE, hook, args, sender);
 }

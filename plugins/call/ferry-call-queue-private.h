@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "runtime/ferry-runtime-private.h"
+
+/* Lets calls of blocking hooks through in order, @concurrency at a time. Its owner
+ * embeds it, sets the first field and may read that; the rest are for ferry-call-queue.c. */
+typedef struct
+{
+  guint concurrency;
+  GQueue running; /* (element-type FerryTicket) */
+  GQueue waiting;
+  guint n_nested; /* of the calls that wait, how many descend from a job */
+} FerryCallQueue;
+
+/* A call's place in its queue, and among the calls that wait for each other. The
+ * call embeds it and sets the first two fields; the rest are for ferry-call-queue.c. */
+typedef struct _FerryTicket FerryTicket;
+
+struct _FerryTicket
+{
+  FerryFuture *call;
+  FerryFuture *work; /* (owned) runs the hook */
+
+  FerryCallQueue *queue; /* NULL while it is in none */
+  GList link;
+  gboolean started;
+  FerryTicket *awaited; /* the call for which its hook waits, with a reference */
+  guint64 last_search;
+  FerryTicket *next_in_search;
+};
+
+void ferry_call_queue_set_concurrency (FerryCallQueue *self, guint concurrency);
+
+/* Each call of a blocking hook enters and then leaves. The queue submits its work. */
+void ferry_call_queue_enter (FerryCallQueue *self, FerryTicket *ticket);
+void ferry_call_queue_leave (FerryCallQueue *self, FerryTicket *ticket);
+
+/* Cancels the calls that a new one would have to wait for. */
+void ferry_call_queue_make_room (FerryCallQueue *self);
+
+/* Notes that @self waits for @awaited, or for nothing. Returns FALSE, and notes nothing, if that wait could never end. */
+gboolean ferry_ticket_set_awaited (FerryTicket *self, FerryTicket *awaited);

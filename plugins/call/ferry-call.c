@@ -1,0 +1,438 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "plugins/call/ferry-call-private.h"
+
+#include "plugins/ferry-call.h"
+#include "plugins/ferry-plugin-error.h"
+#include "runtime/time/ferry-time.h"
+
+/**
+ * FerryCall: (skip)
+ *
+ * One call of a hook, as the hook sees it. It is valid until the hook returns;
+ * its handle and its sender can be referenced for longer.
+ *
+ * Since: 0.1
+ */
+struct _FerryCall
+{
+  FerryFuture *future; /* of the answer; it is work of the owner's scope */
+  FerryTicket ticket;  /* has the work that runs the hook; once that is done, @deferred may still be awaited */
+  FerryHandle *scope;  /* (owned) of that work: a child of the owner's */
+  GVariant *args;      /* (owned) */
+  FerryWaiter waiter;
+
+  /* Valid until the call is answered */
+  FerryEndpoint *callee;
+  FerryEndpoint *owner;
+  FerryHook *hook;
+
+  /* Each is set once, and owned */
+  _Atomic (FerrySender *) sender;
+  _Atomic (FerryFuture *) deferred;
+};
+
+/* Nothing is mapped in the first page. */
+#define LOWEST_ADDRESS 4096
+
+#define BEHIND_CALLER                                                                    \
+  "it waits for a hook call that is queued behind its own caller; have that caller use " \
+  "ferry_call_defer(), or raise the limit with ferry_plugin_set_concurrency()"
+
+static const FerryFutureClass *const work_classes[] = {
+  [FERRY_HOOK_MODE_MAIN] = &ferry_callback_class,
+  [FERRY_HOOK_MODE_BLOCKING] = &ferry_blocking_job_class,
+  [FERRY_HOOK_MODE_TASK] = &ferry_task_class,
+  [FERRY_HOOK_MODE_LOCAL] = &ferry_local_task_class,
+};
+
+static atomic_uint *
+get_counter (FerryEndpoint *callee,
+             FerryEndpoint *owner)
+{
+  return callee == owner ? &owner->n_calls_in : &owner->n_calls_out;
+}
+
+/* The hook may have passed its sender on, so dropping the call's own would not end the channel. */
+static void
+end_partials (FerryCall *self)
+{
+  if (self->sender != NULL)
+    ferry_sender_close_receiver (self->sender);
+}
+
+static void
+stop_waiting (gpointer call)
+{
+  ferry_ticket_set_awaited (&((FerryCall *) call)->ticket, NULL);
+}
+
+static void
+answer (FerryCall *self,
+        gpointer value,
+        GError *error)
+{
+  atomic_fetch_sub (get_counter (self->callee, self->owner), 1);
+
+  if (error == NULL)
+    value = value == NULL || value == FERRY_NO_VALUE ? ferry_sink_args (NULL) : g_variant_take_ref (value);
+
+  stop_waiting (self);
+  end_partials (self);
+  ferry_future_finish (self->future, value, error);
+}
+
+/* A future's values have no type, but the way to free one betrays the likely slips, such as
+ * deferring to ferry_http_get() itself. Returns NULL for what may be a GVariant. */
+static const char *
+name_wrong_type (gpointer value,
+                 GDestroyNotify value_free)
+{
+  if (value == NULL || value == FERRY_NO_VALUE)
+    return NULL;
+  if (GPOINTER_TO_SIZE (value) < LOWEST_ADDRESS)
+    return "number";
+  if (value_free == g_object_unref)
+    return G_OBJECT_TYPE_NAME (value);
+  if (value_free == (GDestroyNotify) g_ptr_array_unref)
+    return "GPtrArray";
+  if (value_free == (GDestroyNotify) g_bytes_unref)
+    return "GBytes";
+  if (value_free == g_free || value_free == free)
+    return "string or a plain struct";
+
+  return NULL;
+}
+
+static void
+on_deferred_done (FerryWaiter *waiter)
+{
+  FerryCall *self = FERRY_CONTAINER_OF (waiter, FerryCall, waiter);
+  GError *error = NULL;
+  gpointer value = ferry_future_take (self->deferred, &error);
+  GDestroyNotify value_free = ferry_future_get_result_free (self->deferred);
+  const char *wrong_type = name_wrong_type (value, value_free);
+
+  if (wrong_type != NULL)
+    {
+      error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED,
+                           "Hook “%s” deferred to a future that yields a %s, not a GVariant", self->hook->attribution.hook, wrong_type);
+      if (value_free != NULL)
+        value_free (value);
+      value = NULL;
+    }
+
+  answer (self, value, error);
+}
+
+static void
+on_work_done (FerryWaiter *waiter)
+{
+  FerryCall *self = FERRY_CONTAINER_OF (waiter, FerryCall, waiter);
+  FerryFuture *deferred = self->deferred;
+  GError *error = NULL;
+  GVariant *value = ferry_future_take (self->ticket.work, &error);
+
+  if (self->hook->mode == FERRY_HOOK_MODE_BLOCKING)
+    ferry_call_queue_leave (&self->callee->queue, &self->ticket);
+
+  if (deferred != NULL && error == NULL && value == NULL)
+    {
+      if (ferry_future_get_class (deferred) != ferry_future_get_class (self->future) ||
+          ferry_ticket_set_awaited (&self->ticket, &((FerryCall *) ferry_future_get_private (deferred))->ticket))
+        {
+          if (!ferry_future_observe (deferred, waiter, on_deferred_done))
+            on_deferred_done (waiter);
+          return;
+        }
+
+      error = g_error_new (FERRY_ERROR, FERRY_ERROR_DEADLOCK,
+                           "Hook “%s” would never answer: " BEHIND_CALLER, self->hook->attribution.hook);
+    }
+
+  if (deferred != NULL)
+    ferry_future_cancel (deferred);
+
+  answer (self, value, error);
+}
+
+static gpointer
+run_hook (gpointer data,
+          GError **error)
+{
+  FerryCall *self = data;
+  GVariant *value = self->hook->func (self, self->args, self->hook->data, error);
+
+  return value != NULL ? g_variant_take_ref (value) : NULL;
+}
+
+static void
+call_cancel (FerryFuture *future)
+{
+  FerryCall *self = ferry_future_get_private (future);
+
+  ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
+
+  if (self->deferred != NULL)
+    ferry_future_cancel (self->deferred);
+
+  end_partials (self);
+}
+
+static const char *
+call_find_deadlock (FerryFuture *future,
+                    FerryWait *wait)
+{
+  FerryCall *self = ferry_future_get_private (future);
+  const char *reason = ferry_future_find_deadlock (self->ticket.work, wait);
+  FerryCall *caller = ferry_get_running_data (run_hook);
+
+  if (reason == NULL && self->deferred != NULL)
+    reason = ferry_future_find_deadlock (self->deferred, wait);
+
+  if (reason != NULL || caller == NULL)
+    return reason;
+
+  ferry_wait_observe_end (wait, stop_waiting, caller);
+
+  return ferry_ticket_set_awaited (&caller->ticket, &self->ticket) ? NULL : BEHIND_CALLER;
+}
+
+static void
+call_finalize (FerryFuture *future)
+{
+  FerryCall *self = ferry_future_get_private (future);
+  g_autoptr (FerryFuture) deferred = self->deferred;
+  g_autoptr (FerrySender) sender = self->sender;
+
+  g_clear_pointer (&self->ticket.work, ferry_future_unref);
+  ferry_handle_unref (self->scope);
+  g_variant_unref (self->args);
+}
+
+static const FerryFutureClass call_class = {
+  .kind = "hook call",
+  .size = sizeof (FerryCall),
+  .cancel = call_cancel,
+  .find_deadlock = call_find_deadlock,
+  .finalize = call_finalize,
+};
+
+/* The call has been counted. */
+static FerryFuture *
+launch (FerryEndpoint *callee,
+        FerryEndpoint *owner,
+        FerryHook *hook,
+        GVariant *args,
+        FerrySender *sender)
+{
+  FerryCall *self = ferry_future_new (&call_class, (GDestroyNotify) g_variant_unref);
+  FerryFuture *work;
+  GError *error = NULL;
+
+  self->ticket.call = self->future;
+  self->scope = ferry_handle_new_child (owner->scope, NULL);
+  self->args = ferry_sink_args (args);
+  self->callee = callee;
+  self->owner = owner;
+  self->hook = hook;
+  self->sender = sender != NULL ? ferry_sender_ref (sender) : NULL;
+  ferry_attribution_apply (&hook->attribution, self->scope);
+  ferry_future_set_name (self->future, hook->attribution.hook);
+
+  if (!ferry_future_enter (self->future, owner->scope, &error))
+    {
+      answer (self, NULL, error);
+      return self->future;
+    }
+
+  work = self->ticket.work = ferry_work_new (work_classes[hook->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
+  ferry_future_set_name (work, hook->attribution.hook);
+  ferry_work_enter (work);
+
+  if (hook->mode == FERRY_HOOK_MODE_BLOCKING)
+    ferry_call_queue_enter (&self->callee->queue, &self->ticket);
+  else
+    ferry_work_submit (work);
+
+  if (!ferry_future_observe (work, &self->waiter, on_work_done))
+    on_work_done (&self->waiter);
+
+  return self->future;
+}
+
+static gboolean
+count_call (atomic_uint *counter,
+            guint limit)
+{
+  guint count = atomic_load (counter);
+
+  while (count < limit && !atomic_compare_exchange_weak (counter, &count, count + 1))
+    continue;
+
+  return count < limit;
+}
+
+FerryFuture *
+ferry_call_start (FerryEndpoint *callee,
+                  FerryEndpoint *owner,
+                  guint limit,
+                  const char *name,
+                  GVariant *args,
+                  FerrySender *sender)
+{
+  FerryHook *hook = ferry_endpoint_find_hook (callee, name);
+  g_autofree char *label = NULL;
+  GError *error;
+
+  if (hook != NULL && g_variant_is_of_type (args, hook->args_type) && count_call (get_counter (callee, owner), limit))
+    return launch (callee, owner, hook, args, sender);
+
+  label = callee == owner ? g_strdup_printf ("Plugin “%s”", owner->attribution.plugin_id) : g_strdup ("The host");
+
+  if (hook == NULL)
+    {
+      g_auto (GStrv) names = ferry_endpoint_list_hooks (callee);
+      g_autofree char *list = g_strjoinv (", ", names);
+      g_autofree char *printable = g_utf8_make_valid (name, -1);
+
+      error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNKNOWN_HOOK, "%s has no hook “%s”; it has %s",
+                           label, printable, names[0] != NULL ? list : "none");
+    }
+  else if (!g_variant_is_of_type (args, hook->args_type))
+    error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_INVALID_ARGS,
+                         "%s takes arguments of type “%.*s” for hook “%s”, but was given “%s”",
+                         label, (int) g_variant_type_get_string_length (hook->args_type),
+                         g_variant_type_peek_string (hook->args_type), name, g_variant_get_type_string (args));
+  else
+    error = g_error_new (G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "Plugin “%s” has reached its queue limit of %u unanswered calls%s",
+                         owner->attribution.plugin_id, limit, callee == owner ? "" : " to the host");
+
+  return ferry_future_new_rejected (error);
+}
+
+FerryFuture *
+ferry_call_deactivate (FerryEndpoint *plugin)
+{
+  FerryHook *hook = ferry_endpoint_find_deactivate (plugin);
+
+  if (hook == NULL)
+    return NULL;
+
+  /* The unload is about to cancel the calls ahead of this one, and a stalled one would use up the hook's time. */
+  if (hook->mode == FERRY_HOOK_MODE_BLOCKING)
+    ferry_call_queue_make_room (&plugin->queue);
+
+  plugin->n_calls_in++;
+
+  return launch (plugin, plugin, hook, NULL, NULL);
+}
+
+/**
+ * ferry_call_get_handle:
+ * @self: a call
+ *
+ * Gets the handle of the call's scope, which lies inside the plugin's. Work that is
+ * started through it is cancelled when the call is cancelled or the plugin is
+ * unloaded, but not when the call is answered.
+ *
+ * Any thread may call this until the hook returns.
+ *
+ * Returns: (transfer none): the handle, which may be referenced
+ * Since: 0.1
+ */
+FerryHandle *
+ferry_call_get_handle (FerryCall *self)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+
+  return self->scope;
+}
+
+/**
+ * ferry_call_get_plugin:
+ * @self: a call
+ *
+ * Gets the plugin whose hook this is. In a hook of the host's, it is the plugin that called.
+ *
+ * Any thread may call this until the hook returns.
+ *
+ * Returns: (transfer none): the plugin
+ * Since: 0.1
+ */
+FerryPlugin *
+ferry_call_get_plugin (FerryCall *self)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+
+  return self->owner->attribution.plugin;
+}
+
+/**
+ * ferry_call_get_sender:
+ * @self: a call
+ *
+ * Gets the sender for partial answers. Each item is a full reference to a
+ * `GVariant`, not a floating one.
+ *
+ * A send fails with `G_IO_ERROR_CLOSED` if the caller wants no partial answers, or
+ * once the call has been answered or cancelled.
+ *
+ * Any thread may call this until the hook returns.
+ *
+ * Returns: (transfer none): the sender, which may be referenced
+ * Since: 0.1
+ */
+FerrySender *
+ferry_call_get_sender (FerryCall *self)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+
+  /* The caller wants no partial answers, so the channel has no receiver. */
+  if (self->sender == NULL)
+    {
+      g_autoptr (FerryReceiver) receiver = NULL;
+      FerrySender *sender;
+
+      ferry_channel_new (1, NULL, &sender, &receiver);
+      ferry_receiver_close (receiver);
+      if (!atomic_compare_exchange_strong (&self->sender, &(FerrySender *){ NULL }, sender))
+        ferry_sender_unref (sender);
+    }
+
+  return self->sender;
+}
+
+/**
+ * ferry_call_defer:
+ * @self: a call
+ * @future: (transfer full): a future that yields a `GVariant`, or nothing
+ *
+ * Makes the outcome of @future the call's answer. Write `return ferry_call_defer (call, future);`
+ * as the hook's last statement. Cancelling the call cancels @future.
+ *
+ * A blocking hook lets the next one start when it returns, without waiting for @future.
+ *
+ * Call it at most once, from the hook.
+ *
+ * Returns: (transfer none) (nullable): what the hook must return
+ * Since: 0.1
+ */
+GVariant *
+ferry_call_defer (FerryCall *self,
+                  FerryFuture *future)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+  g_return_val_if_fail (future != NULL, NULL);
+  g_return_val_if_fail (self->deferred == NULL, NULL);
+
+  /* An unload or a close cannot be cancelled, and may itself be waiting for this call. */
+  if (ferry_future_get_class (future)->cancel == NULL)
+    future = ferry_timeout (self->scope, future, FERRY_FOREVER);
+
+  self->deferred = future;
+  if (ferry_future_is_cancelled (self->future))
+    ferry_future_cancel (future);
+
+  return NULL;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/call/ferry-call-queue-private.h"
+#include "plugins/ferry-plugin.h"
+
+#define FERRY_DEACTIVATE_HOOK "deactivate"
+
+/* Whose code runs in a scope. It is the data of the scope's monitor, so the scopes inside inherit it. */
+typedef struct
+{
+  gpointer instance;     /* owns the endpoint */
+  FerryPlugin *plugin;   /* NULL for the host's code; valid until the endpoint's scope has closed */
+  const char *plugin_id; /* NULL for the host's code */
+  char *hook;            /* NULL for work that no call started */
+} FerryAttribution;
+
+static inline void
+ferry_attribution_apply (FerryAttribution *self,
+                         FerryHandle *scope)
+{
+  ferry_handle_set_monitor (scope, (FerryMonitor){ ferry_handle_get_monitor (scope).run, self });
+}
+
+/* It never changes, and lasts as long as its endpoint. */
+typedef struct
+{
+  FerryAttribution attribution; /* has the hook's name */
+  GVariantType *args_type;
+  FerryHookMode mode;
+  FerryHookFunc func;
+  gpointer data;
+  GDestroyNotify data_free;
+} FerryHook;
+
+/* One end of hook calls: a running plugin, or the host. It has hooks, a queue for the
+ * blocking ones, and a scope in which its calls run. Any thread may use it. */
+typedef struct
+{
+  FerryHandle *scope; /* (unowned) */
+  FerryAttribution attribution;
+  FerryCallQueue queue;
+  atomic_uint n_calls_in;  /* unanswered calls of its hooks */
+  atomic_uint n_calls_out; /* its unanswered calls of the host's */
+
+  /* For ferry-endpoint.c, under the lock */
+  FerryLock lock;
+  GPtrArray *hooks; /* (element-type FerryHook) oldest first, replaced ones included */
+  GHashTable *hooks_by_name;
+  gboolean closed;
+} FerryEndpoint;
+
+void ferry_endpoint_init (FerryEndpoint *self, FerryHandle *scope, FerryAttribution attribution);
+void ferry_endpoint_clear (FerryEndpoint *self);
+
+/* If @self is NULL or has been closed, this only frees the data. */
+void ferry_endpoint_add_hook (FerryEndpoint *self,
+                              const char *name,
+                              const char *args_type,
+                              FerryHookMode mode,
+                              FerryHookFunc func,
+                              gpointer data,
+                              GDestroyNotify data_free);
+
+/* The first two are for callers, so they leave out a plugin's deactivate hook. */
+FerryHook *ferry_endpoint_find_hook (FerryEndpoint *self, const char *name);
+char **ferry_endpoint_list_hooks (FerryEndpoint *self);
+FerryHook *ferry_endpoint_find_deactivate (FerryEndpoint *self);
+
+/* Frees the hooks' data, the newest first, once the scope has closed. If a hook that runs
+ * at home has data to free, this must run at home too. */
+void ferry_endpoint_close (FerryEndpoint *self);
+gboolean ferry_endpoint_closes_at_home (FerryEndpoint *self);
+
+static inline gboolean
+ferry_hook_runs_at_home (const FerryHook *self)
+{
+  return self->mode == FERRY_HOOK_MODE_MAIN || self->mode == FERRY_HOOK_MODE_LOCAL;
+}

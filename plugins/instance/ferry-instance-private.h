@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/call/ferry-call-private.h"
+#include "plugins/ferry-plugin-host.h"
+#include "plugins/loader/ferry-loader-private.h"
+
+/* One run of a plugin, from activate until its hooks' data is freed. During a reload a plugin has two.
+ * A host's own hooks are an instance too, the root, on which all the others depend. */
+typedef struct _FerryInstance FerryInstance;
+
+/* The instances of one plugin that have not ended. */
+typedef struct _FerryInstanceSet FerryInstanceSet;
+
+/* What a host shares with its plugins, which may outlive it. It is a part of the root. */
+typedef struct
+{
+  FerryHandle *scope; /* the root's, around those of the plugins */
+  GThread *thread;    /* (owned) the one that made the root */
+
+  /* The host fills in the rest. */
+  GWeakRef host;
+  void (*loaded_changed) (FerryPluginHost *host, FerryPlugin *plugin, gboolean loaded);
+  _Atomic gint64 deactivate_timeout_ms;
+  _Atomic gint64 stall_threshold_ms;
+} FerryHostLink;
+
+FerryInstance *ferry_instance_new_root (FerryHandle *parent);
+FerryInstance *ferry_instance_ref (FerryInstance *self); /* NULL for NULL */
+void ferry_instance_unref (FerryInstance *self);
+
+FerryHostLink *ferry_instance_get_link (FerryInstance *self);
+FerryEndpoint *ferry_instance_get_endpoint (FerryInstance *self); /* NULL for NULL */
+FerryPlugin *ferry_instance_find_dependency (FerryInstance *self, const char *id);
+
+/* Whether the caller is code that Ferry runs in the scope of @self. */
+gboolean ferry_instance_is_current (FerryInstance *self);
+
+/* Begins to unload @self, after all that depend on it. Returns the future of its end, borrowed. */
+FerryFuture *ferry_instance_stop (FerryInstance *self);
+
+/* @on_withdrawn is called, on any thread, when @plugin has stopped taking calls. */
+FerryInstanceSet *ferry_instance_set_new (FerryInstance *root, FerryPlugin *plugin, void (*on_withdrawn) (FerryPlugin *plugin));
+void ferry_instance_set_free (FerryInstanceSet *self);
+
+/* Activates @module, which it takes. On success the new instance serves, and the one that did is stopped.
+ * @error is not NULL. */
+FerryInstance *ferry_instance_set_start (FerryInstanceSet *self,
+                                         const char *id,
+                                         FerryModule *module,
+                                         GPtrArray *dependencies,
+                                         gboolean is_reload,
+                                         GError **error);
+
+/* Stops every instance, in one step. Returns their futures. */
+GPtrArray *ferry_instance_set_stop (FerryInstanceSet *self);
+
+/* Around a reload, old and new code share one FerryPlugin, and each must reach its own instance. */
+typedef enum
+{
+  FERRY_INSTANCE_ROLE_SERVING, /* where new calls go */
+  FERRY_INSTANCE_ROLE_OWN,     /* the calling code's; for other code the serving one, or else the newest */
+  FERRY_INSTANCE_ROLE_CALLER,  /* the same, unless its scope is closing */
+  FERRY_INSTANCE_ROLE_CALLEE,  /* the one that takes the calling code's calls */
+} FerryInstanceRole;
+
+/* A new reference, or NULL. */
+FerryInstance *ferry_instance_set_find (FerryInstanceSet *self, FerryInstanceRole role);
+
+/* The calling code's scope, or else that of the last instance that served, or else a closed one. */
+FerryHandle *ferry_instance_set_get_scope (FerryInstanceSet *self);
+
+/* Whether @instance is in @self, or depends on one that is. */
+gboolean ferry_instance_set_is_needed_by (FerryInstanceSet *self, FerryInstance *instance);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryInstance, ferry_instance_unref)
+
+static inline GPtrArray *
+ferry_instance_array_new (void)
+{
+  return g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_instance_unref);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/instance/ferry-instance-private.h"
+#include "plugins/loader/ferry-manifest-private.h"
+
+/* @path is absolute: the manifest, or the shared object if it has none. */
+FerryPlugin *ferry_plugin_new (FerryInstance *root, const char *path);
+
+/* Any thread may call these three. */
+FerryInstance *ferry_plugin_get_root (FerryPlugin *self);
+FerryInstanceSet *ferry_plugin_get_instances (FerryPlugin *self);
+GError *ferry_plugin_new_not_loaded_error (FerryPlugin *self);
+
+/* The setter takes a reference. Reading the file again keeps the old manifest after a failure. */
+FerryManifest *ferry_plugin_get_manifest (FerryPlugin *self);
+void ferry_plugin_set_manifest (FerryPlugin *self, FerryManifest *manifest);
+gboolean ferry_plugin_read_manifest (FerryPlugin *self, GError **error);
+void ferry_plugin_set_error (FerryPlugin *self, const GError *error);
+
+/* If "loaded" has changed, tells the host and then notifies. From any thread:
+ * elsewhere than the host's, it happens on a later turn of the host's loop. */
+void ferry_plugin_notify_loaded (FerryPlugin *self);
+
+/* Gives @call, which it takes, a deadline unless @timeout_ms is FERRY_FOREVER. */
+FerryFuture *ferry_plugin_limit_call (FerryPlugin *self, FerryFuture *call, gint64 timeout_ms);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/ferry-plugin.h"
+
+typedef struct _FerryLoader FerryLoader;
+
+/* A plugin's code, ready to run. A loader's own struct begins with it. */
+typedef struct
+{
+  const FerryLoader *loader;
+} FerryModule;
+
+/* One way of running plugins. Each load of a plugin opens, activates and closes a module once. */
+struct _FerryLoader
+{
+  /* Gives the code that is in the file at @path now. The error does not name the file. On the host's thread. */
+  FerryModule *(*open) (const char *path, GError **error);
+
+  /* Adds the module's hooks to @plugin, as a FerryActivateFunc does. It is skipped if an unload comes first. */
+  gboolean (*activate) (FerryModule *module, FerryPlugin *plugin, GError **error);
+
+  /* The module's work has ended and its hooks' data is freed. On any thread. */
+  void (*close) (FerryModule *module);
+};
+
+/* Maps a shared object into the host's process. */
+extern const FerryLoader ferry_native_loader;
