@@ -2,7 +2,7 @@
 
 /* Any Location leads to an http or https URL whose origin holds no password, or is refused. */
 
-#include "bridge/http/format/ferry-http-url-private.h"
+#include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "tests/fuzz/fuzz.h"
 
 int

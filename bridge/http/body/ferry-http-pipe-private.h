@@ -4,11 +4,11 @@
 
 #include "runtime/ferry-runtime-private.h"
 
-/* A queue of up to 1 MiB between the I/O worker, which never waits, and one other party, which may.
+/* A queue of up to 1 MiB between the network loop, which never waits, and one other party, which may.
  * Either can be the writer. Both work on the bytes in place, with no lock held. */
 typedef struct _FerryHttpPipe FerryHttpPipe;
 
-/* Tells the worker that it can go on. The party that waits keeps @data alive. */
+/* Tells the loop that it can go on. The party that waits keeps @data alive. */
 typedef void (*FerryHttpResumeFunc) (gpointer data);
 
 FerryHttpPipe *ferry_http_pipe_new (FerryHttpResumeFunc resume, gpointer data);
@@ -18,7 +18,7 @@ FerryHttpPipe *ferry_http_pipe_new_filled (GBytes *bytes);
 FerryHttpPipe *ferry_http_pipe_ref (FerryHttpPipe *self);
 void ferry_http_pipe_unref (FerryHttpPipe *self);
 
-/* For the worker as writer: all or nothing. The reader is woken by a flush, the end,
+/* For the loop as writer: all or nothing. The reader is woken by a flush, the end,
  * or the pipe being half full. */
 gboolean ferry_http_pipe_try_write (FerryHttpPipe *self, const guint8 *data, gsize size);
 void ferry_http_pipe_flush (FerryHttpPipe *self);
@@ -33,7 +33,7 @@ void ferry_http_pipe_end (FerryHttpPipe *self, const GError *error);
 /* Both sides get a copy of @error from now on. */
 void ferry_http_pipe_abort (FerryHttpPipe *self, const GError *error);
 
-/* Shows unread bytes; *@size is 0 at the end. The worker passes a NULL @wait, and gets
+/* Shows unread bytes; *@size is 0 at the end. The loop passes a NULL @wait, and gets
  * FALSE with no error if there is nothing yet. */
 gboolean ferry_http_pipe_peek (FerryHttpPipe *self,
                                FerryWait *wait,

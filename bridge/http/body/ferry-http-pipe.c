@@ -31,8 +31,8 @@ struct _FerryHttpPipe
   gsize size;
   gboolean is_writing; /* in the last block */
   FerryList waiters;
-  gboolean worker_needs_room;
-  gboolean worker_needs_data;
+  gboolean loop_needs_room;
+  gboolean loop_needs_data;
   gboolean ended;
   gboolean aborted;
   GError *error;
@@ -113,11 +113,11 @@ unlock_and_wake (FerryHttpPipe *self,
                  gboolean wake_waiters)
 {
   FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
-  gboolean resume = (self->worker_needs_room && is_half_free (self)) ||
-                    (self->worker_needs_data && (self->size > 0 || self->ended));
+  gboolean resume = (self->loop_needs_room && is_half_free (self)) ||
+                    (self->loop_needs_data && (self->size > 0 || self->ended));
 
   if (resume)
-    self->worker_needs_room = self->worker_needs_data = FALSE;
+    self->loop_needs_room = self->loop_needs_data = FALSE;
   if (wake_waiters)
     ferry_wakeups_add_all (&wakeups, &self->waiters);
   ferry_unlock (&self->lock);
@@ -168,8 +168,8 @@ ferry_http_pipe_try_write (FerryHttpPipe *self,
 
       /* Room only grows, so what fits at first goes in whole. */
       ferry_lock (&self->lock);
-      self->worker_needs_room = size > CAPACITY - self->size;
-      if (!self->worker_needs_room)
+      self->loop_needs_room = size > CAPACITY - self->size;
+      if (!self->loop_needs_room)
         destination = begin_write (self, &room);
       ferry_unlock (&self->lock);
 
@@ -250,7 +250,7 @@ close_pipe (FerryHttpPipe *self,
     self->error = g_error_copy (error);
   self->ended = TRUE;
   self->aborted |= abort;
-  self->worker_needs_room = FALSE;
+  self->loop_needs_room = FALSE;
   free_blocks (&self->spares);
   unlock_and_wake (self, TRUE);
 }
@@ -284,7 +284,7 @@ ferry_http_pipe_peek (FerryHttpPipe *self,
     has_nothing = self->size == 0 && !self->ended;
   while (has_nothing && wait != NULL && ferry_wait_on (wait, &self->lock, &self->waiters));
 
-  self->worker_needs_data = has_nothing && wait == NULL;
+  self->loop_needs_data = has_nothing && wait == NULL;
   ok = check_error (self, wait, self->aborted || self->size == 0, error) && !has_nothing;
   first = g_queue_peek_head (&self->blocks);
   *data = self->size > 0 ? first->data + first->start : (const guint8 *) "";

@@ -6,8 +6,20 @@
 #include "runtime/future/ferry-future.h"
 #include "runtime/wait/ferry-current.h"
 
-/* Less than the pipe holds, so that the worker sends one read while the job makes the next. */
+/* Less than the pipe holds, so that the loop sends one read while the job makes the next. */
 #define MAX_READ ((gsize) 256 * 1024)
+
+struct _FerryHttpUpload
+{
+  atomic_uint refs;
+  FerryHttpPipe *pipe; /* it ends only if the job succeeds */
+  atomic_bool is_ready;
+  gint64 size; /* valid once it is ready */
+  GArray *pieces;
+  FerryHttpResumeFunc resume;
+  gpointer resume_data;
+  FerryFuture *owner;
+};
 
 typedef struct
 {
@@ -18,15 +30,17 @@ typedef struct
 FerryHttpUpload *
 ferry_http_upload_new (GArray *pieces,
                        FerryHttpResumeFunc resume,
-                       FerryFuture *transfer)
+                       gpointer data,
+                       FerryFuture *owner)
 {
   FerryHttpUpload *self = g_new0 (FerryHttpUpload, 1);
 
   atomic_init (&self->refs, 2);
-  self->pipe = ferry_http_pipe_new (resume, transfer);
+  self->pipe = ferry_http_pipe_new (resume, data);
   self->pieces = g_array_ref (pieces);
   self->resume = resume;
-  self->transfer = ferry_future_ref (transfer);
+  self->resume_data = data;
+  self->owner = ferry_future_ref (owner);
   return self;
 }
 
@@ -38,7 +52,7 @@ ferry_http_upload_unref (FerryHttpUpload *self)
 
   ferry_http_pipe_unref (self->pipe);
   g_array_unref (self->pieces);
-  ferry_future_unref (self->transfer);
+  ferry_future_unref (self->owner);
   g_free (self);
 }
 
@@ -153,7 +167,7 @@ ferry_http_upload_run (gpointer upload,
     }
 
   atomic_store (&self->is_ready, TRUE);
-  self->resume (self->transfer);
+  self->resume (self->resume_data);
 
   for (guint i = 0; i < sources->len; i++)
     if (!pump (self, &g_array_index (sources, Source, i), error))
@@ -161,4 +175,32 @@ ferry_http_upload_run (gpointer upload,
 
   ferry_http_pipe_end (self->pipe, NULL);
   return NULL;
+}
+
+gboolean
+ferry_http_upload_is_ready (FerryHttpUpload *self,
+                            gint64 *size)
+{
+  if (!atomic_load (&self->is_ready))
+    return FALSE;
+
+  *size = self->size;
+  return TRUE;
+}
+
+gboolean
+ferry_http_upload_try_read (FerryHttpUpload *self,
+                            guint8 *room,
+                            gsize *size)
+{
+  const guint8 *bytes;
+  gsize n_there;
+
+  if (!ferry_http_pipe_peek (self->pipe, NULL, &bytes, &n_there, NULL))
+    return FALSE;
+
+  *size = MIN (*size, n_there);
+  memcpy (room, bytes, *size);
+  ferry_http_pipe_consume (self->pipe, *size);
+  return TRUE;
 }

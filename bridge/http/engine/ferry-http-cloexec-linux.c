@@ -12,6 +12,12 @@
 #define MAX_ATTEMPTS 8
 #define MAX_DISTANCE 1024
 
+static gboolean
+is_needed (void)
+{
+  return curl_version_info (CURLVERSION_NOW)->version_num < CURL_VERSION_BITS (8, 9, 0);
+}
+
 /* Linux gives the ends of a pipe one inode, and those of a socket pair two in a row. */
 static gboolean
 is_other_end (int fd,
@@ -28,7 +34,7 @@ ferry_http_cloexec_pair (int fd)
 {
   struct stat first;
 
-  if (fcntl (fd, F_GETFD) != 0 || fstat (fd, &first) < 0)
+  if (!is_needed () || fcntl (fd, F_GETFD) != 0 || fstat (fd, &first) < 0)
     return;
 
   fcntl (fd, F_SETFD, FD_CLOEXEC);
@@ -60,11 +66,8 @@ hears_wakeups (int fd,
 CURLM *
 ferry_http_cloexec_multi_init (void)
 {
-  if (curl_version_info (CURLVERSION_NOW)->version_num >= CURL_VERSION_BITS (8, 9, 0))
-    return curl_multi_init ();
-
   /* The pair starts at the lowest free number, unless another thread takes that first. */
-  for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++)
+  for (int attempt = 0; is_needed () && attempt < MAX_ATTEMPTS; attempt++)
     {
       int fd = eventfd (0, EFD_CLOEXEC);
       CURLM *multi;

@@ -17,5 +17,5 @@ void ferry_http_curl_leave (void);
 
 gboolean ferry_http_curl_has_ended (void);
 
-/* For what can no longer be freed, so that a leak checker does not report it. */
-void ferry_http_curl_abandon (gpointer handle);
+/* Calls @cleanup, unless the process is exiting. Then it keeps @handle, so that no leak checker reports it. */
+void ferry_http_curl_free (GDestroyNotify cleanup, gpointer handle);

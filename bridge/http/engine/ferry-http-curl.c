@@ -3,7 +3,6 @@
 #include "bridge/http/engine/ferry-http-curl-private.h"
 
 #include "runtime/ferry-runtime-private.h"
-#include "runtime/ferry-error.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
@@ -74,8 +73,16 @@ ferry_http_curl_has_ended (void)
 }
 
 void
-ferry_http_curl_abandon (gpointer handle)
+ferry_http_curl_free (GDestroyNotify cleanup,
+                      gpointer handle)
 {
+  if (ferry_http_curl_enter ())
+    {
+      cleanup (handle);
+      ferry_http_curl_leave ();
+      return;
+    }
+
   ferry_lock (&abandoned_lock);
   abandoned = g_slist_prepend (abandoned, handle);
   ferry_unlock (&abandoned_lock);

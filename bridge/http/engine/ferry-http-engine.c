@@ -1,393 +1,355 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/engine/ferry-http-transfer-private.h"
+/* The libcurl transport: each exchange is an easy handle, whose callbacks are passed on to the client. */
+
+#include "bridge/http/engine/ferry-http-engine-private.h"
 
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "runtime/ferry-runtime-private.h"
+#include "bridge/http/engine/ferry-http-failure-private.h"
+#include "bridge/http/engine/ferry-http-options-private.h"
+#include "bridge/http/ferry-http-error.h"
 
-/* A transfer may need three descriptors while it connects, and as many connections again may be idle.
- * That still leaves the host half of the usual 1,024. */
-#define DEFAULT_MAX_TOTAL 128
-#define DEFAULT_MAX_PER_HOST 64
+#include <errno.h>
+#include <poll.h>
 
-/* Transfers that one turn looks at, so that a burst does not keep the worker from its other duties. */
-#define MAX_BATCH 64
+#define MAX_SPARES 64
 
-/* The engines of all runtimes that have a worker and have not shut. It holds a reference to each. */
-static FerryLock running_lock;
-static FerryList running = { { &running.ends, &running.ends } };
-
-#define RUNNING(link) FERRY_CONTAINER_OF (link, FerryHttpEngine, running_link)
-
-FerryHttpEngine *
-ferry_http_engine_ref (FerryHttpEngine *self)
+typedef struct
 {
-  ferry_refs_acquire (&self->refs);
-  return self;
+  FerryHttpTransport transport;
+  FerryHttpMulti *multi;
+  CURLSH *cookie_jar; /* made on demand */
+
+  /* Making and freeing an easy handle is an eighth of the instructions of a small request. */
+  CURL *spares[MAX_SPARES];
+  guint n_spares;
+  guint64 spares_key;
+} Engine;
+
+/* An easy handle at work on an exchange. */
+typedef struct
+{
+  FerryHttpMember member;
+  FerryHttpExchange *exchange; /* NULL while it is being stopped */
+  struct curl_slist *headers;
+  gint64 n_sent;
+  guint n_connections;   /* that the request has been given to */
+  gboolean was_withheld; /* from a closed connection, and has yet to be added again */
+  gboolean is_fresh;     /* it insists on a new connection */
+  gboolean is_complete;
+  GError *error; /* why a callback stopped libcurl */
+  char detail[CURL_ERROR_SIZE];
+} Easy;
+
+/* Newer versions of libcurl may reuse a connection without looking, as they count on sending again. */
+static gboolean
+is_hung_up (CURL *easy)
+{
+  struct pollfd connection = { .fd = CURL_SOCKET_BAD, .events = POLLRDHUP };
+
+  curl_easy_getinfo (easy, CURLINFO_ACTIVESOCKET, &connection.fd);
+  return poll (&connection, 1, 0) == 1;
 }
 
-void
-ferry_http_engine_unref (FerryHttpEngine *self)
+static int
+on_connected (void *data,
+              char *remote_address,
+              char *local_address,
+              int remote_port,
+              int local_port)
 {
-  if (!ferry_refs_release (&self->refs))
-    return;
+  Easy *self = data;
+  FerryHttpExchange *exchange = self->exchange;
+  gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
 
-  ferry_http_queue_clear (&self->queue);
-  ferry_http_proxy_variables_clear (&self->proxy_variables);
-  ferry_handle_unref (self->root);
-  g_free (self);
-}
-
-static void
-post (FerryHttpEngine *self,
-      FerryRunnable *runnable)
-{
-  if (!ferry_loop_post (ferry_worker_get_loop (self->worker), runnable))
-    ferry_http_engine_unref (self);
-}
-
-/* Releases the lock, and sees to it that a turn follows. */
-static void
-unlock_and_wake (FerryHttpEngine *self)
-{
-  gboolean must_post = !self->turn_posted && !self->is_shut && self->worker != NULL;
-
-  if (must_post)
+  /* When a reused connection dies unanswered, libcurl sends the request again whatever its method. */
+  if (has_one_chance && self->n_connections > 0)
     {
-      self->turn_posted = TRUE;
-      ferry_http_engine_ref (self);
+      g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
+                   "%s closed the connection without a reply, and may have received the request", exchange->url->origin);
+      return CURL_PREREQFUNC_ABORT;
     }
-  ferry_unlock (&self->lock);
 
-  if (must_post)
-    post (self, &self->turn);
+  self->was_withheld = has_one_chance && !self->is_fresh && is_hung_up (self->member.easy);
+  if (self->was_withheld)
+    return CURL_PREREQFUNC_ABORT;
+
+  self->n_connections++;
+  exchange->funcs->connected (exchange);
+  return CURL_PREREQFUNC_OK;
 }
 
-static void
-wake (gpointer data)
+static size_t
+on_header (char *line,
+           size_t one,
+           size_t length,
+           void *data)
 {
-  FerryHttpEngine *self = data;
+  Easy *self = data;
+  FerryHttpExchange *exchange = self->exchange;
+  curl_off_t retry_after = 0;
+  gboolean was_complete;
 
-  ferry_lock (&self->lock);
-  unlock_and_wake (self);
+  if (exchange == NULL || self->error != NULL)
+    return CURL_WRITEFUNC_ERROR;
+
+  was_complete = exchange->head->complete;
+  exchange->funcs->progressed (exchange, self->n_sent);
+  if (!ferry_http_head_parse_line (exchange->head, line, length, &self->error))
+    return CURL_WRITEFUNC_ERROR;
+  if (was_complete || !exchange->head->complete)
+    return length;
+
+  curl_easy_getinfo (self->member.easy, CURLINFO_RETRY_AFTER, &retry_after);
+  exchange->head->retry_after = retry_after;
+  return exchange->funcs->head (exchange) == FERRY_HTTP_FLOW_STOP ? CURL_WRITEFUNC_ERROR : length;
 }
 
-void
-ferry_http_engine_poke (FerryHttpEngine *self,
-                        FerryHttpTransfer *transfer)
+static size_t
+on_body (char *bytes,
+         size_t one,
+         size_t size,
+         void *data)
 {
-  ferry_lock (&self->lock);
-  if (ferry_link_is_linked (&transfer->engine_link) && !ferry_link_is_linked (&transfer->inbox_link))
+  Easy *self = data;
+  FerryHttpFlow flow;
+
+  /* Removing a paused handle may hand over what libcurl has held back. */
+  if (self->exchange == NULL || self->error != NULL)
+    return CURL_WRITEFUNC_ERROR;
+
+  flow = self->exchange->funcs->write (self->exchange, (guint8 *) bytes, size);
+  if (flow == FERRY_HTTP_FLOW_CONTINUE)
+    return size;
+
+  return flow == FERRY_HTTP_FLOW_PAUSE ? CURL_WRITEFUNC_PAUSE : CURL_WRITEFUNC_ERROR;
+}
+
+static size_t
+on_upload (char *room,
+           size_t one,
+           size_t size,
+           void *data)
+{
+  Easy *self = data;
+  FerryHttpFlow flow = self->exchange != NULL ? self->exchange->funcs->read (self->exchange, (guint8 *) room, &size)
+                                              : FERRY_HTTP_FLOW_STOP;
+
+  if (flow == FERRY_HTTP_FLOW_CONTINUE)
+    return size;
+
+  return flow == FERRY_HTTP_FLOW_PAUSE ? CURL_READFUNC_PAUSE : CURL_READFUNC_ABORT;
+}
+
+static int
+on_progress (void *data,
+             curl_off_t receive_total,
+             curl_off_t received,
+             curl_off_t send_total,
+             curl_off_t sent)
+{
+  Easy *self = data;
+
+  if (self->exchange != NULL && sent != self->n_sent)
     {
-      ferry_list_append (&self->inbox, &transfer->inbox_link);
-      unlock_and_wake (self);
+      self->n_sent = sent;
+      self->exchange->funcs->progressed (self->exchange, sent);
     }
-  else
-    ferry_unlock (&self->lock);
+
+  return 0;
+}
+
+static GError *
+take_error (Easy *self,
+            CURLcode code)
+{
+  if (self->error != NULL || code == CURLE_OK)
+    return g_steal_pointer (&self->error);
+
+  return ferry_http_failure_explain (self->exchange, &self->member, self->n_connections > 0, code, self->detail);
 }
 
 static void
-grant_slots (FerryHttpEngine *self)
+on_done (FerryHttpMember *member,
+         CURLcode code)
 {
-  FerryHttpTicket *ticket;
+  Easy *self = FERRY_CONTAINER_OF (member, Easy, member);
+  GError *error;
 
-  while ((ticket = ferry_http_queue_grant (&self->queue)) != NULL)
-    ferry_http_engine_poke (self, FERRY_CONTAINER_OF (ticket, FerryHttpTransfer, ticket));
+  if (self->was_withheld)
+    {
+      self->was_withheld = FALSE;
+      self->is_fresh = TRUE;
+      ferry_http_multi_remove (member->multi, member);
+      curl_easy_setopt (member->easy, CURLOPT_FRESH_CONNECT, 1L);
+      if (ferry_http_multi_add (member->multi, member))
+        return;
+    }
+
+  /* libcurl takes a head that was cut short for a whole reply. */
+  error = take_error (self, code == CURLE_OK && !self->exchange->head->complete ? CURLE_PARTIAL_FILE : code);
+  self->is_complete = error == NULL;
+  self->exchange->funcs->done (self->exchange, error);
 }
 
-void
-ferry_http_engine_leave_queue (FerryHttpEngine *self,
-                               FerryHttpTransfer *transfer)
+static void
+set_callbacks (Easy *self)
 {
-  ferry_http_queue_leave (&self->queue, &transfer->ticket);
-  grant_slots (self);
+  CURL *easy = self->member.easy;
+
+  curl_easy_setopt (easy, CURLOPT_ERRORBUFFER, self->detail);
+  curl_easy_setopt (easy, CURLOPT_PREREQFUNCTION, on_connected);
+  curl_easy_setopt (easy, CURLOPT_PREREQDATA, self);
+  curl_easy_setopt (easy, CURLOPT_HEADERFUNCTION, on_header);
+  curl_easy_setopt (easy, CURLOPT_HEADERDATA, self);
+  curl_easy_setopt (easy, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt (easy, CURLOPT_WRITEDATA, self);
+  curl_easy_setopt (easy, CURLOPT_READFUNCTION, on_upload);
+  curl_easy_setopt (easy, CURLOPT_READDATA, self);
+  curl_easy_setopt (easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+  curl_easy_setopt (easy, CURLOPT_XFERINFODATA, self);
+}
+
+static void
+use_jar (Engine *self,
+         CURL *easy)
+{
+  if (self->cookie_jar == NULL)
+    {
+      self->cookie_jar = curl_share_init ();
+      curl_share_setopt (self->cookie_jar, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE);
+    }
+
+  curl_easy_setopt (easy, CURLOPT_SHARE, self->cookie_jar);
+  curl_easy_setopt (easy, CURLOPT_COOKIEFILE, "");
 }
 
 static gboolean
-is_abandoned (FerryHttpEngine *self)
+engine_start (FerryHttpTransport *transport,
+              FerryHttpExchange *exchange,
+              GError **error)
 {
-  return self->settings == NULL && ferry_list_is_empty (&self->transfers);
-}
+  Engine *self = (Engine *) transport;
+  gboolean has_spare = self->n_spares > 0 && ferry_http_options_get_reuse_key (exchange) == self->spares_key;
+  CURL *handle = has_spare ? self->spares[--self->n_spares] : curl_easy_init ();
 
-void
-ferry_http_engine_retire (FerryHttpEngine *self,
-                          FerryHttpTransfer *transfer)
-{
-  ferry_lock (&self->lock);
-  ferry_link_remove (&transfer->engine_link);
-  if (ferry_link_is_linked (&transfer->inbox_link))
-    ferry_link_remove (&transfer->inbox_link);
-
-  if (is_abandoned (self))
-    unlock_and_wake (self);
-  else
-    ferry_unlock (&self->lock);
-}
-
-/* The caller has a reference of its own. */
-static void
-shut (FerryHttpEngine *self)
-{
-  FerryLink *link;
-  gboolean was_running;
-
-  /* From here on, only this thread changes the list of transfers. */
-  ferry_lock (&self->lock);
-  self->is_shut = TRUE;
-  ferry_unlock (&self->lock);
-
-  while ((link = ferry_list_first (&self->transfers)) != NULL)
-    ferry_http_transfer_abort (FERRY_CONTAINER_OF (link, FerryHttpTransfer, engine_link),
-                               ferry_handle_new_closed_error (self->root));
-  g_clear_pointer (&self->multi, ferry_http_multi_free);
-
-  ferry_lock (&running_lock);
-  was_running = ferry_link_is_linked (&self->running_link);
-  if (was_running)
-    ferry_link_remove (&self->running_link);
-  ferry_unlock (&running_lock);
-
-  if (was_running)
-    atomic_fetch_sub (&self->refs, 1);
-}
-
-static void
-run_stop (FerryRunnable *runnable)
-{
-  FerryHttpEngine *self = FERRY_CONTAINER_OF (runnable, FerryHttpEngine, stop);
-
-  shut (self);
-  ferry_http_engine_unref (self);
-}
-
-static void
-apply_limits (FerryHttpEngine *self,
-              guint total,
-              guint per_host)
-{
-  if (total == self->queue.max_total && per_host == self->queue.max_per_host)
-    return;
-
-  self->queue.max_total = total;
-  self->queue.max_per_host = per_host;
-  if (self->multi != NULL)
-    ferry_http_multi_set_max_connections (self->multi, total);
-  grant_slots (self);
-}
-
-static void
-run_turn (FerryRunnable *runnable)
-{
-  FerryHttpEngine *self = FERRY_CONTAINER_OF (runnable, FerryHttpEngine, turn);
-  FerryHttpTransfer *batch[MAX_BATCH];
-  guint n_batch = 0;
-  guint total, per_host;
-  gboolean must_shut;
-
-  ferry_lock (&self->lock);
-  FERRY_LIST_FOREACH (link, &self->inbox)
+  if (handle != NULL)
     {
-      if (n_batch == MAX_BATCH)
-        break;
+      Easy *easy = exchange->transport_data = g_new0 (Easy, 1);
 
-      batch[n_batch++] = FERRY_CONTAINER_OF (link, FerryHttpTransfer, inbox_link);
-      ferry_link_remove (link);
-    }
-  total = self->max_total;
-  per_host = self->max_per_host;
-  must_shut = self->is_shut || is_abandoned (self) || ferry_http_curl_has_ended ();
-  self->turn_posted = FALSE;
-  if (ferry_list_is_empty (&self->inbox))
-    ferry_unlock (&self->lock);
-  else
-    unlock_and_wake (self);
-
-  if (must_shut)
-    shut (self);
-  else
-    {
-      if (self->multi == NULL)
-        self->multi = ferry_http_multi_new (self->worker, ferry_http_transfer_exchange_done, wake, self);
-      apply_limits (self, total, per_host);
-
-      /* Advancing one transfer ends no other, so the batch stays valid. */
-      for (guint i = 0; i < n_batch; i++)
-        ferry_http_transfer_advance (batch[i]);
-
-      if (self->multi != NULL)
-        ferry_http_multi_drive (self->multi);
+      easy->member.easy = handle;
+      easy->exchange = exchange;
+      easy->headers = ferry_http_options_apply (handle, exchange);
+      set_callbacks (easy);
+      if (exchange->uses_jar)
+        use_jar (self, handle);
+      if (ferry_http_multi_add (self->multi, &easy->member))
+        return TRUE;
     }
 
-  ferry_http_engine_unref (self);
+  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
+  return FALSE;
 }
 
-FerryHttpEngine *
-ferry_http_engine_new (FerryHandle *scope)
-{
-  FerryHttpEngine *self = g_new0 (FerryHttpEngine, 1);
-
-  atomic_init (&self->refs, 1);
-  self->root = ferry_handle_ref (ferry_handle_get_root (scope));
-  ferry_http_proxy_variables_init (&self->proxy_variables);
-  self->turn.run = run_turn;
-  self->stop.run = run_stop;
-  self->settings = ferry_http_settings_new ();
-  self->max_total = DEFAULT_MAX_TOTAL;
-  self->max_per_host = DEFAULT_MAX_PER_HOST;
-  ferry_list_init (&self->inbox);
-  ferry_list_init (&self->transfers);
-  ferry_http_queue_init (&self->queue);
-  return self;
-}
-
-void
-ferry_http_engine_release (FerryHttpEngine *self)
-{
-  FerryHttpSettings *settings;
-
-  if (ferry_process_is_forked ())
-    return;
-
-  ferry_lock (&self->lock);
-  settings = g_steal_pointer (&self->settings);
-  unlock_and_wake (self);
-
-  ferry_http_settings_unref (settings);
-  ferry_http_engine_unref (self);
-}
-
-static gpointer
-start_service (FerryHandle *scope,
+static gboolean
+engine_resume (FerryHttpTransport *transport,
+               FerryHttpExchange *exchange,
                GError **error)
 {
-  FerryHttpEngine *shared = ferry_http_engine_new (scope);
+  Easy *easy = exchange->transport_data;
+  CURLcode code = CURLE_OK;
 
-  shared->is_shared = TRUE;
-  return shared;
+  /* The callbacks run inside this call, and pause again whichever direction still cannot move. */
+  if (ferry_http_curl_enter ())
+    {
+      code = curl_easy_pause (easy->member.easy, CURLPAUSE_CONT);
+      ferry_http_curl_leave ();
+    }
+
+  if (code != CURLE_OK)
+    g_propagate_error (error, take_error (easy, code));
+
+  return code == CURLE_OK;
 }
 
-/* Clients may outlive the runtime, but their connections may not. */
 static void
-stop_service (gpointer service)
+free_spares (Engine *self)
 {
-  FerryHttpEngine *shared = service;
-
-  ferry_lock (&running_lock);
-  FERRY_LIST_FOREACH (link, &running)
-    if (RUNNING (link)->root == shared->root)
-      {
-        /* The list's reference goes with the runnable. */
-        ferry_link_remove (link);
-        post (RUNNING (link), &RUNNING (link)->stop);
-      }
-  ferry_unlock (&running_lock);
-
-  ferry_http_engine_release (shared);
+  while (self->n_spares > 0)
+    ferry_http_curl_free ((GDestroyNotify) curl_easy_cleanup, self->spares[--self->n_spares]);
 }
 
-FerryHttpEngine *
-ferry_http_engine_get_shared (FerryHandle *scope,
-                              GError **error)
+/* Keeps @handle as a spare until a greater key comes, unless @reuse_key is 0. */
+static void
+release_handle (Engine *self,
+                CURL *handle,
+                guint64 reuse_key)
 {
-  static const FerryServiceClass service_class = { start_service, stop_service };
-
-  return ferry_handle_get_service (scope, &service_class, error);
-}
-
-guint64
-ferry_http_engine_get_shared_counter (FerryHandle *scope,
-                                      FerryHttpCounter counter)
-{
-  guint64 value = 0;
-
-  ferry_lock (&running_lock);
-  FERRY_LIST_FOREACH (link, &running)
-    if (RUNNING (link)->root == ferry_handle_get_root (scope) && RUNNING (link)->is_shared)
-      value = atomic_load (&RUNNING (link)->counters[counter]);
-  ferry_unlock (&running_lock);
-
-  return value;
-}
-
-static gboolean
-start (FerryHttpEngine *self,
-       GError **error)
-{
-  FerryWorker *worker;
-
-  if (!ferry_http_curl_init (error))
-    return FALSE;
-
-  /* The service stops every engine that is listed before the root has closed. */
-  if (ferry_http_engine_get_shared (self->root, error) == NULL)
-    return FALSE;
-
-  worker = ferry_handle_get_network_worker (self->root, error);
-  if (worker == NULL)
-    return FALSE;
-
-  ferry_lock (&running_lock);
-  if (self->worker == NULL && ferry_handle_get_state (self->root) != FERRY_SCOPE_CLOSED)
+  if (reuse_key > self->spares_key)
     {
-      ferry_list_append (&running, &ferry_http_engine_ref (self)->running_link);
-      self->worker = worker;
-    }
-  ferry_unlock (&running_lock);
-
-  return TRUE;
-}
-
-gboolean
-ferry_http_engine_submit (FerryHttpEngine *self,
-                          FerryHttpTransfer *transfer,
-                          GError **error)
-{
-  if (G_UNLIKELY (self->worker == NULL) && !start (self, error))
-    return FALSE;
-
-  ferry_lock (&self->lock);
-  if (self->worker == NULL || self->is_shut)
-    {
-      ferry_unlock (&self->lock);
-      g_propagate_error (error, ferry_handle_new_closed_error (self->root));
-      return FALSE;
+      free_spares (self);
+      self->spares_key = reuse_key;
     }
 
-  transfer->settings = self->settings;
-  ferry_refs_acquire (&transfer->settings->refs);
-  atomic_fetch_add (&self->counters[FERRY_HTTP_COUNTER_QUEUED], 1);
-  ferry_list_append (&self->transfers, &transfer->engine_link);
-  ferry_list_append (&self->inbox, &transfer->inbox_link);
-  unlock_and_wake (self);
-  return TRUE;
+  /* The error buffer is about to be freed. */
+  curl_easy_setopt (handle, CURLOPT_ERRORBUFFER, NULL);
+
+  if (reuse_key != 0 && reuse_key == self->spares_key && self->n_spares < MAX_SPARES)
+    self->spares[self->n_spares++] = handle;
+  else
+    ferry_http_curl_free ((GDestroyNotify) curl_easy_cleanup, handle);
 }
 
-FerryHttpSettings *
-ferry_http_engine_edit_settings (FerryHttpEngine *self)
+static void
+engine_stop (FerryHttpTransport *transport,
+             FerryHttpExchange *exchange)
 {
-  ferry_lock (&self->lock);
-  return ferry_http_settings_copy (self->settings);
+  Engine *self = (Engine *) transport;
+  g_autofree Easy *easy = g_steal_pointer (&exchange->transport_data);
+
+  /* libcurl counts each of its own second sendings against a handle for good. */
+  gboolean is_reusable = easy->is_complete && easy->n_connections == 1 && !easy->is_fresh;
+
+  easy->exchange = NULL;
+  ferry_http_multi_remove (self->multi, &easy->member);
+  release_handle (self, easy->member.easy, is_reusable ? ferry_http_options_get_reuse_key (exchange) : 0);
+  curl_slist_free_all (easy->headers);
+  g_clear_error (&easy->error);
 }
 
-void
-ferry_http_engine_commit_settings (FerryHttpEngine *self,
-                                   FerryHttpSettings *settings)
+static void
+engine_poll (FerryHttpTransport *transport)
 {
-  FerryHttpSettings *previous = self->settings;
-
-  self->settings = settings;
-  ferry_unlock (&self->lock);
-
-  ferry_http_settings_unref (previous);
+  ferry_http_multi_poll (((Engine *) transport)->multi);
 }
 
-void
-ferry_http_engine_set_limits (FerryHttpEngine *self,
-                              guint total,
-                              guint per_host)
+static void
+engine_set_max_connections (FerryHttpTransport *transport,
+                            guint count)
 {
-  ferry_lock (&self->lock);
-  self->max_total = total;
-  self->max_per_host = per_host;
-  unlock_and_wake (self);
+  ferry_http_multi_set_max_connections (((Engine *) transport)->multi, count);
+}
+
+static void
+engine_free (FerryHttpTransport *transport)
+{
+  g_autofree Engine *self = (Engine *) transport;
+
+  free_spares (self);
+  ferry_http_multi_free (self->multi);
+  if (self->cookie_jar != NULL)
+    ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_share_cleanup, self->cookie_jar);
+}
+
+FerryHttpTransport *
+ferry_http_engine_new (FerryWorker *worker,
+                       FerryHttpNotifyFunc notify,
+                       gpointer data)
+{
+  static const FerryHttpTransportClass engine_class = {
+    engine_start, engine_resume, engine_stop, engine_poll, engine_set_max_connections, engine_free
+  };
+  Engine engine = { { &engine_class }, .multi = ferry_http_multi_new (worker, on_done, notify, data) };
+
+  return engine.multi != NULL ? g_memdup2 (&engine, sizeof engine) : NULL;
 }

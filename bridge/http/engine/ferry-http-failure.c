@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Turns libcurl's result into an error that a person can act on. */
+#include "bridge/http/engine/ferry-http-failure-private.h"
 
-#include "bridge/http/engine/ferry-http-transfer-private.h"
-
-#include <errno.h>
+#include "bridge/http/format/ferry-http-error-private.h"
 
 static gboolean
-is_tls_failure (FerryHttpTransfer *transfer,
-                CURLcode code)
+is_tls_failure (const FerryHttpExchange *exchange,
+                gboolean is_connected,
+                CURLcode code,
+                const char *text)
 {
   switch (code)
     {
@@ -23,58 +23,60 @@ is_tls_failure (FerryHttpTransfer *transfer,
 
     /* An unusable client key, and with TLS 1.3 a refused certificate, have no code of their own. */
     case CURLE_BAD_FUNCTION_ARGUMENT:
-      return transfer->settings->certificate_path != NULL && !transfer->exchange.is_connected;
+      return exchange->settings->certificate_path != NULL && !is_connected;
     default:
-      return transfer->message.url.is_secure && strstr (transfer->exchange.detail, " alert ") != NULL;
+      return exchange->url->is_secure && strstr (text, " alert ") != NULL;
     }
 }
 
 static const char *
-describe_connect_failure (FerryHttpTransfer *transfer,
+describe_connect_failure (CURL *easy,
                           CURLcode code)
 {
   long system_error = 0;
 
-  curl_easy_getinfo (transfer->exchange.easy, CURLINFO_OS_ERRNO, &system_error);
+  curl_easy_getinfo (easy, CURLINFO_OS_ERRNO, &system_error);
   return code == CURLE_COULDNT_CONNECT && system_error != 0 ? g_strerror ((int) system_error) : curl_easy_strerror (code);
 }
 
 /* libcurl's own text is left out, since it may quote the proxy's URL with its password. */
 static GError *
-new_proxy_error (FerryHttpTransfer *transfer,
+new_proxy_error (CURL *easy,
+                 const char *origin,
                  CURLcode code)
 {
-  const char *origin = transfer->message.url.origin;
   long status = 0;
 
-  curl_easy_getinfo (transfer->exchange.easy, CURLINFO_HTTP_CONNECTCODE, &status);
+  curl_easy_getinfo (easy, CURLINFO_HTTP_CONNECTCODE, &status);
   if (status >= 300)
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY,
                         "The proxy refused a tunnel to %s with HTTP status %ld", origin, status);
 
   return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, "Cannot use the proxy for %s: %s",
-                      origin, describe_connect_failure (transfer, code));
+                      origin, describe_connect_failure (easy, code));
 }
 
 GError *
-ferry_http_exchange_new_error (FerryHttpTransfer *transfer,
-                               CURLcode code)
+ferry_http_failure_explain (const FerryHttpExchange *exchange,
+                            const FerryHttpMember *member,
+                            gboolean is_connected,
+                            CURLcode code,
+                            const char *text)
 {
-  FerryHttpExchange *exchange = &transfer->exchange;
-  const char *origin = transfer->message.url.origin;
-  g_autofree char *detail = g_utf8_make_valid (*exchange->detail != '\0' ? exchange->detail : curl_easy_strerror (code), -1);
+  const char *origin = exchange->url->origin;
+  g_autofree char *detail = g_utf8_make_valid (*text != '\0' ? text : curl_easy_strerror (code), -1);
 
-  if (code == CURLE_COULDNT_CONNECT && exchange->seat.shortage != NULL)
-    return g_error_copy (exchange->seat.shortage);
+  if (code == CURLE_COULDNT_CONNECT && member->shortage != NULL)
+    return g_error_copy (member->shortage);
 
-  if (code == CURLE_OPERATION_TIMEDOUT && !exchange->is_connected)
-    return ferry_http_transfer_new_timeout_error (transfer, FERRY_HTTP_TIMEOUT_CONNECT);
+  if (code == CURLE_OPERATION_TIMEDOUT && !is_connected)
+    return ferry_http_error_new_timeout (origin, FERRY_HTTP_TIMEOUT_CONNECT, exchange->connect_timeout_ms, "");
 
-  if (is_tls_failure (transfer, code))
+  if (is_tls_failure (exchange, is_connected, code, text))
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "Cannot make a secure connection to %s: %s", origin, detail);
 
-  if (!exchange->is_connected && ferry_http_transfer_get_proxy (transfer) != NULL)
-    return new_proxy_error (transfer, code);
+  if (!is_connected && exchange->proxy != NULL)
+    return new_proxy_error (member->easy, origin, code);
 
   if (code == CURLE_COULDNT_RESOLVE_HOST)
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS,
@@ -83,9 +85,9 @@ ferry_http_exchange_new_error (FerryHttpTransfer *transfer,
   if (code == CURLE_URL_MALFORMAT)
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL, "The URL of %s is not valid", origin);
 
-  if (!exchange->is_connected || code == CURLE_COULDNT_CONNECT)
+  if (!is_connected || code == CURLE_COULDNT_CONNECT)
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT, "Cannot connect to %s: %s",
-                        origin, describe_connect_failure (transfer, code));
+                        origin, describe_connect_failure (member->easy, code));
 
   /* This is how libcurl reports a line of more than 100 KiB. Newer versions have CURLE_TOO_LARGE, which is 100. */
   if (code == CURLE_OUT_OF_MEMORY || (int) code == 100)

@@ -4,7 +4,6 @@
 
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "runtime/ferry-runtime-private.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -19,16 +18,14 @@
 /* Enough that stuck look-ups hold up no other. */
 #define MAX_RESOLVER_THREADS 512L
 
-#define MAX_SPARES 64
-
 /* A connection stays in the poller between transfers, which saves two system calls on each. It
  * leaves when it is closed, or has news while libcurl wants none. Other descriptors, such as the
  * resolver's, are closed without notice, so they leave as soon as libcurl has done with them. */
 typedef struct
 {
-  FerryRegistration watch;
+  FerryRegistration registration;
   FerryHttpMulti *multi;
-  GIOCondition watched;
+  GIOCondition condition;
   gboolean is_wanted;
   gboolean is_connection;
 } Socket;
@@ -36,18 +33,12 @@ typedef struct
 struct _FerryHttpMulti
 {
   CURLM *handle;
-  CURLSH *cookie_jar;  /* made on demand */
   GHashTable *sockets; /* descriptor to Socket */
-  FerryList stuck;     /* (element-type FerryHttpSeat) those whose descriptor could not be watched */
+  FerryList stuck;     /* (element-type FerryHttpMember) */
   FerryWorker *worker;
   FerryHttpDoneFunc done;
-  void (*wake) (gpointer data);
-  gpointer wake_data;
-
-  /* Making and freeing an easy handle is an eighth of the instructions of a small request. */
-  CURL *spares[MAX_SPARES];
-  guint n_spares;
-  guint64 spares_key;
+  FerryHttpNotifyFunc notify;
+  gpointer notify_data;
 
   gint64 deadline; /* libcurl's */
   gint64 timer_deadline;
@@ -55,34 +46,26 @@ struct _FerryHttpMulti
 };
 
 /* NULL for a handle of libcurl's own. */
-static FerryHttpSeat *
-get_seat (CURL *easy)
+static FerryHttpMember *
+get_member (CURL *easy)
 {
-  char *seat = NULL;
+  char *member = NULL;
 
-  curl_easy_getinfo (easy, CURLINFO_PRIVATE, &seat);
-  return (gpointer) seat;
-}
-
-static void
-report_stuck (FerryHttpMulti *self)
-{
-  FerryLink *link;
-
-  while ((link = ferry_list_first (&self->stuck)) != NULL)
-    self->done (FERRY_CONTAINER_OF (link, FerryHttpSeat, stuck_link)->owner, CURLE_COULDNT_CONNECT);
+  curl_easy_getinfo (easy, CURLINFO_PRIVATE, &member);
+  return (gpointer) member;
 }
 
 static void
 report_ended (FerryHttpMulti *self)
 {
+  FerryLink *link;
   CURLMsg *message;
   int n_left;
 
   while ((message = curl_multi_info_read (self->handle, &n_left)) != NULL)
-    self->done (get_seat (message->easy_handle)->owner, message->data.result);
-
-  report_stuck (self);
+    self->done (get_member (message->easy_handle), message->data.result);
+  while ((link = ferry_list_first (&self->stuck)) != NULL)
+    self->done (FERRY_CONTAINER_OF (link, FerryHttpMember, stuck_link), CURLE_COULDNT_CONNECT);
 }
 
 static void
@@ -105,20 +88,19 @@ act (FerryHttpMulti *self,
 {
   int n_running;
 
-  /* The engine then ends every transfer. */
+  /* The client sees that the process is exiting, and ends every transfer. */
   if (!ferry_http_curl_enter ())
     {
-      self->wake (self->wake_data);
+      self->notify (self->notify_data);
       return;
     }
 
   curl_multi_socket_action (self->handle, fd, events, &n_running);
   ferry_http_curl_leave ();
-  report_ended (self);
 }
 
 void
-ferry_http_multi_drive (FerryHttpMulti *self)
+ferry_http_multi_poll (FerryHttpMulti *self)
 {
   if (self->deadline != FERRY_NEVER && self->deadline <= g_get_monotonic_time ())
     {
@@ -126,7 +108,7 @@ ferry_http_multi_drive (FerryHttpMulti *self)
       act (self, CURL_SOCKET_TIMEOUT, 0);
     }
 
-  report_stuck (self);
+  report_ended (self);
   update_timer (self);
 }
 
@@ -136,7 +118,7 @@ on_timer (FerryWaiter *waiter)
   FerryHttpMulti *self = FERRY_CONTAINER_OF (waiter, FerryHttpMulti, timer.waiter);
 
   self->timer_deadline = FERRY_NEVER;
-  self->wake (self->wake_data);
+  self->notify (self->notify_data);
 }
 
 static int
@@ -151,23 +133,23 @@ on_deadline_changed (CURLM *handle,
 }
 
 static void
-on_ready (FerryRegistration *watch,
+on_ready (FerryRegistration *registration,
           GIOCondition ready)
 {
-  Socket *socket = FERRY_CONTAINER_OF (watch, Socket, watch);
+  Socket *socket = FERRY_CONTAINER_OF (registration, Socket, registration);
   FerryHttpMulti *self = socket->multi;
 
   if (!socket->is_wanted)
     {
-      ferry_poller_deregister (ferry_worker_get_poller (self->worker), watch);
+      ferry_poller_deregister (ferry_worker_get_poller (self->worker), registration);
       return;
     }
 
   /* After an error, reading first lets libcurl see a reply that came before it. */
-  act (self, watch->fd,
+  act (self, registration->fd,
        (ready & (G_IO_IN | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_IN : 0) |
            (ready & (G_IO_OUT | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_OUT : 0));
-  update_timer (self);
+  ferry_http_multi_poll (self);
 }
 
 static Socket *
@@ -176,7 +158,7 @@ add_socket (FerryHttpMulti *self,
 {
   Socket *socket = g_new0 (Socket, 1);
 
-  socket->watch = (FerryRegistration){ .fd = fd, .func = on_ready };
+  socket->registration = (FerryRegistration){ .fd = fd, .func = on_ready };
   socket->multi = self;
   g_hash_table_insert (self->sockets, GINT_TO_POINTER (fd), socket);
   return socket;
@@ -187,36 +169,36 @@ socket_free (gpointer data)
 {
   Socket *socket = data;
 
-  ferry_poller_deregister (ferry_worker_get_poller (socket->multi->worker), &socket->watch);
+  ferry_poller_deregister (ferry_worker_get_poller (socket->multi->worker), &socket->registration);
   g_free (socket);
 }
 
 /* Takes @shortage. */
 static void
-note_shortage (FerryHttpSeat *seat,
+note_shortage (FerryHttpMember *member,
                GError *shortage)
 {
-  g_clear_error (&seat->shortage);
-  seat->shortage = shortage;
+  g_clear_error (&member->shortage);
+  member->shortage = shortage;
 }
 
 static void
-watch_socket (Socket *socket,
-              GIOCondition condition,
-              CURL *easy)
+register_socket (Socket *socket,
+                 GIOCondition condition,
+                 CURL *easy)
 {
-  FerryHttpSeat *seat;
+  FerryHttpMember *member;
   GError *error = NULL;
 
-  if (ferry_poller_register (ferry_worker_get_poller (socket->multi->worker), &socket->watch, condition, &error))
+  if (ferry_poller_register (ferry_worker_get_poller (socket->multi->worker), &socket->registration, condition, &error))
     {
-      socket->watched = condition;
+      socket->condition = condition;
     }
-  else if ((seat = get_seat (easy)) != NULL && !ferry_link_is_linked (&seat->stuck_link))
+  else if ((member = get_member (easy)) != NULL && !ferry_link_is_linked (&member->stuck_link))
     {
       /* Telling libcurl would end every transfer. */
-      note_shortage (seat, g_steal_pointer (&error));
-      ferry_list_append (&socket->multi->stuck, &seat->stuck_link);
+      note_shortage (member, g_steal_pointer (&error));
+      ferry_list_append (&socket->multi->stuck, &member->stuck_link);
     }
 
   g_clear_error (&error);
@@ -249,8 +231,8 @@ on_interest_changed (CURL *easy,
     }
 
   socket->is_wanted = TRUE;
-  if (!socket->watch.added || socket->watched != condition)
-    watch_socket (socket, condition, easy);
+  if (!socket->registration.added || socket->condition != condition)
+    register_socket (socket, condition, easy);
 
   return 0;
 }
@@ -261,19 +243,19 @@ open_connection (void *data,
                  struct curl_sockaddr *address)
 {
   int fd = socket (address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-  FerryHttpSeat *seat = data;
+  FerryHttpMember *member = data;
   GError *error = NULL;
 
   if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
     {
       ferry_set_no_resources (&error, "open a connection", errno);
-      note_shortage (seat, error);
+      note_shortage (member, error);
     }
 
   if (fd < 0)
     return CURL_SOCKET_BAD;
 
-  add_socket (seat->multi, fd)->is_connection = TRUE;
+  add_socket (member->multi, fd)->is_connection = TRUE;
   return fd;
 }
 
@@ -290,7 +272,7 @@ close_connection (void *data,
 FerryHttpMulti *
 ferry_http_multi_new (FerryWorker *worker,
                       FerryHttpDoneFunc done,
-                      void (*wake) (gpointer data),
+                      FerryHttpNotifyFunc notify,
                       gpointer data)
 {
   CURLM *handle = ferry_http_cloexec_multi_init ();
@@ -305,8 +287,8 @@ ferry_http_multi_new (FerryWorker *worker,
   ferry_list_init (&self->stuck);
   self->worker = worker;
   self->done = done;
-  self->wake = wake;
-  self->wake_data = data;
+  self->notify = notify;
+  self->notify_data = data;
   self->deadline = self->timer_deadline = FERRY_NEVER;
   self->timer.waiter.func = on_timer;
 
@@ -319,33 +301,11 @@ ferry_http_multi_new (FerryWorker *worker,
   return self;
 }
 
-static void
-free_spares (FerryHttpMulti *self)
-{
-  while (self->n_spares > 0)
-    curl_easy_cleanup (self->spares[--self->n_spares]);
-}
-
 void
 ferry_http_multi_free (FerryHttpMulti *self)
 {
-  if (ferry_http_curl_enter ())
-    {
-      free_spares (self);
-
-      /* This still calls back. */
-      curl_multi_cleanup (self->handle);
-      g_clear_pointer (&self->cookie_jar, curl_share_cleanup);
-      ferry_http_curl_leave ();
-    }
-  else
-    {
-      while (self->n_spares > 0)
-        ferry_http_curl_abandon (self->spares[--self->n_spares]);
-      ferry_http_curl_abandon (self->handle);
-      ferry_http_curl_abandon (self->cookie_jar);
-    }
-
+  /* The clean-up still calls back. */
+  ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_multi_cleanup, self->handle);
   g_hash_table_unref (self->sockets);
   ferry_timer_stop (&self->timer);
   g_free (self);
@@ -358,64 +318,20 @@ ferry_http_multi_set_max_connections (FerryHttpMulti *self,
   curl_multi_setopt (self->handle, CURLMOPT_MAXCONNECTS, (long) MIN (count, G_MAXINT));
 }
 
-CURL *
-ferry_http_multi_take_handle (FerryHttpMulti *self,
-                              guint64 reuse_key)
-{
-  return self->n_spares > 0 && reuse_key == self->spares_key ? self->spares[--self->n_spares] : curl_easy_init ();
-}
-
-static void
-release_handle (FerryHttpMulti *self,
-                CURL *easy,
-                guint64 reuse_key)
-{
-  if (reuse_key > self->spares_key)
-    {
-      free_spares (self);
-      self->spares_key = reuse_key;
-    }
-
-  if (reuse_key == 0 || reuse_key != self->spares_key || self->n_spares == MAX_SPARES)
-    {
-      curl_easy_cleanup (easy);
-      return;
-    }
-
-  /* It would outlive the buffer. */
-  curl_easy_setopt (easy, CURLOPT_ERRORBUFFER, NULL);
-  self->spares[self->n_spares++] = easy;
-}
-
 gboolean
 ferry_http_multi_add (FerryHttpMulti *self,
-                      CURL *easy,
-                      FerryHttpSeat *seat,
-                      gpointer owner,
-                      gboolean keep_cookies)
+                      FerryHttpMember *member)
 {
+  CURL *easy = member->easy;
   gboolean added;
 
-  seat->multi = self;
-  seat->owner = owner;
-
-  if (keep_cookies)
-    {
-      if (self->cookie_jar == NULL)
-        {
-          self->cookie_jar = curl_share_init ();
-          curl_share_setopt (self->cookie_jar, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE);
-        }
-      curl_easy_setopt (easy, CURLOPT_SHARE, self->cookie_jar);
-      curl_easy_setopt (easy, CURLOPT_COOKIEFILE, "");
-    }
-
-  curl_easy_setopt (easy, CURLOPT_PRIVATE, seat);
+  member->multi = self;
+  curl_easy_setopt (easy, CURLOPT_PRIVATE, member);
   curl_easy_setopt (easy, CURLOPT_NOSIGNAL, 1L);
   /* Otherwise removing a handle waits for its name look-up. */
   curl_easy_setopt (easy, CURLOPT_QUICK_EXIT, 1L);
   curl_easy_setopt (easy, CURLOPT_OPENSOCKETFUNCTION, open_connection);
-  curl_easy_setopt (easy, CURLOPT_OPENSOCKETDATA, seat);
+  curl_easy_setopt (easy, CURLOPT_OPENSOCKETDATA, member);
   curl_easy_setopt (easy, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
   curl_easy_setopt (easy, CURLOPT_CLOSESOCKETDATA, self);
 
@@ -429,22 +345,15 @@ ferry_http_multi_add (FerryHttpMulti *self,
 
 void
 ferry_http_multi_remove (FerryHttpMulti *self,
-                         CURL *easy,
-                         FerryHttpSeat *seat,
-                         guint64 reuse_key)
+                         FerryHttpMember *member)
 {
   if (ferry_http_curl_enter ())
     {
-      curl_multi_remove_handle (self->handle, easy);
-      release_handle (self, easy, reuse_key);
+      curl_multi_remove_handle (self->handle, member->easy);
       ferry_http_curl_leave ();
     }
-  else
-    {
-      ferry_http_curl_abandon (easy);
-    }
 
-  if (ferry_link_is_linked (&seat->stuck_link))
-    ferry_link_remove (&seat->stuck_link);
-  g_clear_error (&seat->shortage);
+  if (ferry_link_is_linked (&member->stuck_link))
+    ferry_link_remove (&member->stuck_link);
+  g_clear_error (&member->shortage);
 }

@@ -13,6 +13,7 @@ typedef struct
   guint status;        /* 0 before the status line */
   const char *version; /* static */
   FerryHttpHeaders headers;
+  gint64 retry_after; /* in seconds, or 0; the transport sets it */
   gboolean complete;
   gsize size;
 } FerryHttpHead;

@@ -2,24 +2,18 @@
 
 #pragma once
 
-#include <curl/curl.h>
 #include <glib.h>
 
-/* An http or https URL, parsed once for both Ferry and libcurl. */
+/* An http or https URL that has been checked. */
 typedef struct
 {
-  CURLU *parts;
   char *text;
-  char *origin; /* scheme://host:port, which is all that a message may show */
+  char *escaped; /* as it is sent */
+  char *origin;  /* scheme://host:port, which is all that a message may show */
   gboolean is_secure;
   gboolean is_loopback;
   gboolean may_have_user;
 } FerryHttpUrl;
-
-gboolean ferry_http_url_init (FerryHttpUrl *self, const char *text, GError **error);
-
-/* Resolves the value of a Location header. */
-gboolean ferry_http_url_init_relative (FerryHttpUrl *self, const FerryHttpUrl *base, const char *location);
 
 /* Whether @target is another server on @self's host, other than the usual step from http to https. */
 gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);

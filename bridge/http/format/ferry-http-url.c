@@ -2,111 +2,6 @@
 
 #include "bridge/http/format/ferry-http-url-private.h"
 
-#include "bridge/http/ferry-http-error.h"
-
-#define BLANKS " \t\r\n"
-
-typedef char CurlString;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (CurlString, curl_free)
-
-static gboolean
-is_loopback (const char *host)
-{
-  return (g_str_has_prefix (host, "127.") && g_hostname_is_ip_address (host)) ||
-         g_str_equal (host, "[::1]") ||
-         g_str_equal (host, "localhost") ||
-         g_str_has_suffix (host, ".localhost");
-}
-
-/* libcurl decodes the escapes in a host's name, which then goes into messages. */
-static gboolean
-is_printable (const char *host)
-{
-  for (const char *at = host; *at != '\0'; at++)
-    if (g_ascii_iscntrl (*at))
-      return FALSE;
-
-  return g_utf8_validate (host, -1, NULL);
-}
-
-static const char *
-describe_fault (CURLUcode code,
-                const char *text)
-{
-  if (code == CURLUE_BAD_SCHEME || code == CURLUE_UNSUPPORTED_SCHEME)
-    return "it must start with http:// or https://";
-  if (*text == '\0')
-    return "it is empty";
-  if (strpbrk (text, BLANKS) != NULL)
-    return "it holds a space or a line break";
-
-  return curl_url_strerror (code);
-}
-
-gboolean
-ferry_http_url_init (FerryHttpUrl *self,
-                     const char *text,
-                     GError **error)
-{
-  g_autoptr (CurlString) host = NULL;
-  g_autoptr (CurlString) port = NULL;
-  CURLUcode code;
-
-  *self = (FerryHttpUrl){ .parts = curl_url () };
-  self->is_secure = g_ascii_strncasecmp (text, "https://", 8) == 0;
-
-  if (!self->is_secure && g_ascii_strncasecmp (text, "http://", 7) != 0)
-    code = CURLUE_BAD_SCHEME;
-  else if (strpbrk (text, BLANKS) != NULL)
-    code = CURLUE_MALFORMED_INPUT;
-  else if (g_str_is_ascii (text))
-    code = curl_url_set (self->parts, CURLUPART_URL, text, 0);
-  else
-    code = curl_url_set (self->parts, CURLUPART_URL, text, CURLU_URLENCODE);
-
-  if (code == CURLUE_OK)
-    code = curl_url_get (self->parts, CURLUPART_HOST, &host, 0);
-  if (code == CURLUE_OK)
-    code = curl_url_get (self->parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
-  if (code == CURLUE_OK && host != NULL && !is_printable (host))
-    code = CURLUE_MALFORMED_INPUT;
-
-  if (code != CURLUE_OK || host == NULL)
-    {
-      g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL,
-                   "The URL is not valid: %s", describe_fault (code, text));
-      ferry_http_url_clear (self);
-      return FALSE;
-    }
-
-  for (char *at = host; *at != '\0'; at++)
-    *at = g_ascii_tolower (*at);
-
-  self->text = g_strdup (text);
-  self->origin = g_strconcat (self->is_secure ? "https://" : "http://", host, ":", port, NULL);
-  self->may_have_user = memchr (text, '@', strcspn (text, "?#")) != NULL;
-  self->is_loopback = is_loopback (host);
-  return TRUE;
-}
-
-gboolean
-ferry_http_url_init_relative (FerryHttpUrl *self,
-                              const FerryHttpUrl *base,
-                              const char *location)
-{
-  /* Servers do send spaces and UTF-8, and browsers escape them. */
-  g_autofree char *escaped = g_uri_escape_string (location, G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%", FALSE);
-  g_autoptr (CurlString) text = NULL;
-  CURLU *parts = curl_url_dup (base->parts);
-
-  if (curl_url_set (parts, CURLUPART_URL, escaped, 0) == CURLUE_OK)
-    curl_url_get (parts, CURLUPART_URL, &text, 0);
-  curl_url_cleanup (parts);
-
-  *self = (FerryHttpUrl){ NULL };
-  return text != NULL && ferry_http_url_init (self, text, NULL);
-}
-
 gboolean
 ferry_http_url_is_neighbour (const FerryHttpUrl *self,
                              const FerryHttpUrl *target)
@@ -121,7 +16,7 @@ ferry_http_url_is_neighbour (const FerryHttpUrl *self,
 void
 ferry_http_url_clear (FerryHttpUrl *self)
 {
-  g_clear_pointer (&self->parts, curl_url_cleanup);
+  g_clear_pointer (&self->escaped, g_free);
   g_clear_pointer (&self->text, g_free);
   g_clear_pointer (&self->origin, g_free);
 }

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-client-private.h"
+#include "bridge/http/client/ferry-http-client-private.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "bridge/ferry-block.h"
-#include "bridge/http/ferry-http-response-private.h"
+#include "bridge/gio/ferry-gio.h"
+#include "bridge/http/client/ferry-http-response-private.h"
 #include "runtime/task/ferry-task.h"
 #include "runtime/wait/ferry-current.h"
 
@@ -161,4 +162,63 @@ ferry_http_download (FerryHandle *handle,
   self->target = g_object_ref (target);
   self->opening = ferry_http_client_start (client, handle, ferry_http_request_get_spec (request), FERRY_HTTP_MODE_DOWNLOAD);
   return ferry_spawn (handle, download_in_task, self, download_free, g_object_unref);
+}
+
+/**
+ * ferry_http_client_download_async:
+ * @self: a client
+ * @request: (transfer none): the request, which is copied
+ * @target: (transfer none): the file to make or replace
+ * @cancellable: (nullable): cancels the transfer
+ * @callback: (scope async): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Does [func@Ferry.http_download] in the client's scope, from any thread.
+ *
+ * Since: 0.1
+ */
+void
+ferry_http_client_download_async (FerryHttpClient *self,
+                                  FerryHttpRequest *request,
+                                  GFile *target,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
+  g_autoptr (GTask) task = NULL;
+
+  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
+  g_return_if_fail (G_IS_FILE (target));
+
+  task = g_task_new (self, cancellable, callback, user_data);
+
+  /* Once the target has been replaced, a cancellation is too late. */
+  g_task_set_check_cancellable (task, FALSE);
+  if (!g_task_return_error_if_cancelled (task))
+    ferry_future_return_to_gtask (ferry_http_download (ferry_http_client_get_handle (self), self, request, target), task);
+}
+
+/**
+ * ferry_http_client_download_finish:
+ * @self: a client
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Completes [method@Ferry.HttpClient.download_async].
+ *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled before the target was replaced, it fails with `G_IO_ERROR_CANCELLED`.
+ *
+ * Returns: (transfer full): the response
+ * Since: 0.1
+ */
+FerryHttpResponse *
+ferry_http_client_download_finish (FerryHttpClient *self,
+                                   GAsyncResult *result,
+                                   GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-request-private.h"
+#include "bridge/http/client/ferry-http-request-private.h"
 
 #include "bridge/http/ferry-http-error.h"
 #include "bridge/http/format/ferry-http-url-private.h"

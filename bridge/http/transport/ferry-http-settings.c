@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/engine/ferry-http-settings-private.h"
+#include "bridge/http/transport/ferry-http-settings-private.h"
 
 FerryHttpSettings *
 ferry_http_settings_new (void)
@@ -52,6 +52,5 @@ ferry_http_settings_unref (FerryHttpSettings *self)
   g_free (self->unix_socket);
   g_free (self->proxy);
   g_clear_object (&self->resolver);
-  g_clear_pointer (&self->known_routes, g_hash_table_unref);
   g_free (self);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/engine/ferry-http-proxy-private.h"
+#include "bridge/http/client/ferry-http-proxy-private.h"
 
 #include "bridge/http/ferry-http-error.h"
 #include "runtime/wait/ferry-current.h"
@@ -11,9 +11,18 @@
 #define ROUTE_LIFETIME (5 * G_TIME_SPAN_SECOND)
 #define MAX_KNOWN_ROUTES 256
 
+struct _FerryHttpRouter
+{
+  char *http;
+  char *https;
+  GProxyResolver *exceptions; /* (nullable) answers "direct://" for the hosts of no_proxy */
+  GHashTable *known_routes;   /* origin to KnownRoute */
+};
+
 typedef struct
 {
   char **route;
+  guint64 generation; /* of the settings whose resolver gave it */
   gint64 expires;
 } KnownRoute;
 
@@ -45,19 +54,31 @@ dup_proxy_variable (const char *name,
   return g_strdup (value != NULL ? value : get_variable ("all_proxy", "ALL_PROXY"));
 }
 
-void
-ferry_http_proxy_variables_init (FerryHttpProxyVariables *self)
+static void
+known_route_free (gpointer data)
 {
+  KnownRoute *known = data;
+
+  g_strfreev (known->route);
+  g_free (known);
+}
+
+FerryHttpRouter *
+ferry_http_router_new (void)
+{
+  FerryHttpRouter *self = g_new0 (FerryHttpRouter, 1);
   const char *no_proxy = get_variable ("no_proxy", "NO_PROXY");
   g_autoptr (GStrvBuilder) builder = NULL;
   g_auto (GStrv) words = NULL;
   g_auto (GStrv) hosts = NULL;
 
+  self->known_routes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, known_route_free);
+
   /* In a CGI program, HTTP_PROXY comes from a header that the remote client chose. */
   self->http = dup_proxy_variable ("http_proxy", g_getenv ("REQUEST_METHOD") == NULL ? "HTTP_PROXY" : NULL);
   self->https = dup_proxy_variable ("https_proxy", "HTTPS_PROXY");
   if (no_proxy == NULL || (self->http == NULL && self->https == NULL))
-    return;
+    return self;
 
   builder = g_strv_builder_new ();
   words = g_strsplit_set (no_proxy, ", \t", -1);
@@ -68,24 +89,27 @@ ferry_http_proxy_variables_init (FerryHttpProxyVariables *self)
 
   self->exceptions = g_simple_proxy_resolver_new (g_strv_contains ((const char *const *) hosts, "*") ? NULL : "http://proxy",
                                                   hosts);
+  return self;
 }
 
 void
-ferry_http_proxy_variables_clear (FerryHttpProxyVariables *self)
+ferry_http_router_free (FerryHttpRouter *self)
 {
-  g_clear_pointer (&self->http, g_free);
-  g_clear_pointer (&self->https, g_free);
+  g_free (self->http);
+  g_free (self->https);
   g_clear_object (&self->exceptions);
+  g_hash_table_unref (self->known_routes);
+  g_free (self);
 }
 
 static gboolean
-is_exception (const FerryHttpProxyVariables *variables,
+is_exception (FerryHttpRouter *self,
               const FerryHttpUrl *url)
 {
   g_auto (GStrv) answer = NULL;
 
-  if (variables->exceptions != NULL)
-    answer = g_proxy_resolver_lookup (variables->exceptions, url->origin, NULL, NULL);
+  if (self->exceptions != NULL)
+    answer = g_proxy_resolver_lookup (self->exceptions, url->origin, NULL, NULL);
 
   return answer != NULL && g_str_equal (answer[0], DIRECT);
 }
@@ -99,13 +123,13 @@ route_through (const char *proxy)
 }
 
 gboolean
-ferry_http_route_find (FerryHttpSettings *settings,
-                       const FerryHttpProxyVariables *variables,
-                       const FerryHttpUrl *url,
-                       char ***route)
+ferry_http_router_find (FerryHttpRouter *self,
+                        const FerryHttpSettings *settings,
+                        const FerryHttpUrl *url,
+                        char ***route)
 {
-  const char *variable = url->is_secure ? variables->https : variables->http;
-  KnownRoute *known = NULL;
+  const char *variable = url->is_secure ? self->https : self->http;
+  KnownRoute *known;
 
   *route = NULL;
 
@@ -120,46 +144,35 @@ ferry_http_route_find (FerryHttpSettings *settings,
 
   if (settings->resolver == NULL && (url->is_loopback || variable != NULL))
     {
-      if (!url->is_loopback && !is_exception (variables, url))
+      if (!url->is_loopback && !is_exception (self, url))
         *route = route_through (variable);
       return TRUE;
     }
 
-  if (settings->known_routes != NULL)
-    known = g_hash_table_lookup (settings->known_routes, url->origin);
-  if (known == NULL || known->expires < g_get_monotonic_time ())
+  known = g_hash_table_lookup (self->known_routes, url->origin);
+  if (known == NULL || known->generation != settings->generation || known->expires < g_get_monotonic_time ())
     return FALSE;
 
   *route = g_strdupv (known->route);
   return TRUE;
 }
 
-static void
-known_route_free (gpointer data)
-{
-  KnownRoute *known = data;
-
-  g_strfreev (known->route);
-  g_free (known);
-}
-
 void
-ferry_http_route_remember (FerryHttpSettings *settings,
-                           const FerryHttpUrl *url,
-                           char **route)
+ferry_http_router_remember (FerryHttpRouter *self,
+                            const FerryHttpSettings *settings,
+                            const FerryHttpUrl *url,
+                            char **route)
 {
-  KnownRoute known = { g_strdupv (route), g_get_monotonic_time () + ROUTE_LIFETIME };
+  KnownRoute known = { g_strdupv (route), settings->generation, g_get_monotonic_time () + ROUTE_LIFETIME };
 
-  if (settings->known_routes == NULL)
-    settings->known_routes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, known_route_free);
-  else if (g_hash_table_size (settings->known_routes) >= MAX_KNOWN_ROUTES)
-    g_hash_table_remove_all (settings->known_routes);
+  if (g_hash_table_size (self->known_routes) >= MAX_KNOWN_ROUTES)
+    g_hash_table_remove_all (self->known_routes);
 
-  g_hash_table_insert (settings->known_routes, g_strdup (url->origin), g_memdup2 (&known, sizeof known));
+  g_hash_table_insert (self->known_routes, g_strdup (url->origin), g_memdup2 (&known, sizeof known));
 }
 
 gpointer
-ferry_http_route_query_new (FerryHttpSettings *settings,
+ferry_http_route_query_new (const FerryHttpSettings *settings,
                             const FerryHttpUrl *url)
 {
   Query *self = g_new0 (Query, 1);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-client-private.h"
+#include "bridge/http/client/ferry-http-client-private.h"
 
 #include "runtime/sync/ferry-channel.h"
 #include "runtime/task/ferry-task.h"

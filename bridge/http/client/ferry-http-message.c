@@ -1,22 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/format/ferry-http-message-private.h"
+#include "bridge/http/client/ferry-http-message-private.h"
 
+#include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/ferry-http-error.h"
 
 #define MAX_REDIRECTS 10
 #define USER_AGENT "Ferry/" FERRY_HTTP_PRODUCT_VERSION
 
-/* They hold no secret, and the answer would be another without them. */
+/* These headers follow a redirect anywhere: they hold no secret, and they choose the answer. */
 static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Accept-Language", "Range", "User-Agent", NULL };
 static const char *const body_headers[] = { "Content-Encoding", "Content-Language", "Content-Type", NULL };
 static const char *const framing_headers[] = { "Content-Length", "Transfer-Encoding", NULL };
-
-/* What most requests send, so that they need not build a list. */
-static struct curl_slist plain_list[] = {
-  { (char *) "User-Agent: " USER_AGENT, &plain_list[1] },
-  { (char *) "Accept-Encoding: gzip", NULL },
-};
 
 static gboolean
 refuse (GError **error,
@@ -34,7 +29,7 @@ init_body (FerryHttpMessage *self,
   g_autofree char *content_type = NULL;
   FerryHttpPiece *first;
 
-  if (ferry_http_message_has_method (self, "HEAD"))
+  if (g_str_equal (self->method, "HEAD"))
     return refuse (error, "A HEAD request cannot have a body");
 
   self->pieces = ferry_http_body_encode (body, &content_type, error);
@@ -55,16 +50,19 @@ init_body (FerryHttpMessage *self,
 gboolean
 ferry_http_message_init (FerryHttpMessage *self,
                          const FerryHttpSpec *spec,
+                         FerryHttpSettings *settings,
                          GError **error)
 {
-  if (!g_str_equal (spec->method, "GET"))
-    {
-      if (!ferry_http_is_token (spec->method, strlen (spec->method)))
-        return refuse (error, "The method must be one word, with no line break");
-      self->method = g_strdup (spec->method);
-    }
-
+  self->method = g_strdup (spec->method);
   self->headers = ferry_http_headers_copy (&spec->headers);
+  self->settings = settings;
+  self->options = spec->options;
+  for (int i = 0; i < FERRY_HTTP_N_TIMEOUTS; i++)
+    if (self->options.timeouts[i] == FERRY_HTTP_TIMEOUT_UNSET)
+      self->options.timeouts[i] = settings->timeouts[i];
+
+  if (!ferry_http_is_token (spec->method, strlen (spec->method)))
+    return refuse (error, "The method must be one word, with no line break");
 
   return ferry_http_url_init (&self->url, spec->url, error) &&
          (spec->body.parts == NULL || init_body (self, &spec->body, error));
@@ -84,36 +82,37 @@ ferry_http_message_clear (FerryHttpMessage *self)
   g_clear_pointer (&self->method, g_free);
   ferry_http_url_clear (&self->url);
   ferry_http_headers_clear (&self->headers);
+  g_clear_pointer (&self->settings, ferry_http_settings_unref);
   clear_body (self);
 }
 
 gboolean
-ferry_http_message_has_method (const FerryHttpMessage *self,
-                               const char *method)
+ferry_http_message_is_repeatable (const FerryHttpMessage *self)
 {
-  return g_str_equal (self->method != NULL ? self->method : "GET", method);
+  static const char *const safe_methods[] = { "GET", "HEAD", "OPTIONS", "TRACE", NULL };
+
+  return self->options.repeatable || g_strv_contains (safe_methods, self->method);
 }
 
 gboolean
-ferry_http_message_is_safe (const FerryHttpMessage *self)
+ferry_http_message_is_redirected (const FerryHttpMessage *self,
+                                  const FerryHttpHead *head)
 {
-  static const char *const safe_methods[] = { "HEAD", "OPTIONS", "TRACE", NULL };
-
-  return self->method == NULL || g_strv_contains (safe_methods, self->method);
+  return ((head->status >= 301 && head->status <= 303) || head->status == 307 || head->status == 308) &&
+         self->options.follow_redirects && ferry_http_headers_get (&head->headers, "Location") != NULL;
 }
 
 gboolean
 ferry_http_message_follow (FerryHttpMessage *self,
-                           guint status,
-                           const char *location,
+                           const FerryHttpHead *head,
                            GError **error)
 {
-  gboolean becomes_get = status == 303 ? !ferry_http_message_has_method (self, "HEAD")
-                                       : status < 303 && ferry_http_message_has_method (self, "POST");
+  gboolean becomes_get = head->status == 303 ? !g_str_equal (self->method, "HEAD")
+                                             : head->status < 303 && g_str_equal (self->method, "POST");
   const char *objection = NULL;
   FerryHttpUrl target;
 
-  if (!ferry_http_url_init_relative (&target, &self->url, location))
+  if (!ferry_http_url_init_relative (&target, &self->url, ferry_http_headers_get (&head->headers, "Location")))
     objection = "it does not lead to a valid http or https URL";
   else if (self->url.is_secure && !target.is_secure)
     objection = "it leads from https to http";
@@ -132,7 +131,8 @@ ferry_http_message_follow (FerryHttpMessage *self,
 
   if (becomes_get)
     {
-      g_clear_pointer (&self->method, g_free);
+      g_free (self->method);
+      self->method = g_strdup ("GET");
       clear_body (self);
       self->lost_body = TRUE;
     }
@@ -165,28 +165,12 @@ may_send (const FerryHttpMessage *self,
   return self->left_origin ? is_among (name, public_headers) : !is_among (name, framing_headers);
 }
 
-/* Takes @line. Returns the new end of the list. */
-static struct curl_slist **
-append_line (struct curl_slist **end,
-             char *line)
-{
-  *end = g_new0 (struct curl_slist, 1);
-  (*end)->data = line;
-  return &(*end)->next;
-}
-
-struct curl_slist *
-ferry_http_message_list_headers (const FerryHttpMessage *self,
-                                 const FerryHttpHeaders *defaults)
+FerryHttpHeaders
+ferry_http_message_list_headers (const FerryHttpMessage *self)
 {
   FerryHttpHeaders all = { NULL };
-  struct curl_slist *list = NULL;
-  struct curl_slist **end = &list;
 
-  if (self->method == NULL && self->pieces == NULL && self->headers.text == NULL && defaults->text == NULL)
-    return plain_list;
-
-  for (FerryHttpField field = { 0 }; ferry_http_headers_next (defaults, &field);)
+  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->settings->headers, &field);)
     if (may_send (self, field.name) && ferry_http_headers_get (&self->headers, field.name) == NULL)
       ferry_http_headers_add (&all, field.name, field.value);
   for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->headers, &field);)
@@ -199,28 +183,5 @@ ferry_http_message_list_headers (const FerryHttpMessage *self,
   if (ferry_http_headers_get (&all, "Accept-Encoding") == NULL && ferry_http_headers_get (&all, "Range") == NULL)
     ferry_http_headers_add (&all, "Accept-Encoding", "gzip");
 
-  /* To libcurl, "Name;" is an empty header, and "Name:" keeps it from adding one of its own. */
-  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&all, &field);)
-    end = append_line (end, field.value[strspn (field.value, " \t")] == '\0'
-                                ? g_strconcat (field.name, ";", NULL)
-                                : g_strconcat (field.name, ": ", field.value, NULL));
-  if (ferry_http_headers_get (&all, "Content-Type") == NULL)
-    end = append_line (end, g_strdup ("Content-Type:"));
-  if (ferry_http_headers_get (&all, "Expect") == NULL)
-    append_line (end, g_strdup ("Expect:"));
-
-  ferry_http_headers_clear (&all);
-  return list;
-}
-
-void
-ferry_http_header_list_free (struct curl_slist *list)
-{
-  while (list != NULL && list != plain_list)
-    {
-      g_autofree struct curl_slist *line = list;
-
-      list = line->next;
-      g_free (line->data);
-    }
+  return all;
 }

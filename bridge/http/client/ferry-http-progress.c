@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-progress-private.h"
+#include "bridge/http/client/ferry-http-progress-private.h"
 
 #include "bridge/ferry-deliver.h"
 #include "runtime/future/ferry-future.h"
 #include "runtime/ferry-runtime-private.h"
 #include "runtime/sync/ferry-channel.h"
+
+#define REPORT_INTERVAL (30 * G_TIME_SPAN_MILLISECOND)
 
 struct _FerryHttpObserver
 {
@@ -58,26 +60,52 @@ tell_observer (gpointer item,
   self->func (progress->sent, progress->send_total, progress->received, progress->receive_total, self->data);
 }
 
-FerrySender *
-ferry_http_observer_attach (FerryHttpObserver *self,
-                            FerryHandle *handle)
+void
+ferry_http_reporter_init (FerryHttpReporter *self,
+                          FerryHttpObserver *observer,
+                          FerryHandle *handle)
 {
   FerryReceiver *receiver;
-  FerrySender *sender;
 
-  ferry_channel_new_watch (g_new0 (FerryHttpProgress, 1), progress_copy, g_free, &sender, &receiver);
-  ferry_refs_acquire (&self->refs);
-  ferry_future_unref (ferry_deliver_each (handle, receiver, tell_observer, self,
+  ferry_channel_new_watch (g_new0 (FerryHttpProgress, 1), progress_copy, g_free, &self->sender, &receiver);
+  ferry_refs_acquire (&observer->refs);
+  ferry_future_unref (ferry_deliver_each (handle, receiver, tell_observer, observer,
                                           (GDestroyNotify) ferry_http_observer_unref));
-  return sender;
 }
 
 void
-ferry_http_progress_report (FerrySender *sender,
+ferry_http_reporter_clear (FerryHttpReporter *self)
+{
+  ferry_http_reporter_poll (self, FERRY_NEVER);
+  g_clear_pointer (&self->sender, ferry_sender_unref);
+}
+
+gboolean
+ferry_http_reporter_update (FerryHttpReporter *self,
                             const FerryHttpProgress *progress)
 {
-  gpointer copy = progress_copy ((gpointer) progress);
+  gboolean is_first = self->sender != NULL && self->unreported == NULL;
 
-  if (!ferry_sender_try_send (sender, copy, NULL))
-    g_free (copy);
+  if (is_first)
+    self->unreported = g_new (FerryHttpProgress, 1);
+  if (self->unreported != NULL)
+    *self->unreported = *progress;
+
+  return is_first;
+}
+
+gint64
+ferry_http_reporter_poll (FerryHttpReporter *self,
+                          gint64 now)
+{
+  if (self->unreported == NULL)
+    return FERRY_NEVER;
+  if (now < self->reported_at + REPORT_INTERVAL)
+    return self->reported_at + REPORT_INTERVAL;
+
+  if (!ferry_sender_try_send (self->sender, self->unreported, NULL))
+    g_free (self->unreported);
+  self->unreported = NULL;
+  self->reported_at = now;
+  return FERRY_NEVER;
 }

@@ -3,13 +3,8 @@
 #pragma once
 
 #include "bridge/http/body/ferry-http-body-private.h"
-#include "bridge/http/ferry-http-progress-private.h"
-#include "bridge/http/format/ferry-http-headers-private.h"
-
-#define FERRY_HTTP_N_TIMEOUTS (FERRY_HTTP_TIMEOUT_TOTAL + 1)
-
-/* Timeouts that were set are stored as 0 or more. */
-#define FERRY_HTTP_TIMEOUT_UNSET (-1)
+#include "bridge/http/client/ferry-http-progress-private.h"
+#include "bridge/http/transport/ferry-http-settings-private.h"
 
 typedef struct
 {

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-client-private.h"
-
-#include "bridge/gio/ferry-gio.h"
-#include "runtime/ferry-runtime-private.h"
+#include "bridge/http/client/ferry-http-client-private.h"
 
 /**
  * FerryHttpClient:
@@ -20,10 +17,17 @@ struct _FerryHttpClient
   GObject parent_instance;
 
   FerryHandle *handle;
-  FerryHttpEngine *engine;
+  FerryHttpDispatcher *dispatcher;
 };
 
 G_DEFINE_FINAL_TYPE (FerryHttpClient, ferry_http_client, G_TYPE_OBJECT)
+
+G_DEFINE_ENUM_TYPE (FerryHttpCounter,
+                    ferry_http_counter,
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_QUEUED, "queued"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_IN_FLIGHT, "in-flight"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_COMPLETED, "completed"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_FAILED, "failed"))
 
 enum
 {
@@ -39,7 +43,7 @@ ferry_http_client_set_property (GObject *object,
   FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
 
   self->handle = ferry_handle_ref (ferry_handle_resolve (g_value_get_boxed (value)));
-  self->engine = ferry_http_engine_new (self->handle);
+  self->dispatcher = ferry_http_dispatcher_new (self->handle);
 }
 
 static void
@@ -56,7 +60,7 @@ ferry_http_client_finalize (GObject *object)
 {
   FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
 
-  ferry_http_engine_release (self->engine);
+  ferry_http_dispatcher_release (self->dispatcher);
   ferry_handle_unref (self->handle);
 
   G_OBJECT_CLASS (ferry_http_client_parent_class)->finalize (object);
@@ -94,14 +98,13 @@ ferry_http_client_start (FerryHttpClient *self,
                          const FerryHttpSpec *spec,
                          FerryHttpMode mode)
 {
-  return ferry_http_transfer_start (handle, self != NULL ? self->engine : NULL, spec, mode);
+  return ferry_http_transfer_start (handle, self != NULL ? self->dispatcher : NULL, spec, mode);
 }
 
-guint64
-ferry_http_client_get_counter (FerryHttpClient *self,
-                               FerryHttpCounter counter)
+FerryHandle *
+ferry_http_client_get_handle (FerryHttpClient *self)
 {
-  return atomic_load (&self->engine->counters[counter]);
+  return self->handle;
 }
 
 static void
@@ -157,9 +160,9 @@ ferry_http_client_set_header (FerryHttpClient *self,
   if (!ferry_http_check_field (name, value, error))
     return FALSE;
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   ferry_http_headers_set (&settings->headers, name, value);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
   return TRUE;
 }
 
@@ -184,7 +187,7 @@ ferry_http_client_set_limits (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (total > 0 && per_host > 0);
 
-  ferry_http_engine_set_limits (self->engine, total, per_host);
+  ferry_http_dispatcher_set_limits (self->dispatcher, total, per_host);
 }
 
 /**
@@ -210,9 +213,9 @@ ferry_http_client_set_timeout (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (which < FERRY_HTTP_N_TIMEOUTS);
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   settings->timeouts[which] = MAX (ms, 0);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -235,9 +238,9 @@ ferry_http_client_set_keep_cookies (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   settings->keep_cookies = keep;
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -261,9 +264,9 @@ ferry_http_client_set_allow_http2 (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   settings->allow_http2 = allow;
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -287,9 +290,9 @@ ferry_http_client_set_ca_file (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   replace_string (&settings->ca_file, path);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -317,11 +320,11 @@ ferry_http_client_set_certificate (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   replace_string (&settings->certificate_path, certificate_path);
   replace_string (&settings->key_path, key_path);
   replace_string (&settings->key_password, key_password);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -344,9 +347,9 @@ ferry_http_client_set_unix_socket (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   replace_string (&settings->unix_socket, path);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -370,9 +373,9 @@ ferry_http_client_set_proxy (FerryHttpClient *self,
 
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   replace_string (&settings->proxy, url);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
@@ -399,172 +402,29 @@ ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
   g_return_if_fail (resolver == NULL || G_IS_PROXY_RESOLVER (resolver));
 
-  settings = ferry_http_engine_edit_settings (self->engine);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   g_set_object (&settings->resolver, resolver);
-  ferry_http_engine_commit_settings (self->engine, settings);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 
 /**
- * ferry_http_client_send_async:
- * @self: a client
- * @request: (transfer none): the request, which is copied
- * @cancellable: (nullable): cancels the transfer
- * @callback: (scope async): called in the caller's thread-default context
- * @user_data: data for @callback
+ * ferry_http_get_counter:
+ * @handle: (nullable): any handle of the runtime whose shared client is meant
+ * @client: (nullable): a client, or `NULL` for the shared one
+ * @counter: what to count
  *
- * Does [func@Ferry.http_send] in the client's scope, from any thread.
+ * Counts a client's transfers, from any thread. The shared client's counts end with its runtime.
  *
+ * Returns: the count at this moment
  * Since: 0.1
  */
-void
-ferry_http_client_send_async (FerryHttpClient *self,
-                              FerryHttpRequest *request,
-                              GCancellable *cancellable,
-                              GAsyncReadyCallback callback,
-                              gpointer user_data)
+guint64
+ferry_http_get_counter (FerryHandle *handle,
+                        FerryHttpClient *client,
+                        FerryHttpCounter counter)
 {
-  g_autoptr (GTask) task = NULL;
+  g_return_val_if_fail (client == NULL || FERRY_IS_HTTP_CLIENT (client), 0);
+  g_return_val_if_fail (counter < FERRY_HTTP_N_COUNTERS, 0);
 
-  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
-  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
-
-  task = g_task_new (self, cancellable, callback, user_data);
-  if (!g_task_return_error_if_cancelled (task))
-    ferry_future_return_to_gtask (ferry_http_send (self->handle, self, request), task);
-}
-
-/**
- * ferry_http_client_send_finish:
- * @self: a client
- * @result: what the callback was given
- * @error: return location for an error
- *
- * Completes [method@Ferry.HttpClient.send_async].
- *
- * Call it from the callback, on the thread where that runs. If the call was
- * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
- *
- * Returns: (transfer full): the response
- * Since: 0.1
- */
-FerryHttpResponse *
-ferry_http_client_send_finish (FerryHttpClient *self,
-                               GAsyncResult *result,
-                               GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
-}
-
-/**
- * ferry_http_client_open_async:
- * @self: a client
- * @request: (transfer none): the request, which is copied
- * @cancellable: (nullable): cancels the transfer until @callback is called
- * @callback: (scope async): called in the caller's thread-default context
- * @user_data: data for @callback
- *
- * Does [func@Ferry.http_open] in the client's scope, from any thread.
- *
- * Since: 0.1
- */
-void
-ferry_http_client_open_async (FerryHttpClient *self,
-                              FerryHttpRequest *request,
-                              GCancellable *cancellable,
-                              GAsyncReadyCallback callback,
-                              gpointer user_data)
-{
-  g_autoptr (GTask) task = NULL;
-
-  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
-  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
-
-  task = g_task_new (self, cancellable, callback, user_data);
-  if (!g_task_return_error_if_cancelled (task))
-    ferry_future_return_to_gtask (ferry_http_open (self->handle, self, request), task);
-}
-
-/**
- * ferry_http_client_open_finish:
- * @self: a client
- * @result: what the callback was given
- * @error: return location for an error
- *
- * Completes [method@Ferry.HttpClient.open_async].
- *
- * Call it from the callback, on the thread where that runs. If the call was
- * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
- *
- * Returns: (transfer full): the response
- * Since: 0.1
- */
-FerryHttpResponse *
-ferry_http_client_open_finish (FerryHttpClient *self,
-                               GAsyncResult *result,
-                               GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
-}
-
-/**
- * ferry_http_client_download_async:
- * @self: a client
- * @request: (transfer none): the request, which is copied
- * @target: (transfer none): the file to make or replace
- * @cancellable: (nullable): cancels the transfer
- * @callback: (scope async): called in the caller's thread-default context
- * @user_data: data for @callback
- *
- * Does [func@Ferry.http_download] in the client's scope, from any thread.
- *
- * Since: 0.1
- */
-void
-ferry_http_client_download_async (FerryHttpClient *self,
-                                  FerryHttpRequest *request,
-                                  GFile *target,
-                                  GCancellable *cancellable,
-                                  GAsyncReadyCallback callback,
-                                  gpointer user_data)
-{
-  g_autoptr (GTask) task = NULL;
-
-  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
-  g_return_if_fail (FERRY_IS_HTTP_REQUEST (request));
-  g_return_if_fail (G_IS_FILE (target));
-
-  task = g_task_new (self, cancellable, callback, user_data);
-
-  /* Once the target has been replaced, a cancellation is too late. */
-  g_task_set_check_cancellable (task, FALSE);
-  if (!g_task_return_error_if_cancelled (task))
-    ferry_future_return_to_gtask (ferry_http_download (self->handle, self, request, target), task);
-}
-
-/**
- * ferry_http_client_download_finish:
- * @self: a client
- * @result: what the callback was given
- * @error: return location for an error
- *
- * Completes [method@Ferry.HttpClient.download_async].
- *
- * Call it from the callback, on the thread where that runs. If the call was
- * cancelled before the target was replaced, it fails with `G_IO_ERROR_CANCELLED`.
- *
- * Returns: (transfer full): the response
- * Since: 0.1
- */
-FerryHttpResponse *
-ferry_http_client_download_finish (FerryHttpClient *self,
-                                   GAsyncResult *result,
-                                   GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
+  return ferry_http_dispatcher_get_counter (client != NULL ? client->dispatcher : NULL, handle, counter);
 }

@@ -2,8 +2,14 @@
 
 #pragma once
 
-#include "bridge/http/ferry-http-request-private.h"
+#include "bridge/http/ferry-http-request.h"
+#include "bridge/http/format/ferry-http-headers-private.h"
 #include "runtime/ferry-runtime-private.h"
+
+#define FERRY_HTTP_N_TIMEOUTS (FERRY_HTTP_TIMEOUT_TOTAL + 1)
+
+/* Timeouts that were set are stored as 0 or more. */
+#define FERRY_HTTP_TIMEOUT_UNSET (-1)
 
 /* A client's settings. They are replaced rather than changed, so a transfer keeps those it began with. */
 typedef struct
@@ -21,7 +27,6 @@ typedef struct
   char *unix_socket;
   char *proxy;
   GProxyResolver *resolver;
-  GHashTable *known_routes; /* (nullable) recent answers of the resolver; the I/O worker's alone */
 } FerryHttpSettings;
 
 FerryHttpSettings *ferry_http_settings_new (void);

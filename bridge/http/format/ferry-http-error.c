@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-error-private.h"
+#include "bridge/http/format/ferry-http-error-private.h"
 
 typedef struct
 {
@@ -54,17 +54,32 @@ G_DEFINE_ENUM_TYPE (FerryHttpError, ferry_http_error,
 
 GError *
 ferry_http_error_new_status (FerryHttpResponse *response,
+                             guint status,
                              const char *origin)
 {
-  GError *error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS,
-                               "%s answered with HTTP status %u",
-                               origin, ferry_http_response_get_status (response));
+  GError *error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS, "%s answered with HTTP status %u", origin, status);
   FerryHttpErrorPrivate *extra = ferry_http_error_get_private (error);
 
   if (extra != NULL)
     extra->response = response;
 
   return error;
+}
+
+GError *
+ferry_http_error_new_timeout (const char *origin,
+                              FerryHttpTimeout which,
+                              gint64 ms,
+                              const char *advice)
+{
+  static const char *const what[] = {
+    [FERRY_HTTP_TIMEOUT_CONNECT] = "no connection was made within the connect timeout",
+    [FERRY_HTTP_TIMEOUT_STALL] = "nothing moved within the stall timeout",
+    [FERRY_HTTP_TIMEOUT_TOTAL] = "it did not finish within the total timeout",
+  };
+
+  return g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The request to %s timed out: %s of %" G_GINT64_FORMAT " ms%s",
+                      origin, what[which], ms, advice);
 }
 
 /**

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/ferry-http-response-private.h"
+#include "bridge/http/client/ferry-http-response-private.h"
 
 #include "bridge/http/ferry-http-error.h"
 

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/client/ferry-http-dispatcher-private.h"
+#include "bridge/http/client/ferry-http-reply-private.h"
+
+/* One try at a message that has its permit: it finds a route, opens the upload, and has the transport
+ * carry the exchange, within the connect and stall timeouts. It runs on the network loop. */
+typedef struct _FerryHttpAttempt FerryHttpAttempt;
+
+typedef enum
+{
+  FERRY_HTTP_ATTEMPT_PENDING,
+  FERRY_HTTP_ATTEMPT_ENDED,   /* with a whole reply, or with an error of the network or the server */
+  FERRY_HTTP_ATTEMPT_ABORTED, /* by an error on this side, such as a file that cannot be read */
+} FerryHttpAttemptState;
+
+/* Says where the body goes, once the reply's head is complete. */
+typedef FerryHttpSink (*FerryHttpChooseFunc) (FerryHttpOperation *operation);
+
+/* All the arguments must outlast it. */
+FerryHttpAttempt *ferry_http_attempt_new (FerryHttpOperation *operation,
+                                          const FerryHttpMessage *message,
+                                          FerryHttpReply *reply,
+                                          FerryHttpReporter *reporter,
+                                          FerryHttpChooseFunc choose_sink);
+void ferry_http_attempt_free (FerryHttpAttempt *self);
+
+/* While it is pending, it notifies the operation of its news, and must also be polled at *@deadline. */
+FerryHttpAttemptState ferry_http_attempt_poll (FerryHttpAttempt *self, gint64 now, gint64 *deadline, GError **error);
+
+/* Whether the server may have the request. */
+gboolean ferry_http_attempt_was_sent (FerryHttpAttempt *self);
+gint64 ferry_http_attempt_get_last_activity (FerryHttpAttempt *self);

@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/client/ferry-http-attempt-private.h"
+
+#include "bridge/http/body/ferry-http-upload-private.h"
+#include "bridge/http/format/ferry-http-error-private.h"
+
+#include <errno.h>
+
+/* An attempt goes through these in order. Trying the next proxy takes it back to PREPARING. */
+typedef enum
+{
+  PHASE_NEW,
+  PHASE_ROUTING,    /* it waits for the proxy resolver */
+  PHASE_PREPARING,  /* for the upload's files to be opened */
+  PHASE_CONNECTING, /* from here on the transport has the exchange */
+  PHASE_EXCHANGING,
+} Phase;
+
+struct _FerryHttpAttempt
+{
+  FerryHttpExchange exchange;
+  FerryHttpOperation *operation;
+  FerryHttpTransport *transport;
+  const FerryHttpMessage *message;
+  FerryHttpReply *reply;
+  FerryHttpReporter *reporter;
+  FerryHttpChooseFunc choose_sink;
+
+  Phase phase;
+  gint64 last_activity; /* or else the start of the phase */
+  char **route;         /* (nullable) */
+  guint route_index;
+  FerryFuture *job;        /* (nullable) asks the resolver, or feeds @upload */
+  FerryHttpUpload *upload; /* (nullable) */
+  gint64 n_sent;
+  gboolean is_paused; /* for the reader or the upload */
+  gboolean is_done;
+  GError *error;
+};
+
+#define ATTEMPT(exchange) FERRY_CONTAINER_OF (exchange, FerryHttpAttempt, exchange)
+
+static void
+note_activity (FerryHttpAttempt *self)
+{
+  FerryHttpReply *reply = self->reply;
+  FerryHttpProgress progress = { self->n_sent, self->exchange.body_size, reply->n_received,
+                                 reply->sink != FERRY_HTTP_SINK_NONE ? reply->size : -1 };
+
+  self->last_activity = g_get_monotonic_time ();
+  if (ferry_http_reporter_update (self->reporter, &progress) || reply->sink == FERRY_HTTP_SINK_STREAM)
+    ferry_http_operation_notify (self->operation);
+}
+
+static void
+on_connected (FerryHttpExchange *exchange)
+{
+  ATTEMPT (exchange)->phase = PHASE_EXCHANGING;
+  note_activity (ATTEMPT (exchange));
+}
+
+static void
+on_progressed (FerryHttpExchange *exchange,
+               gint64 n_sent)
+{
+  ATTEMPT (exchange)->n_sent = n_sent;
+  note_activity (ATTEMPT (exchange));
+}
+
+static FerryHttpFlow
+on_read (FerryHttpExchange *exchange,
+         guint8 *room,
+         gsize *size)
+{
+  FerryHttpAttempt *self = ATTEMPT (exchange);
+
+  if (ferry_http_upload_try_read (self->upload, room, size))
+    return FERRY_HTTP_FLOW_CONTINUE;
+
+  self->is_paused = TRUE;
+  return FERRY_HTTP_FLOW_PAUSE;
+}
+
+static FerryHttpFlow
+on_head (FerryHttpExchange *exchange)
+{
+  FerryHttpAttempt *self = ATTEMPT (exchange);
+  gboolean ok = ferry_http_reply_begin (self->reply, self->choose_sink (self->operation), self->message,
+                                        ferry_http_operation_resume, self->operation, &self->error);
+
+  note_activity (self);
+  return ok ? FERRY_HTTP_FLOW_CONTINUE : FERRY_HTTP_FLOW_STOP;
+}
+
+static FerryHttpFlow
+on_write (FerryHttpExchange *exchange,
+          const guint8 *bytes,
+          gsize size)
+{
+  FerryHttpAttempt *self = ATTEMPT (exchange);
+  FerryHttpFlow flow = self->error == NULL ? ferry_http_reply_write (self->reply, bytes, size, &self->error) : FERRY_HTTP_FLOW_STOP;
+
+  self->is_paused |= flow == FERRY_HTTP_FLOW_PAUSE;
+  note_activity (self);
+  return flow;
+}
+
+/* Takes @error. An error of the attempt's own explains the transport's. */
+static void
+set_done (FerryHttpAttempt *self,
+          GError *error)
+{
+  self->is_done = TRUE;
+  if (self->error == NULL)
+    self->error = g_steal_pointer (&error);
+  g_clear_error (&error);
+}
+
+static void
+stop_exchange (FerryHttpAttempt *self)
+{
+  if (self->exchange.transport_data != NULL)
+    self->transport->klass->stop (self->transport, &self->exchange);
+}
+
+static void
+on_done (FerryHttpExchange *exchange,
+         GError *error)
+{
+  FerryHttpAttempt *self = ATTEMPT (exchange);
+
+  set_done (self, error);
+  stop_exchange (self);
+  self->operation->poll (self->operation);
+}
+
+FerryHttpAttempt *
+ferry_http_attempt_new (FerryHttpOperation *operation,
+                        const FerryHttpMessage *message,
+                        FerryHttpReply *reply,
+                        FerryHttpReporter *reporter,
+                        FerryHttpChooseFunc choose_sink)
+{
+  static const FerryHttpExchangeFuncs funcs = { on_connected, on_progressed, on_read, on_head, on_write, on_done };
+  FerryHttpAttempt attempt = {
+    .exchange = {
+        .funcs = &funcs,
+        .method = message->method,
+        .url = &message->url,
+        .headers = ferry_http_message_list_headers (message),
+        .body = message->bytes,
+        .reads_body = ferry_http_message_has_upload (message),
+        .body_size = message->bytes != NULL ? (gint64) g_bytes_get_size (message->bytes) : 0,
+        .is_repeatable = ferry_http_message_is_repeatable (message),
+        .settings = message->settings,
+        .connect_timeout_ms = message->options.timeouts[FERRY_HTTP_TIMEOUT_CONNECT],
+        .shows_certificate = !message->left_origin,
+        .uses_jar = message->settings->keep_cookies && !message->left_jar,
+        .is_streamed = message->mode != FERRY_HTTP_MODE_SEND,
+        .head = &reply->head,
+    },
+    .operation = operation,
+    .transport = operation->facilities->transport,
+    .message = message,
+    .reply = reply,
+    .reporter = reporter,
+    .choose_sink = choose_sink,
+  };
+
+  return g_memdup2 (&attempt, sizeof attempt);
+}
+
+void
+ferry_http_attempt_free (FerryHttpAttempt *self)
+{
+  stop_exchange (self);
+  ferry_http_headers_clear (&self->exchange.headers);
+  g_clear_pointer (&self->job, ferry_future_give_up);
+  g_clear_pointer (&self->upload, ferry_http_upload_unref);
+  g_strfreev (self->route);
+  g_clear_error (&self->error);
+  g_free (self);
+}
+
+static void
+enter_phase (FerryHttpAttempt *self,
+             Phase phase,
+             gint64 now)
+{
+  self->phase = phase;
+  self->last_activity = now;
+}
+
+static void
+spawn_job (FerryHttpAttempt *self,
+           FerryFunc func,
+           gpointer data,
+           GDestroyNotify data_free,
+           GDestroyNotify result_free)
+{
+  self->job = ferry_spawn_chore (self->operation->future, func, data, data_free, result_free);
+  ferry_http_operation_notify_after (self->operation, self->job);
+}
+
+/* Collects the job's outcome, if it has one. */
+static gboolean
+check_job (FerryHttpAttempt *self,
+           FerryHttpRouter *router,
+           GError **error)
+{
+  g_autoptr (FerryFuture) job = self->job != NULL && ferry_future_is_done (self->job) ? g_steal_pointer (&self->job) : NULL;
+  gpointer value = job != NULL ? ferry_future_take (job, error) : NULL;
+
+  if (value != NULL && self->phase == PHASE_ROUTING)
+    {
+      self->route = value;
+      ferry_http_router_remember (router, self->message->settings, &self->message->url, self->route);
+    }
+
+  return *error == NULL;
+}
+
+static gboolean
+start_exchange (FerryHttpAttempt *self,
+                GError **error)
+{
+  const char *proxy = self->route != NULL ? self->route[self->route_index] : NULL;
+
+  self->exchange.proxy = proxy != NULL && *proxy != '\0' ? proxy : NULL;
+  if (self->transport != NULL)
+    return self->transport->klass->start (self->transport, &self->exchange, error);
+
+  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
+  return FALSE;
+}
+
+/* Goes through as many phases as it can. */
+static gboolean
+advance (FerryHttpAttempt *self,
+         gint64 now,
+         GError **error)
+{
+  FerryHttpRouter *router = self->operation->facilities->router;
+  const FerryHttpMessage *message = self->message;
+
+  if (self->phase == PHASE_NEW)
+    {
+      enter_phase (self, PHASE_ROUTING, now);
+      if (!ferry_http_router_find (router, message->settings, &message->url, &self->route))
+        spawn_job (self, ferry_http_route_query_run, ferry_http_route_query_new (message->settings, &message->url),
+                   ferry_http_route_query_free, (GDestroyNotify) g_strfreev);
+    }
+
+  if (!check_job (self, router, error))
+    return FALSE;
+
+  if (self->phase == PHASE_ROUTING && self->job == NULL)
+    {
+      enter_phase (self, PHASE_PREPARING, now);
+      if (self->exchange.reads_body)
+        {
+          self->upload = ferry_http_upload_new (message->pieces, ferry_http_operation_resume, self->operation, self->operation->future);
+          spawn_job (self, ferry_http_upload_run, self->upload, (GDestroyNotify) ferry_http_upload_unref, NULL);
+        }
+    }
+
+  if (self->phase != PHASE_PREPARING || (self->upload != NULL && !ferry_http_upload_is_ready (self->upload, &self->exchange.body_size)))
+    return TRUE;
+
+  enter_phase (self, PHASE_CONNECTING, now);
+  return start_exchange (self, error);
+}
+
+static void
+resume (FerryHttpAttempt *self,
+        gint64 now)
+{
+  GError *error = NULL;
+
+  self->is_paused = FALSE;
+  self->last_activity = now;
+  if (!self->transport->klass->resume (self->transport, &self->exchange, &error) || self->error != NULL)
+    set_done (self, error);
+}
+
+/* Returns when to look again. */
+static gint64
+check_timeouts (FerryHttpAttempt *self,
+                gint64 now)
+{
+  const gint64 *timeouts = self->message->options.timeouts;
+  FerryHttpTimeout which = self->phase == PHASE_EXCHANGING ? FERRY_HTTP_TIMEOUT_STALL : FERRY_HTTP_TIMEOUT_CONNECT;
+  gint64 deadline = ferry_deadline_after (self->last_activity, timeouts[which]);
+
+  if (self->phase == PHASE_PREPARING || self->is_paused)
+    return FERRY_NEVER;
+
+  if (deadline <= now)
+    set_done (self, ferry_http_error_new_timeout (self->message->url.origin, which, timeouts[which], ""));
+
+  /* Making the connection notifies nobody, so the stall that may follow is looked for in good time. */
+  return MIN (deadline, ferry_deadline_after (now, MAX (timeouts[FERRY_HTTP_TIMEOUT_STALL], 1)));
+}
+
+/* An exchange that made no connection has sent nothing, so its upload serves again. */
+static gboolean
+try_next_proxy (FerryHttpAttempt *self)
+{
+  if (self->phase != PHASE_CONNECTING || self->route == NULL || self->route[self->route_index] == NULL ||
+      self->route[self->route_index + 1] == NULL || g_error_matches (self->error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES))
+    return FALSE;
+
+  stop_exchange (self);
+  g_clear_error (&self->error);
+  self->is_done = FALSE;
+  self->phase = PHASE_PREPARING;
+  self->route_index++;
+  ferry_http_operation_notify (self->operation);
+  return TRUE;
+}
+
+FerryHttpAttemptState
+ferry_http_attempt_poll (FerryHttpAttempt *self,
+                         gint64 now,
+                         gint64 *deadline,
+                         GError **error)
+{
+  if (atomic_exchange (&self->operation->can_resume, FALSE) && self->is_paused && !self->is_done)
+    resume (self, now);
+  if (!self->is_done && !advance (self, now, error))
+    return FERRY_HTTP_ATTEMPT_ABORTED;
+  if (!self->is_done)
+    *deadline = check_timeouts (self, now);
+  if (!self->is_done || try_next_proxy (self))
+    return FERRY_HTTP_ATTEMPT_PENDING;
+
+  *error = g_steal_pointer (&self->error);
+  return FERRY_HTTP_ATTEMPT_ENDED;
+}
+
+gboolean
+ferry_http_attempt_was_sent (FerryHttpAttempt *self)
+{
+  return self->phase == PHASE_EXCHANGING;
+}
+
+gint64
+ferry_http_attempt_get_last_activity (FerryHttpAttempt *self)
+{
+  return self->last_activity;
+}

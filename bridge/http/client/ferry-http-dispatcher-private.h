@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/client/ferry-http-proxy-private.h"
+#include "bridge/http/client/ferry-http-queue-private.h"
+#include "bridge/http/ferry-http.h"
+#include "bridge/http/transport/ferry-http-transport-private.h"
+
+#define FERRY_HTTP_N_COUNTERS (FERRY_HTTP_COUNTER_FAILED + 1)
+
+/* What a client's operations share on the network loop. */
+typedef struct
+{
+  FerryHttpQueue *queue;
+  FerryHttpRouter *router;
+  FerryHttpTransport *transport; /* NULL if it could not be made */
+} FerryHttpFacilities;
+
+/* Holds a client's settings, counters and facilities, and polls its operations.
+ * It shuts when its runtime stops, or when it has neither an owner nor an operation. */
+typedef struct _FerryHttpDispatcher FerryHttpDispatcher;
+
+/* A future's presence on a dispatcher. It starts zeroed, and moves only on the network loop: other
+ * threads, timers and the transport store their news and notify it, and @poll looks at all that may have changed. */
+typedef struct _FerryHttpOperation FerryHttpOperation;
+
+struct _FerryHttpOperation
+{
+  FerryFuture *future; /* which holds this struct */
+  void (*poll) (FerryHttpOperation *operation);
+
+  /* The dispatcher's */
+  const FerryHttpFacilities *facilities;
+  FerryHttpDispatcher *dispatcher; /* (owned) (nullable) */
+  FerryHttpCounter stage;
+  FerryHttpTicket ticket;
+  FerryLink link;
+  FerryRunnable runnable;
+  atomic_bool is_parked; /* so a notification must post @runnable */
+  atomic_bool can_resume;
+  FerryTimer timer;
+  gint64 timer_deadline; /* 0 while @timer is not armed */
+};
+
+/* The caller owns it until it releases it. It starts nothing. */
+FerryHttpDispatcher *ferry_http_dispatcher_new (FerryHandle *handle);
+void ferry_http_dispatcher_release (FerryHttpDispatcher *self);
+
+/* A NULL @self is the shared one of @handle's runtime. */
+guint64 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self, FerryHandle *handle, FerryHttpCounter counter);
+
+/* Between these two the dispatcher is locked. The first returns a copy to change, and the second installs it. */
+FerryHttpSettings *ferry_http_dispatcher_edit_settings (FerryHttpDispatcher *self);
+void ferry_http_dispatcher_commit_settings (FerryHttpDispatcher *self, FerryHttpSettings *settings);
+void ferry_http_dispatcher_set_limits (FerryHttpDispatcher *self, guint total, guint per_origin);
+
+/* Once the future has entered its scope, on that thread. A NULL @dispatcher is the shared one.
+ * Attaching returns the client's settings, and submitting hands the operation to the network loop. */
+FerryHttpSettings *ferry_http_operation_attach (FerryHttpOperation *self, FerryHttpDispatcher *dispatcher, GError **error);
+gboolean ferry_http_operation_submit (FerryHttpOperation *self, GError **error);
+
+/* From any thread, with a reference to the future. The second also sets @can_resume, for the other end of a pipe. */
+void ferry_http_operation_notify (FerryHttpOperation *self);
+void ferry_http_operation_resume (gpointer operation);
+
+/* On the network loop. */
+gboolean ferry_http_operation_check_cancelled (FerryHttpOperation *self, GError **error);
+void ferry_http_operation_set_stage (FerryHttpOperation *self, FerryHttpCounter stage);
+void ferry_http_operation_notify_at (FerryHttpOperation *self, gint64 deadline);
+void ferry_http_operation_notify_after (FerryHttpOperation *self, FerryFuture *job);
+
+/* Before the future is finished, and when it is finalized. */
+void ferry_http_operation_detach (FerryHttpOperation *self, gboolean has_failed);
+void ferry_http_operation_clear (FerryHttpOperation *self);

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/client/ferry-http-request-private.h"
+#include "bridge/http/format/ferry-http-head-private.h"
+#include "bridge/http/format/ferry-http-url-private.h"
+
+typedef enum
+{
+  FERRY_HTTP_MODE_SEND,     /* the reply's body is buffered */
+  FERRY_HTTP_MODE_OPEN,     /* it is streamed, unless its status is an error */
+  FERRY_HTTP_MODE_DOWNLOAD, /* it is streamed if its status is 2xx */
+} FerryHttpMode;
+
+/* A request that has been checked and copied for sending. Only redirects change it. It starts zeroed. */
+typedef struct
+{
+  FerryHttpMode mode;
+  char *method;
+  FerryHttpUrl url;
+  FerryHttpHeaders headers;
+  FerryHttpOptions options;    /* with the client's timeouts where the request has none */
+  FerryHttpSettings *settings; /* (owned) */
+  GArray *pieces;              /* (nullable) (element-type FerryHttpPiece) the body */
+  GBytes *bytes;               /* (unowned) (nullable) the body, if all of it is in memory */
+  gboolean has_stream;         /* so the body can be sent only once */
+  gboolean lost_body;          /* to a redirect */
+  gboolean left_origin;        /* for good, even if a later redirect leads back */
+  gboolean left_jar;           /* likewise, for another port: cookies cannot tell those apart */
+  guint n_redirects;
+} FerryHttpMessage;
+
+/* Takes @settings. Clear @self even if this fails. */
+gboolean ferry_http_message_init (FerryHttpMessage *self, const FerryHttpSpec *spec, FerryHttpSettings *settings, GError **error);
+void ferry_http_message_clear (FerryHttpMessage *self);
+
+gboolean ferry_http_message_is_repeatable (const FerryHttpMessage *self);
+
+/* The fields to send: the client's, the request's and Ferry's defaults. */
+FerryHttpHeaders ferry_http_message_list_headers (const FerryHttpMessage *self);
+
+/* Whether @head is a redirect that @self wants to follow, and the step to where it leads. */
+gboolean ferry_http_message_is_redirected (const FerryHttpMessage *self, const FerryHttpHead *head);
+gboolean ferry_http_message_follow (FerryHttpMessage *self, const FerryHttpHead *head, GError **error);
+
+/* Whether the body has a file or a stream in it. */
+static inline gboolean
+ferry_http_message_has_upload (const FerryHttpMessage *self)
+{
+  return self->pieces != NULL && self->bytes == NULL;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bridge/http/client/ferry-http-retry-private.h"
+
+#include "bridge/http/ferry-http-error.h"
+
+#define MAX_BACK_OFF_MS 30000
+
+static gint64
+plan (const FerryHttpMessage *message,
+      guint n_retries,
+      gboolean was_sent,
+      gint64 asked_ms)
+{
+  gint64 first = message->options.first_retry_delay;
+  gint64 ms = first >= MAX_BACK_OFF_MS ? first : MIN (first << MIN (n_retries, 16), MAX_BACK_OFF_MS);
+
+  if (n_retries >= message->options.retries || message->has_stream || (was_sent && !ferry_http_message_is_repeatable (message)))
+    return FERRY_NEVER;
+
+  ms -= (gint64) g_random_double_range (0, (double) ms / 2);
+  return ferry_deadline_after (g_get_monotonic_time (), MAX (ms, asked_ms));
+}
+
+gint64
+ferry_http_retry_after_error (const FerryHttpMessage *message,
+                              guint n_retries,
+                              const GError *error,
+                              gboolean was_sent)
+{
+  gboolean is_transient = g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT) ||
+                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS) ||
+                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT) ||
+                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED);
+
+  return is_transient ? plan (message, n_retries, was_sent, 0) : FERRY_NEVER;
+}
+
+gint64
+ferry_http_retry_after_status (const FerryHttpMessage *message,
+                               guint n_retries,
+                               const FerryHttpHead *head)
+{
+  gboolean is_transient = head->status == 408 || head->status == 429 || head->status == 500 ||
+                          (head->status >= 502 && head->status <= 504);
+  gint64 asked_ms = CLAMP (head->retry_after, 0, G_MAXINT) * 1000;
+
+  /* An upload has no total timeout by default, but a server may not hold it back for days. */
+  if (asked_ms > FERRY_HTTP_DEFAULT_TOTAL_MS && message->options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL] == FERRY_HTTP_TIMEOUT_UNSET)
+    return FERRY_NEVER;
+
+  return is_transient ? plan (message, n_retries, TRUE, asked_ms) : FERRY_NEVER;
+}

@@ -1,0 +1,344 @@
+/* SPDX-License-Identifier: MIT */
+
+/* A request from its submission to the end of its reply. It waits in the queue, makes an attempt,
+ * and then ends, or goes round again for a redirect or a retry. Start at poll_transfer(). */
+
+#include "bridge/http/client/ferry-http-transfer-private.h"
+
+#include "bridge/http/client/ferry-http-attempt-private.h"
+#include "bridge/http/client/ferry-http-retry-private.h"
+#include "bridge/http/format/ferry-http-error-private.h"
+
+/* In FERRY_HTTP_MODE_SEND its future yields the response. Otherwise @opening
+ * does, and the transfer's own future keeps the body's place in the scope. */
+typedef struct
+{
+  FerryHttpOperation operation;
+  FerryFuture *opening; /* (nullable) until it is finished */
+  FerryHttpMessage message;
+  FerryHttpReporter reporter;
+  FerryHttpAttempt *attempt; /* NULL until it has a permit */
+  FerryHttpReply reply;
+
+  guint n_retries;
+  gint64 queued_at; /* in the future while a retry waits */
+  gint64 retry_at;  /* for a reply that is discarded, and is no redirect */
+  gint64 total_deadline;
+  gboolean needs_default_total; /* which counts from the first attempt */
+} Transfer;
+
+/* The future of an opened request, which is done at the head of the reply. */
+typedef struct
+{
+  FerryFuture *future;
+  FerryFuture *transfer; /* (owned) */
+} Opening;
+
+/* Takes @response or @error. An opened body ends with neither. */
+static void
+finish (Transfer *self,
+        FerryHttpResponse *response,
+        GError *error)
+{
+  g_clear_pointer (&self->attempt, ferry_http_attempt_free);
+  ferry_http_reporter_clear (&self->reporter);
+  ferry_http_message_clear (&self->message);
+
+  /* A reader sees the end only once the counters are right. */
+  ferry_http_operation_detach (&self->operation, error != NULL);
+  ferry_http_reply_clear (&self->reply, error);
+
+  if (self->opening != NULL)
+    ferry_future_finish (g_steal_pointer (&self->opening), g_steal_pointer (&response), g_steal_pointer (&error));
+  ferry_future_finish (self->operation.future, response, error);
+}
+
+static void
+requeue (Transfer *self,
+         gint64 time)
+{
+  g_clear_pointer (&self->attempt, ferry_http_attempt_free);
+  ferry_http_reply_clear (&self->reply, NULL);
+  ferry_http_operation_set_stage (&self->operation, FERRY_HTTP_COUNTER_QUEUED);
+  self->queued_at = time;
+  ferry_http_operation_notify (&self->operation);
+}
+
+static void
+retry (Transfer *self,
+       gint64 time)
+{
+  self->n_retries++;
+  requeue (self, time);
+}
+
+static void
+follow_redirect (Transfer *self)
+{
+  GError *error = NULL;
+
+  /* The attempt goes first, since it refers to the URL and the body that are about to change. */
+  g_clear_pointer (&self->attempt, ferry_http_attempt_free);
+  if (ferry_http_message_follow (&self->message, &self->reply.head, &error))
+    requeue (self, g_get_monotonic_time ());
+  else
+    finish (self, NULL, error);
+}
+
+/* Takes @error. */
+static void
+fail_or_retry (Transfer *self,
+               GError *error)
+{
+  gboolean was_sent = self->attempt != NULL && ferry_http_attempt_was_sent (self->attempt);
+  gint64 time = ferry_http_retry_after_error (&self->message, self->n_retries, error, was_sent);
+
+  if (time >= self->total_deadline)
+    {
+      finish (self, NULL, error);
+      return;
+    }
+
+  g_error_free (error);
+  retry (self, time);
+}
+
+static FerryHttpResponse *
+take_response (Transfer *self)
+{
+  return ferry_http_reply_take_response (&self->reply, &self->message, self->operation.future);
+}
+
+/* Decides what follows an attempt, or a wait that took too long. Takes @error, which is NULL if the whole reply has come. */
+static void
+conclude (Transfer *self,
+          GError *error)
+{
+  FerryHttpSink sink = self->reply.sink;
+  guint status = self->reply.head.status;
+
+  if (sink == FERRY_HTTP_SINK_STREAM)
+    {
+      finish (self, NULL, error);
+    }
+  else if (sink == FERRY_HTTP_SINK_DISCARD)
+    {
+      g_clear_error (&error);
+      if (ferry_http_message_is_redirected (&self->message, &self->reply.head))
+        follow_redirect (self);
+      else
+        retry (self, self->retry_at);
+    }
+  else if (sink == FERRY_HTTP_SINK_BUFFER && status >= 400 && self->message.options.check_status)
+    {
+      /* The status says more than a fault in its body: a server that refuses an upload often just hangs up. */
+      g_clear_error (&error);
+      finish (self, NULL, ferry_http_error_new_status (take_response (self), status, self->message.url.origin));
+    }
+  else if (error == NULL && ferry_http_reply_check_end (&self->reply, &error))
+    finish (self, take_response (self), NULL);
+  else
+    fail_or_retry (self, error);
+}
+
+static FerryHttpSink
+choose_sink (FerryHttpOperation *operation)
+{
+  Transfer *self = (Transfer *) operation;
+  const FerryHttpMessage *message = &self->message;
+  const FerryHttpHead *head = &self->reply.head;
+
+  self->retry_at = ferry_http_retry_after_status (message, self->n_retries, head);
+  if (self->retry_at < self->total_deadline || ferry_http_message_is_redirected (message, head))
+    return FERRY_HTTP_SINK_DISCARD;
+
+  if ((message->mode == FERRY_HTTP_MODE_OPEN && (head->status < 400 || !message->options.check_status)) ||
+      (message->mode == FERRY_HTTP_MODE_DOWNLOAD && head->status < 300))
+    return FERRY_HTTP_SINK_STREAM;
+
+  return FERRY_HTTP_SINK_BUFFER;
+}
+
+/* Gives the reader the response, and then whatever has come. The total timeout does not count a streamed body. */
+static void
+serve_reader (Transfer *self,
+              FerryHttpQueue *queue)
+{
+  if (self->message.mode == FERRY_HTTP_MODE_OPEN)
+    ferry_http_queue_note_opened (queue, &self->operation.ticket, ferry_http_attempt_get_last_activity (self->attempt));
+
+  self->total_deadline = FERRY_NEVER;
+  if (self->opening != NULL)
+    ferry_future_finish (g_steal_pointer (&self->opening), take_response (self), NULL);
+  ferry_http_reply_flush (&self->reply);
+}
+
+/* Starts an attempt if there is a permit for one. Otherwise it returns when to look again. */
+static gint64
+wait_for_permit (Transfer *self,
+                 FerryHttpQueue *queue,
+                 gint64 now,
+                 GError **error)
+{
+  gint64 stall_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_STALL];
+  gint64 since, deadline;
+
+  if (now < self->queued_at)
+    return self->queued_at;
+
+  if (ferry_http_queue_acquire (queue, &self->operation.ticket, self->message.url.origin))
+    {
+      if (self->needs_default_total)
+        self->total_deadline = ferry_deadline_after (now, FERRY_HTTP_DEFAULT_TOTAL_MS);
+      self->needs_default_total = FALSE;
+      ferry_http_operation_set_stage (&self->operation, FERRY_HTTP_COUNTER_IN_FLIGHT);
+      self->attempt = ferry_http_attempt_new (&self->operation, &self->message, &self->reply, &self->reporter, choose_sink);
+      return FERRY_NEVER;
+    }
+
+  since = ferry_http_queue_get_stalled_since (queue);
+  if (since == FERRY_NEVER)
+    return ferry_deadline_after (now, MAX (stall_ms, 1000));
+
+  deadline = ferry_deadline_after (MAX (since, self->queued_at), stall_ms);
+  if (deadline <= now)
+    *error = ferry_http_error_new_timeout (self->message.url.origin, FERRY_HTTP_TIMEOUT_STALL, stall_ms,
+                                           ", as opened bodies hold all its slots; release them, or call ferry_http_client_set_limits()");
+  return deadline;
+}
+
+static GError *
+new_total_timeout_error (Transfer *self)
+{
+  gint64 ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL];
+
+  return ferry_http_error_new_timeout (self->message.url.origin, FERRY_HTTP_TIMEOUT_TOTAL,
+                                       ms != FERRY_HTTP_TIMEOUT_UNSET ? ms : FERRY_HTTP_DEFAULT_TOTAL_MS, "");
+}
+
+static void
+poll_transfer (FerryHttpOperation *operation)
+{
+  Transfer *self = (Transfer *) operation;
+  FerryHttpQueue *queue = operation->facilities->queue;
+  FerryHttpAttemptState state = FERRY_HTTP_ATTEMPT_PENDING;
+  gint64 now = g_get_monotonic_time ();
+  gint64 deadline = FERRY_NEVER;
+  GError *error = NULL;
+
+  if (ferry_http_operation_check_cancelled (operation, &error))
+    {
+      finish (self, NULL, error);
+      return;
+    }
+
+  if (self->attempt == NULL)
+    deadline = wait_for_permit (self, queue, now, &error);
+  if (self->attempt != NULL)
+    state = ferry_http_attempt_poll (self->attempt, now, &deadline, &error);
+  if (self->reply.sink == FERRY_HTTP_SINK_STREAM)
+    serve_reader (self, queue);
+
+  if (state == FERRY_HTTP_ATTEMPT_ABORTED)
+    finish (self, NULL, error);
+  else if (state == FERRY_HTTP_ATTEMPT_ENDED || error != NULL)
+    conclude (self, error);
+  else if (self->total_deadline <= now)
+    conclude (self, new_total_timeout_error (self));
+  else
+    {
+      gint64 report_at = ferry_http_reporter_poll (&self->reporter, now);
+
+      ferry_http_operation_notify_at (operation, MIN (MIN (deadline, report_at), self->total_deadline));
+    }
+}
+
+static void
+transfer_cancel (FerryFuture *future)
+{
+  ferry_http_operation_notify (ferry_future_get_private (future));
+}
+
+static void
+transfer_finalize (FerryFuture *future)
+{
+  ferry_http_operation_clear (ferry_future_get_private (future));
+}
+
+static const FerryFutureClass transfer_class = {
+  .kind = "HTTP transfer",
+  .size = sizeof (Transfer),
+  .cancel = transfer_cancel,
+  .finalize = transfer_finalize,
+};
+
+static void
+opening_cancel (FerryFuture *future)
+{
+  ferry_future_cancel (((Opening *) ferry_future_get_private (future))->transfer);
+}
+
+static void
+opening_finalize (FerryFuture *future)
+{
+  ferry_future_unref (((Opening *) ferry_future_get_private (future))->transfer);
+}
+
+static const FerryFutureClass opening_class = {
+  .kind = "HTTP request",
+  .size = sizeof (Opening),
+  .cancel = opening_cancel,
+  .finalize = opening_finalize,
+};
+
+static gboolean
+submit (Transfer *self,
+        FerryHandle *handle,
+        FerryHttpDispatcher *dispatcher,
+        const FerryHttpSpec *spec,
+        GError **error)
+{
+  FerryHttpSettings *settings;
+  gint64 total_ms;
+
+  if (!ferry_future_enter (self->operation.future, handle, error) ||
+      (self->opening != NULL && !ferry_future_enter (self->opening, handle, error)) ||
+      (settings = ferry_http_operation_attach (&self->operation, dispatcher, error)) == NULL ||
+      !ferry_http_message_init (&self->message, spec, settings, error))
+    return FALSE;
+
+  total_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL];
+  self->queued_at = g_get_monotonic_time ();
+  self->total_deadline = total_ms != FERRY_HTTP_TIMEOUT_UNSET ? ferry_deadline_after (self->queued_at, total_ms) : FERRY_NEVER;
+  self->needs_default_total = total_ms == FERRY_HTTP_TIMEOUT_UNSET && !ferry_http_message_has_upload (&self->message);
+  if (spec->observer != NULL)
+    ferry_http_reporter_init (&self->reporter, spec->observer, handle);
+
+  return ferry_http_operation_submit (&self->operation, error);
+}
+
+FerryFuture *
+ferry_http_transfer_start (FerryHandle *handle,
+                           FerryHttpDispatcher *dispatcher,
+                           const FerryHttpSpec *spec,
+                           FerryHttpMode mode)
+{
+  Transfer *self = ferry_future_new (&transfer_class, g_object_unref);
+  FerryFuture *result = self->operation.future;
+  GError *error = NULL;
+
+  self->operation.poll = poll_transfer;
+  self->message.mode = mode;
+  if (mode != FERRY_HTTP_MODE_SEND)
+    {
+      Opening *opening = ferry_future_new (&opening_class, g_object_unref);
+
+      opening->transfer = result;
+      result = self->opening = opening->future;
+    }
+
+  if (!submit (self, ferry_handle_resolve (handle), dispatcher, spec, &error))
+    finish (self, NULL, error);
+
+  return result;
+}

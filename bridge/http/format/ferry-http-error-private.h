@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/ferry-http-error.h"
+#include "bridge/http/ferry-http-request.h"
+
+/* Takes @response. */
+GError *ferry_http_error_new_status (FerryHttpResponse *response, guint status, const char *origin);
+GError *ferry_http_error_new_timeout (const char *origin, FerryHttpTimeout which, gint64 ms, const char *advice);

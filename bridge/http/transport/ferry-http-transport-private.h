@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "bridge/http/format/ferry-http-head-private.h"
+#include "bridge/http/format/ferry-http-url-private.h"
+#include "bridge/http/transport/ferry-http-settings-private.h"
+
+/* A transport carries exchanges: one request to one server, and its reply as it came. Queueing,
+ * redirects, retries, decoding and the choice of a proxy are the client's. All that is here runs on
+ * the network loop, and none of it may wait. */
+typedef struct _FerryHttpTransport FerryHttpTransport;
+typedef struct _FerryHttpExchange FerryHttpExchange;
+
+typedef enum
+{
+  FERRY_HTTP_FLOW_CONTINUE,
+  FERRY_HTTP_FLOW_PAUSE, /* nothing was taken or given; ask again after a resume */
+  FERRY_HTTP_FLOW_STOP,  /* end the exchange */
+} FerryHttpFlow;
+
+/* What a transport tells the client. Only @done may call the transport. */
+typedef struct
+{
+  /* From now on the server may have the request. */
+  void (*connected) (FerryHttpExchange *exchange);
+
+  /* Part of the request's body or of the reply's head has moved. */
+  void (*progressed) (FerryHttpExchange *exchange, gint64 n_sent);
+
+  /* Asks for up to *@size bytes of the request's body, and gets none at its end. */
+  FerryHttpFlow (*read) (FerryHttpExchange *exchange, guint8 *room, gsize *size);
+
+  /* The reply's head is complete. This one cannot pause. */
+  FerryHttpFlow (*head) (FerryHttpExchange *exchange);
+  FerryHttpFlow (*write) (FerryHttpExchange *exchange, const guint8 *bytes, gsize size);
+
+  /* Takes @error, which is NULL after a whole reply. It must stop the exchange. */
+  void (*done) (FerryHttpExchange *exchange, GError *error);
+} FerryHttpExchangeFuncs;
+
+/* The client fills it in, and keeps all that it points to unchanged until the exchange is stopped. */
+struct _FerryHttpExchange
+{
+  const FerryHttpExchangeFuncs *funcs;
+
+  const char *method;
+  const FerryHttpUrl *url;
+  FerryHttpHeaders headers;
+  GBytes *body;           /* (nullable) */
+  gboolean reads_body;    /* through the read function, in place of @body */
+  gint64 body_size;       /* -1 if it is not known */
+  gboolean is_repeatable; /* a second copy would do no harm */
+
+  const FerryHttpSettings *settings;
+  const char *proxy; /* (nullable) */
+  gint64 connect_timeout_ms;
+  gboolean shows_certificate;
+  gboolean uses_jar;
+  gboolean is_streamed; /* its reply may be long */
+
+  FerryHttpHead *head;     /* the transport fills it in */
+  gpointer transport_data; /* NULL unless the exchange has started */
+};
+
+typedef struct
+{
+  gboolean (*start) (FerryHttpTransport *self, FerryHttpExchange *exchange, GError **error);
+
+  /* Lets a paused exchange move in both directions. */
+  gboolean (*resume) (FerryHttpTransport *self, FerryHttpExchange *exchange, GError **error);
+
+  /* Ends an exchange that has started, done or not. None of its functions is called from then on. */
+  void (*stop) (FerryHttpTransport *self, FerryHttpExchange *exchange);
+
+  /* Does what is due. The client calls it after any of the above, and when the transport asks. */
+  void (*poll) (FerryHttpTransport *self);
+
+  void (*set_max_connections) (FerryHttpTransport *self, guint count);
+  void (*free) (FerryHttpTransport *self);
+} FerryHttpTransportClass;
+
+struct _FerryHttpTransport
+{
+  const FerryHttpTransportClass *klass;
+};
+
+/* How a transport asks to be polled soon. */
+typedef void (*FerryHttpNotifyFunc) (gpointer data);
