@@ -36,12 +36,29 @@ post (GMainContext *context,
   g_source_attach (source, context);
 }
 
+static int
+poll_without_signals (GPollFD *fds,
+                      guint n_fds,
+                      int timeout_ms)
+{
+  int result, saved_errno;
+
+  ferry_signals_block ();
+  result = g_poll (fds, n_fds, timeout_ms);
+  saved_errno = errno;
+  ferry_signals_unblock ();
+  errno = saved_errno;
+
+  return result;
+}
+
 static void
 run_thread (gpointer data)
 {
   g_autoptr (GMainLoop) loop = data;
   GMainContext *context = g_main_loop_get_context (loop);
 
+  g_main_context_set_poll_func (context, poll_without_signals);
   g_main_context_push_thread_default (context);
   g_main_loop_run (loop);
   g_main_context_pop_thread_default (context);

@@ -77,6 +77,7 @@ ferry_future_return_to_gtask (FerryFuture *self,
   g_return_if_fail (G_IS_TASK (task));
 
   answer = g_new0 (Answer, 1);
+  answer->waiter.is_internal = TRUE;
   answer->task = g_object_ref (task);
   answer->future = ferry_with_cancellable (self, g_task_get_cancellable (task));
 

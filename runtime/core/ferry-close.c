@@ -73,7 +73,7 @@ static void
 start_grace_timer (Close *self,
                    gint64 grace_ms)
 {
-  FerryTimers *timers = ferry_executor_funcs->get_timers (self->handle, NULL);
+  FerryTimers *timers = ferry_executor_funcs->get_timers (self->handle, FALSE, NULL);
 
   /* With nothing to keep the time, a grace period could never end. */
   if (timers == NULL)
@@ -98,6 +98,7 @@ ferry_handle_close (FerryHandle *handle,
 
   self = ferry_future_new (&close_class, NULL);
   self->handle = ferry_handle_ref (handle);
+  self->closed.is_internal = TRUE;
 
   ferry_handle_begin_close (handle, grace_ms > 0 ? FERRY_SCOPE_CLOSING : FERRY_SCOPE_CANCELLED);
   if (grace_ms != FERRY_FOREVER && ferry_handle_get_state (self->handle) == FERRY_SCOPE_CLOSING)

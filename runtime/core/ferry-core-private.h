@@ -9,6 +9,7 @@
 
 #pragma once
 
+#include "runtime/core/ferry-cascade-private.h"
 #include "runtime/core/ferry-frame-private.h"
 #include "runtime/core/ferry-timer-private.h"
 #include "runtime/core/ferry-work-private.h"

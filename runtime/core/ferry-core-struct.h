@@ -29,7 +29,14 @@ typedef struct
    * tasks. Returns FALSE at once if the loop has stopped or is running further up the stack. */
   gboolean (*drive) (FerryLoop *loop, FerryWaker *waker, gint64 deadline, FerryHandle *scope);
 
-  FerryTimers *(*get_timers) (FerryHandle *scope, GError **error);
+  /* Has @func called on a chore thread, or here if there is none to be had. */
+  void (*hand_off) (FerryHandle *scope, GDestroyNotify func, gpointer data);
+
+  /* A burst of futures has been freed, so the heap has memory to give back. */
+  void (*trim_later) (FerryHandle *scope);
+
+  /* Where the deadline of a future is kept, or with @for_task that of the running task's own wait. */
+  FerryTimers *(*get_timers) (FerryHandle *scope, gboolean for_task, GError **error);
   gint64 (*get_time) (FerryHandle *scope);
   void (*free) (FerryExecutor *executor);
 } FerryExecutorFuncs;

@@ -43,6 +43,7 @@ ferry_thread_enter_loop (FerryLoop *loop,
 {
   *entry = (FerryLoopEntry){
     .frame.kind = FERRY_FRAME_LOOP,
+    .cascade = g_steal_pointer (&ferry_thread.cascade),
     .loop = ferry_thread.loop,
     .loop_depth = ferry_thread.loop_depth,
     .budget = ferry_thread.budget,
@@ -59,6 +60,7 @@ void
 ferry_thread_leave_loop (FerryLoopEntry *entry)
 {
   ferry_frame_pop (&entry->frame);
+  ferry_thread.cascade = entry->cascade;
   ferry_thread.loop = entry->loop;
   ferry_thread.loop_depth = entry->loop_depth;
   ferry_thread.budget = entry->budget;
@@ -160,6 +162,32 @@ ferry_get_cancellable (void)
   FerryFrame *frame = ferry_frame_get_waiting ();
 
   return frame != NULL && !frame->shielded ? ferry_work_get_cancellable (get_own_work (frame)) : NULL;
+}
+
+/**
+ * ferry_is_cancelled: (skip)
+ *
+ * Tells whether the running task, job or hook has itself been cancelled. A wait
+ * fails with `G_IO_ERROR_CANCELLED` both then and when only the work that it
+ * awaited was cancelled, as by an unload.
+ *
+ * In a local task, `FALSE` proves that the scope's owner is alive until the
+ * task's next wait. A shield does not change the answer.
+ *
+ * Any thread may call it.
+ *
+ * Returns: whether the caller has been cancelled; `FALSE` outside Ferry's work
+ * Since: 0.2
+ */
+gboolean
+ferry_is_cancelled (void)
+{
+  FerryFrame *frame = ferry_thread.frame;
+
+  while (frame != NULL && frame->kind == FERRY_FRAME_CALL && frame->work == NULL)
+    frame = frame->outer;
+
+  return frame != NULL && frame->work != NULL && ferry_work_is_cancelled (get_own_work (frame));
 }
 
 /**

@@ -28,11 +28,17 @@ typedef struct
   /* Why @wait could never end, as a static sentence, or NULL. It can race with finishing too. */
   const char *(*find_deadlock) (FerryFuture *future, FerryWait *wait);
 
+  /* Somebody is about to wait for it: a task with @by_task, else anyone. The caller may hold a lock of its own. */
+  void (*observed) (FerryFuture *future, gboolean by_task);
+
   /* Frees the kind's own fields, on whichever thread drops the last reference. */
   void (*finalize) (FerryFuture *future);
 
   /* It has no effect but its result, so releasing the last outside reference cancels it. */
   gboolean passive;
+
+  /* Its cancel and finalize functions call no user's code themselves, so the network thread may call them. */
+  gboolean is_internal;
 
   /* The rest is for kinds that are made by ferry_work_new(). */
 

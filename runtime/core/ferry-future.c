@@ -20,6 +20,9 @@ G_DEFINE_BOXED_TYPE (FerryFuture, ferry_future, ferry_future_ref, ferry_future_u
 /* Threads take ids in blocks, so that they share no counter. */
 #define IDS_PER_BLOCK 1024
 
+/* The search for a deadlock recurses through wrappers, so it stops at this many. */
+#define MAX_SEARCH_DEPTH 64
+
 static guint64
 next_id (void)
 {
@@ -155,17 +158,13 @@ ferry_future_ref (FerryFuture *self)
 }
 
 static void
-free_value (FerryFuture *self,
-            gpointer value)
+destroy (gpointer data)
 {
-  if (value != NULL && self->result_free != NULL)
-    self->result_free (value);
-}
+  FerryFuture *self = data;
+  FerryHandle *scope = self->scope;
 
-static void
-destroy (FerryFuture *self)
-{
-  free_value (self, self->value);
+  if (self->value != NULL && self->result_free != NULL)
+    self->result_free (self->value);
   if (self->error != NULL)
     g_error_free (self->error);
 
@@ -175,16 +174,41 @@ destroy (FerryFuture *self)
   if (ferry_future_class_is_work (self->klass))
     ferry_work_clear ((FerryWork *) self);
 
-  g_clear_pointer (&self->scope, ferry_handle_unref);
   g_clear_pointer (&self->name, g_free);
-  ferry_block_free (self, get_private_offset (self->klass) + self->klass->size);
+
+  if (G_UNLIKELY (ferry_block_free (self, get_private_offset (self->klass) + self->klass->size)) && scope != NULL)
+    ferry_executor_funcs->trim_later (scope);
+  g_clear_pointer (&scope, ferry_handle_unref);
 }
 
 static void
 release (FerryFuture *self)
 {
-  if (ferry_refs_is_sole (&self->refs) || ferry_refs_release (&self->refs))
+  gboolean frees_value;
+
+  if (!ferry_refs_is_sole (&self->refs) && !ferry_refs_release (&self->refs))
+    return;
+
+  frees_value = self->value != NULL && self->result_free != NULL;
+
+  if (frees_value || self->klass->finalize != NULL)
+    ferry_cascade_step (frees_value ? self->scope : NULL, destroy, self, self->klass->is_internal && !frees_value);
+  else
     destroy (self);
+}
+
+/* Takes a reference. */
+static void
+call_cancel_function (gpointer data)
+{
+  FerryFuture *self = data;
+
+  if (self->klass->cancel != NULL)
+    self->klass->cancel (self);
+  if (self->klass->poll != NULL)
+    ferry_waker_wake (&((FerryWork *) self)->waker);
+
+  release (self);
 }
 
 /* Returns whether the caller must call the cancel function. */
@@ -224,7 +248,10 @@ ferry_future_unref (FerryFuture *self)
 
       /* Until it is done, one of two references is the work's. */
       if (seen == 2 && ask_to_stop (self, FERRY_FUTURE_ABANDONED))
-        self->klass->cancel (self);
+        {
+          ferry_cascade_step (NULL, call_cancel_function, self, self->klass->is_internal);
+          return;
+        }
     }
 
   release (self);
@@ -254,16 +281,17 @@ ferry_future_cancel (FerryFuture *self)
 
   /* What the cancellation sets off may drop the reference that the caller lent us. */
   ferry_refs_acquire (&self->refs);
-  if (ask_to_stop (self, 0))
+  if (!ask_to_stop (self, 0))
     {
-      if (ferry_debug_is_on (FERRY_DEBUG_WORK))
-        ferry_debug_log_cancel (self);
-      if (self->klass->cancel != NULL)
-        self->klass->cancel (self);
-      if (self->klass->poll != NULL)
-        ferry_waker_wake (&((FerryWork *) self)->waker);
+      release (self);
+      return;
     }
-  release (self);
+
+  if (ferry_debug_is_on (FERRY_DEBUG_WORK))
+    ferry_debug_log_cancel (self);
+
+  /* The step's reference may turn out to be the last, and the scope must wait for the result to be freed. */
+  ferry_cascade_step (self->scope, call_cancel_function, self, self->klass->is_internal);
 }
 
 void
@@ -399,8 +427,10 @@ ferry_future_finish (FerryFuture *self,
   if (ferry_debug_is_on (FERRY_DEBUG_WORK))
     ferry_debug_log_end (self, error);
 
+  if (error != NULL && value != NULL && self->result_free != NULL)
+    ferry_hand_off (scope, self->result_free, value);
   if (error != NULL)
-    free_value (self, g_steal_pointer (&value));
+    value = NULL;
 
   /* Ours may be the last reference, and the scope must wait for the destroy notify that this runs. */
   holds_scope = scope != NULL && value != NULL && self->result_free != NULL;
@@ -491,6 +521,9 @@ ferry_future_observe (FerryFuture *self,
 {
   gboolean pending;
 
+  if (self->klass->observed != NULL)
+    self->klass->observed (self, FALSE);
+
   waiter->func = func;
 
   ferry_lock (&self->lock);
@@ -526,8 +559,14 @@ const char *
 ferry_future_find_deadlock (FerryFuture *self,
                             FerryWait *wait)
 {
-  if (self->klass->find_deadlock == NULL || ferry_future_has_flag (self, FERRY_FUTURE_DONE))
+  const char *reason;
+
+  if (self->klass->find_deadlock == NULL || ferry_future_has_flag (self, FERRY_FUTURE_DONE) || wait->search_depth == MAX_SEARCH_DEPTH)
     return NULL;
 
-  return self->klass->find_deadlock (self, wait);
+  wait->search_depth++;
+  reason = self->klass->find_deadlock (self, wait);
+  wait->search_depth--;
+
+  return reason;
 }

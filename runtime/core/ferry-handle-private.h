@@ -39,7 +39,10 @@ FerryHandle *ferry_handle_get_root (FerryHandle *self);
 void ferry_handle_set_monitor (FerryHandle *self, FerryMonitor monitor);
 FerryMonitor ferry_handle_get_monitor (FerryHandle *self);
 
-/* NULL for a runtime's root. */
+/* From now on, when the context of its home has been freed, @self takes the home of its next caller. */
+void ferry_handle_follow_callers (FerryHandle *self);
+
+/* NULL for a runtime's root. Not for a scope that follows its callers. */
 FerryHome *ferry_handle_get_home (FerryHandle *self);
 
 /* The home of work that the caller starts through @self. */
@@ -69,5 +72,6 @@ FerryFuture *ferry_handle_close (FerryHandle *handle, gint64 grace_ms);
 /* The scope that @future closes, or NULL for any other kind of future. */
 FerryHandle *ferry_future_get_closing_scope (FerryFuture *future);
 
-/* The children that have not closed, as new references. */
-GPtrArray *ferry_handle_list_children (FerryHandle *self);
+/* @self and its descendants that have not closed, each before its children, as new references. */
+GPtrArray *ferry_handle_list_scopes (FerryHandle *self);
+guint ferry_handle_get_depth (FerryHandle *self);

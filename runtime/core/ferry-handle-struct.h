@@ -17,9 +17,12 @@ struct _FerryHandle
 {
   FerryHandle *parent; /* (owned) NULL for a runtime's root */
   FerryHandle *root;
-  FerryExecutor *executor; /* owned by the root */
-  FerryHome *home;         /* (owned) NULL for a root */
-  FerryMonitor monitor;    /* set before the scope is used */
+  FerryHandle *jump; /* an ancestor, chosen so that any other is a logarithmic number of jumps away */
+  guint depth;
+  gboolean follows_callers; /* it replaces a home that is abandoned, so @home is under @lock */
+  FerryExecutor *executor;  /* owned by the root */
+  FerryHome *home;          /* (owned) NULL for a root */
+  FerryMonitor monitor;     /* set before the scope is used */
   _Atomic FerryScopeState state;
 
   /* Under the tree lock */
@@ -35,7 +38,7 @@ struct _FerryHandle
   FerryList work;           /* (element-type FerryFuture) under @lock, like all below */
   FerryList cancel_waiters; /* notified on reaching CANCELLED */
   FerryList close_waiters;  /* notified on reaching CLOSED */
-  guint n_leaving;          /* work that has left the list and is freeing its result */
+  guint n_leaving;          /* holds: work that has left the list and is freeing its result */
   char *name;
 };
 
@@ -45,12 +48,15 @@ void ferry_tree_detach (FerryHandle *child);
 
 gboolean ferry_handle_add_work (FerryHandle *self, FerryFuture *future);
 
-/* With @hold the scope stays alive and busy, as after ferry_handle_hold_for(). */
+/* With @hold the scope stays alive and busy, as after ferry_handle_hold(). */
 void ferry_handle_remove_work (FerryHandle *self, FerryFuture *future, gboolean hold);
 
-/* If @future has not left @self, keeps that from closing until ferry_handle_release() and returns TRUE. */
-gboolean ferry_handle_hold_for (FerryHandle *self, FerryFuture *future);
+/* Unless @self has closed, keeps it from that until ferry_handle_release(), and returns TRUE. */
+gboolean ferry_handle_hold (FerryHandle *self);
 void ferry_handle_release (FerryHandle *self);
 
 /* The work of @self and its descendants that is not done, as new references. */
 GPtrArray *ferry_handle_list_work (FerryHandle *self);
+
+/* Calls @func, under the tree lock, for @self and for the children of each scope for which it returns TRUE. */
+void ferry_handle_foreach_scope (FerryHandle *self, gboolean (*func) (FerryHandle *scope, gpointer data), gpointer data);

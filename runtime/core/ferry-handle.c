@@ -26,6 +26,7 @@ ferry_handle_new_root (FerryExecutor *executor)
 
   self->executor = executor;
   self->root = self;
+  self->jump = self;
   atomic_init (&self->refs, 1);
   ferry_list_init (&self->children);
   ferry_list_init (&self->work);
@@ -40,9 +41,14 @@ ferry_handle_new_child (FerryHandle *parent,
                         FerryHome *home)
 {
   FerryHandle *self = ferry_handle_new_root (parent->executor);
+  FerryHandle *jump = parent->jump;
 
   self->parent = ferry_handle_ref (parent);
   self->root = parent->root;
+  self->depth = parent->depth + 1;
+
+  /* Two jumps of one length make a longer one, as in a skew-binary list. */
+  self->jump = parent->depth - jump->depth == jump->depth - jump->jump->depth ? jump->jump : parent;
 
   if (!ferry_process_is_forked ())
     {
@@ -145,6 +151,12 @@ ferry_handle_get_root (FerryHandle *self)
   return self->root;
 }
 
+guint
+ferry_handle_get_depth (FerryHandle *self)
+{
+  return self->depth;
+}
+
 void
 ferry_handle_set_monitor (FerryHandle *self,
                           FerryMonitor monitor)
@@ -164,31 +176,74 @@ ferry_handle_get_home (FerryHandle *self)
   return self->home;
 }
 
+void
+ferry_handle_follow_callers (FerryHandle *self)
+{
+  self->follows_callers = TRUE;
+}
+
+/* NULL if @self has no home, or is to replace the one that it has. */
+static FerryHome *
+ref_own_home (FerryHandle *self)
+{
+  FerryHome *home;
+
+  if (!self->follows_callers)
+    return self->home != NULL ? ferry_home_ref (self->home) : NULL;
+
+  ferry_lock (&self->lock);
+  home = ferry_home_is_abandoned (self->home) ? NULL : ferry_home_ref (self->home);
+  ferry_unlock (&self->lock);
+
+  return home;
+}
+
+static FerryHome *
+ref_callers_home (void)
+{
+  FerryFrame *frame = ferry_thread.frame;
+  FerryHome *home = NULL;
+
+  if (frame != NULL && frame->work != NULL)
+    home = ferry_home_is_abandoned (frame->work->home) ? NULL : ferry_home_ref (frame->work->home);
+  else if (frame != NULL && frame->scope != NULL)
+    home = ref_own_home (frame->scope);
+
+  return home != NULL ? home : ferry_home_for_context (g_main_context_get_thread_default ());
+}
+
 FerryHome *
 ferry_handle_ref_home (FerryHandle *self)
 {
-  FerryFrame *frame = ferry_thread.frame;
+  FerryHome *home = ref_own_home (self);
+  g_autoptr (FerryHome) unused = NULL;
 
-  if (self->home != NULL)
-    return ferry_home_ref (self->home);
+  if (home != NULL)
+    return home;
 
-  if (frame != NULL && frame->work != NULL)
-    return ferry_home_ref (frame->work->home);
+  home = ref_callers_home ();
+  if (!self->follows_callers)
+    return home;
 
-  if (frame != NULL && frame->scope != NULL && frame->scope->home != NULL)
-    return ferry_home_ref (frame->scope->home);
+  /* Another caller may have replaced it meanwhile. */
+  ferry_lock (&self->lock);
+  unused = ferry_home_is_abandoned (self->home) ? self->home : home;
+  if (unused == self->home)
+    self->home = home;
+  home = ferry_home_ref (self->home);
+  ferry_unlock (&self->lock);
 
-  return ferry_home_for_context (g_main_context_get_thread_default ());
+  return home;
 }
 
 gboolean
 ferry_handle_contains (FerryHandle *self,
                        FerryHandle *other)
 {
-  while (other != NULL && other != self)
-    other = other->parent;
+  while (other != NULL && other->depth > self->depth)
+    other = other->jump->depth >= self->depth ? other->jump : other->parent;
 
-  return other != NULL;
+  return other == self;
 }
 
 gboolean

@@ -20,9 +20,12 @@ FerryLoop *ferry_home_get_loop (FerryHome *self);
 gboolean ferry_home_is_here (FerryHome *self);
 
 /* Lets a shutdown that blocks at home run the loop itself. Meanwhile a post that wakes
- * the loop wakes @driver too. Fails if another thread or another shutdown has it. */
-gboolean ferry_home_acquire (FerryHome *self, FerryWaker *driver);
-void ferry_home_release (FerryHome *self);
+ * the loop wakes @driver too. Fails unless the home is here. They nest: give @outer back to the release. */
+gboolean ferry_home_acquire (FerryHome *self, FerryWaker *driver, FerryWaker **outer);
+void ferry_home_release (FerryHome *self, FerryWaker *outer);
+
+/* Whether its GMainContext has been freed, so that only a wind-up can still run it. */
+gboolean ferry_home_is_abandoned (FerryHome *self);
 
 /* When a runnable that loops should give the host its turn. */
 gint64 ferry_home_get_slice_end (FerryHome *self);

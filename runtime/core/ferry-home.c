@@ -8,22 +8,21 @@
 
 #include <unistd.h>
 
-/* Scopes and work count in @users, and together hold one reference to @loop. The pump holds another. */
+/* A context's sources keep its home, and the home does not keep the context: that is how it can tell that
+ * everybody else has let go. So it is woken through a descriptor of its own, as a pollable home is. */
 struct _FerryHome
 {
   FerryLoop loop;
   gint64 slice_end; /* the home's thread only, like @will_trim */
   gboolean will_trim;
 
-  GMainContext *context; /* (owned) or NULL, and then there is @fd */
-  FerryPump *pump;
-  int fd;
-  gboolean permanent;             /* the default context's, whose users are not counted */
+  int fd;                         /* or -1, and then @context is never freed */
+  gboolean permanent;             /* the default context's, whose references are not counted */
   _Atomic (FerryThread *) thread; /* the last one seen to run it */
-  atomic_uint users;
 
-  FerryLock driver_lock;
-  FerryWaker *driver;
+  FerryLock lock;
+  _Atomic (GMainContext *) context; /* (unowned) valid under @lock; NULL once freed, or if pollable */
+  FerryWaker *driver;               /* (nullable) of the innermost wind-up; under @lock */
 };
 
 static FerryLock homes_lock;
@@ -36,15 +35,15 @@ home_wake (FerryLoop *loop)
   FerryHome *self = (FerryHome *) loop;
   FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
 
-  if (self->context != NULL)
+  if (self->fd < 0)
     g_main_context_wakeup (self->context);
   else
     ferry_signal_fd_raise (self->fd);
 
-  ferry_lock (&self->driver_lock);
+  ferry_lock (&self->lock);
   if (self->driver != NULL)
     ferry_wakeups_add_waker (&wakeups, self->driver);
-  ferry_unlock (&self->driver_lock);
+  ferry_unlock (&self->lock);
   ferry_wakeups_flush (&wakeups);
 }
 
@@ -53,22 +52,19 @@ home_free (FerryLoop *loop)
 {
   FerryHome *self = (FerryHome *) loop;
 
-  if (self->context != NULL)
-    g_main_context_unref (self->context);
-  else
-    close (self->fd);
+  close (self->fd);
 
   g_free (self);
 }
 
 static FerryHome *
-home_new (void)
+home_new (int fd)
 {
-  static const FerryLoopClass klass = { home_wake, home_free };
+  static const FerryLoopClass klass = { home_wake, home_free, .max_spare_fibers = 8 };
   FerryHome *self = g_new0 (FerryHome, 1);
 
   ferry_loop_init (&self->loop, &klass);
-  atomic_init (&self->users, 1);
+  self->fd = fd;
 
   return self;
 }
@@ -93,9 +89,9 @@ static gboolean on_trim_due (gpointer data);
 
 /* Only for the default context: another might be gone before its thread had trimmed. */
 static void
-trim_blocks (FerryHome *self)
+trim (FerryHome *self)
 {
-  gint64 delay = ferry_blocks_trim ();
+  gint64 delay = ferry_loop_trim (&self->loop);
 
   self->will_trim = delay != FERRY_NEVER;
   if (self->will_trim)
@@ -105,7 +101,7 @@ trim_blocks (FerryHome *self)
 static gboolean
 on_trim_due (gpointer data)
 {
-  trim_blocks (data);
+  trim (data);
   return G_SOURCE_REMOVE;
 }
 
@@ -128,16 +124,16 @@ home_run (FerryLoop *loop,
   ferry_run_queue_splice (&loop->ready, &loop->yielded);
 
   ferry_thread_enter_loop (loop, &entry);
-  while ((runnable = ferry_run_queue_pop (&loop->ready)) != NULL)
+  while ((runnable = ferry_loop_pop (loop)) != NULL)
     {
       runnable->run (runnable);
-      if (loop->ready.head != NULL && ferry_slice_is_over (&slice))
+      if ((loop->ready.head != NULL || loop->backlog.length > 0) && ferry_slice_is_over (&slice))
         break;
     }
   ferry_thread_leave_loop (&entry);
 
   if (self->permanent && !self->will_trim)
-    trim_blocks (self);
+    trim (self);
 }
 
 gint64
@@ -146,10 +142,52 @@ ferry_home_get_slice_end (FerryHome *self)
   return self->slice_end;
 }
 
+static void
+pump_run (FerryLoop *loop,
+          gint64 slice_end)
+{
+  FerryHome *self = (FerryHome *) loop;
+
+  /* A wake that this uses up has already taken away the loop's mark of sleep, so the next sleep looks for work. */
+  if (self->fd >= 0)
+    ferry_signal_fd_clear (self->fd);
+
+  home_run (loop, slice_end);
+}
+
+/* GLib calls this before it frees the context's memory. */
+static void
+on_context_freed (gpointer data)
+{
+  FerryHome *self = data;
+
+  if (ferry_process_is_forked ())
+    return;
+
+  ferry_lock (&homes_lock);
+  ferry_lock (&self->lock);
+  g_hash_table_remove (homes, atomic_exchange (&self->context, NULL));
+  ferry_unlock (&self->lock);
+  ferry_unlock (&homes_lock);
+}
+
+static FerryHome *
+home_new_for_context (GMainContext *context)
+{
+  static const FerryPumpClass pump_class = { home_get_delay, pump_run, .can_recurse = TRUE };
+  gboolean permanent = context == g_main_context_default ();
+  FerryHome *self = home_new (permanent ? -1 : ferry_signal_fd_new (NULL));
+
+  self->permanent = permanent;
+  self->context = self->fd < 0 ? g_main_context_ref (context) : context;
+  ferry_pump_leave_to_context (ferry_pump_new (&pump_class, &self->loop, context, self->fd), on_context_freed);
+
+  return self;
+}
+
 FerryHome *
 ferry_home_for_context (GMainContext *context)
 {
-  static const FerryPumpClass pump_class = { home_get_delay, home_run, .can_recurse = TRUE };
   FerryHome *self;
 
   if (context == NULL && (self = atomic_load (&default_home)) != NULL)
@@ -159,21 +197,19 @@ ferry_home_for_context (GMainContext *context)
     context = g_main_context_default ();
 
   ferry_lock (&homes_lock);
+
   if (homes == NULL)
     homes = g_hash_table_new (NULL, NULL);
 
   self = g_hash_table_lookup (homes, context);
-  if (self == NULL || !(self->permanent || ferry_refs_try_acquire (&self->users)))
-    {
-      self = home_new ();
-      self->context = g_main_context_ref (context);
-      self->permanent = context == g_main_context_default ();
-      self->pump = ferry_pump_new (&pump_class, &self->loop, context, -1);
+  if (self != NULL)
+    ferry_home_ref (self);
+  else
+    g_hash_table_insert (homes, context, self = home_new_for_context (context));
 
-      g_hash_table_insert (homes, context, self);
-      if (self->permanent)
-        atomic_store (&default_home, self);
-    }
+  if (self->permanent)
+    atomic_store (&default_home, self);
+
   ferry_unlock (&homes_lock);
 
   return self;
@@ -192,8 +228,8 @@ ferry_home_new_pollable (GError **error)
   if (fd < 0)
     return NULL;
 
-  self = home_new ();
-  self->fd = fd;
+  self = home_new (fd);
+  self->loop.is_polled = TRUE;
   note_thread (self);
   ferry_loop_begin_sleep (&self->loop);
 
@@ -204,7 +240,7 @@ FerryHome *
 ferry_home_ref (FerryHome *self)
 {
   if (!self->permanent)
-    ferry_refs_acquire (&self->users);
+    ferry_loop_ref (&self->loop);
 
   return self;
 }
@@ -212,20 +248,8 @@ ferry_home_ref (FerryHome *self)
 void
 ferry_home_unref (FerryHome *self)
 {
-  if (self->permanent || !ferry_refs_release (&self->users) || ferry_process_is_forked ())
-    return;
-
-  if (self->context != NULL)
-    {
-      ferry_lock (&homes_lock);
-      if (g_hash_table_lookup (homes, self->context) == self)
-        g_hash_table_remove (homes, self->context);
-      ferry_unlock (&homes_lock);
-
-      ferry_pump_free (self->pump);
-    }
-
-  ferry_loop_unref (&self->loop);
+  if (!self->permanent && !ferry_process_is_forked ())
+    ferry_loop_unref (&self->loop);
 }
 
 FerryLoop *
@@ -235,25 +259,39 @@ ferry_home_get_loop (FerryHome *self)
 }
 
 gboolean
-ferry_home_is_here (FerryHome *self)
+ferry_home_is_abandoned (FerryHome *self)
+{
+  return !self->loop.is_polled && atomic_load (&self->context) == NULL;
+}
+
+/* Acquires the context, if there is one and the caller is the thread that runs @self. With the lock held. */
+static gboolean
+acquire_if_here (FerryHome *self)
 {
   FerryThread *thread = atomic_load_explicit (&self->thread, memory_order_relaxed);
-
-  if (self->context == NULL)
-    return thread == &ferry_thread;
-
-  if (g_main_context_is_owner (self->context))
-    return TRUE;
+  GMainContext *context = self->context;
 
   /* Between iterations a context has no owner. Until its first, the default one is the main thread's. */
-  if (thread != NULL ? thread != &ferry_thread : !(self->permanent && ferry_process_is_main_thread ()))
-    return FALSE;
+  gboolean ran_last = thread != NULL ? thread == &ferry_thread : self->permanent && ferry_process_is_main_thread ();
 
-  if (!g_main_context_acquire (self->context))
-    return FALSE;
+  if (context == NULL)
+    return ran_last;
 
-  g_main_context_release (self->context);
-  return TRUE;
+  return (ran_last || g_main_context_is_owner (context)) && g_main_context_acquire (context);
+}
+
+gboolean
+ferry_home_is_here (FerryHome *self)
+{
+  gboolean is_here;
+
+  ferry_lock (&self->lock);
+  is_here = acquire_if_here (self);
+  if (is_here && self->context != NULL)
+    g_main_context_release (self->context);
+  ferry_unlock (&self->lock);
+
+  return is_here;
 }
 
 /* Leaves the descriptor readable exactly if there is work, or else ready to become so. */
@@ -269,35 +307,32 @@ rearm (FerryHome *self)
 
 gboolean
 ferry_home_acquire (FerryHome *self,
-                    FerryWaker *driver)
+                    FerryWaker *driver,
+                    FerryWaker **outer)
 {
-  gboolean vacant;
+  gboolean acquired;
 
-  if (self->context != NULL && !g_main_context_acquire (self->context))
-    return FALSE;
-
-  ferry_lock (&self->driver_lock);
-  vacant = self->driver == NULL;
-  if (vacant)
+  ferry_lock (&self->lock);
+  acquired = acquire_if_here (self);
+  *outer = self->driver;
+  if (acquired)
     self->driver = driver;
-  ferry_unlock (&self->driver_lock);
+  ferry_unlock (&self->lock);
 
-  if (!vacant && self->context != NULL)
-    g_main_context_release (self->context);
-
-  return vacant;
+  return acquired;
 }
 
 void
-ferry_home_release (FerryHome *self)
+ferry_home_release (FerryHome *self,
+                    FerryWaker *outer)
 {
-  ferry_lock (&self->driver_lock);
-  self->driver = NULL;
-  ferry_unlock (&self->driver_lock);
-
+  ferry_lock (&self->lock);
+  self->driver = outer;
   if (self->context != NULL)
     g_main_context_release (self->context);
-  else
+  ferry_unlock (&self->lock);
+
+  if (self->loop.is_polled)
     rearm (self);
 }
 

@@ -14,7 +14,7 @@ struct _FerryRunnable
 {
   FerryRunnable *next;
   void (*run) (FerryRunnable *runnable);
-  FerryHandle *scope; /* (unowned) whose code it runs; NULL if only Ferry's own */
+  FerryHandle *scope; /* (unowned) whose code it runs; NULL if none's, and then no wind-up at home runs it */
 };
 
 typedef struct

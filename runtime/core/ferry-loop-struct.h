@@ -10,6 +10,8 @@ typedef struct
   /* Ends the loop's sleep, from any thread. */
   void (*wake) (FerryLoop *loop);
   void (*free) (FerryLoop *loop);
+
+  guint max_spare_fibers;
 } FerryLoopClass;
 
 /* What workers and homes have in common: one thread runs things, and any may post them.
@@ -36,6 +38,12 @@ struct _FerryLoop
   FerryRunQueue sorted;    /* those that came after them */
   FerryRunQueue yielded;   /* ready again once timers and descriptors have been checked */
   FerryFibers fibers;
+  gboolean is_polled; /* its thread learns of work only by a wake, even of work that it posts itself */
+
+  /* What wind-ups have passed over, which comes before @ready. The index spares each of many wind-ups a search. */
+  GQueue backlog;            /* (element-type FerryRunnable) */
+  GHashTable *backlog_index; /* (nullable) a scope to the GQueue of its links in @backlog */
+  FerryHandle *winding_up;   /* (unowned) a scope of which @backlog has nothing, descendants included */
 };
 
 #define FERRY_INBOX_ASLEEP ((FerryRunnable *) 1)
@@ -53,14 +61,37 @@ gboolean ferry_loop_begin_sleep (FerryLoop *self);
 void ferry_loop_end_sleep (FerryLoop *self);
 gboolean ferry_loop_try_close (FerryLoop *self);
 
-/* Runs what is ready and belongs to @scope, to its descendants or to no scope. Returns whether anything ran. */
-gboolean ferry_loop_run_scope (FerryLoop *self, FerryHandle *scope);
+/* Runs some of what is ready and belongs to @scope or its descendants, and with @with_unowned what belongs
+ * to no scope. What it runs may call it again. Returns FALSE if there was nothing. */
+gboolean ferry_loop_run_scope (FerryLoop *self, FerryHandle *scope, gboolean with_unowned);
+
+FerryRunnable *ferry_loop_pop_backlog (FerryLoop *self);
+
+/* Gives back some of the memory that a burst has left. Returns microseconds until it has more to do, or FERRY_NEVER. */
+gint64 ferry_loop_trim (FerryLoop *self);
+
+static inline FerryRunnable *
+ferry_loop_pop (FerryLoop *self)
+{
+  return G_UNLIKELY (self->backlog.length > 0) ? ferry_loop_pop_backlog (self) : ferry_run_queue_pop (&self->ready);
+}
+
+static inline void
+ferry_loop_push (FerryLoop *self,
+                 FerryRunnable *runnable)
+{
+  ferry_run_queue_push (&self->ready, runnable);
+
+  /* The caller may be a callback that runs the host's loop nested. */
+  if (G_UNLIKELY (self->is_polled))
+    ferry_loop_notify (self);
+}
 
 static inline gboolean
 ferry_loop_has_work (FerryLoop *self)
 {
   return self->ready.head != NULL ||
          self->yielded.head != NULL ||
-         self->unsorted != NULL ||
+         self->unsorted != NULL || self->backlog.length > 0 ||
          (guintptr) atomic_load_explicit (&self->inbox, memory_order_relaxed) > (guintptr) FERRY_INBOX_CLOSED;
 }

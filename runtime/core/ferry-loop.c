@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "runtime/core/ferry-core-struct.h"
+#include "runtime/platform/ferry-blocks-private.h"
 
 #define MAX_COLLECTED 2048
 
@@ -9,6 +10,7 @@ ferry_loop_init (FerryLoop *self,
                  const FerryLoopClass *klass)
 {
   self->klass = klass;
+  self->fibers.max_spares = klass->max_spare_fibers;
   atomic_init (&self->refs, 1);
 }
 
@@ -38,7 +40,7 @@ ferry_loop_post (FerryLoop *self,
 
   if (ferry_thread.loop == self)
     {
-      ferry_run_queue_push (&self->ready, runnable);
+      ferry_loop_push (self, runnable);
       return TRUE;
     }
 
@@ -121,34 +123,11 @@ ferry_loop_collect (FerryLoop *self)
     ferry_run_queue_splice (&self->ready, &self->sorted);
 }
 
-gboolean
-ferry_loop_run_scope (FerryLoop *self,
-                      FerryHandle *scope)
+gint64
+ferry_loop_trim (FerryLoop *self)
 {
-  FerryRunQueue chosen = { NULL };
-  FerryRunQueue others = { NULL };
-  FerryRunnable *runnable;
-  FerryLoopEntry entry;
+  gint64 blocks_delay = ferry_blocks_trim ();
+  gint64 fibers_delay = ferry_fibers_trim (&self->fibers);
 
-  /* The first round finishes one that is under way. */
-  for (int round = 0; round < 2; round++)
-    do
-      ferry_loop_collect (self);
-    while (self->unsorted != NULL);
-  ferry_run_queue_splice (&self->ready, &self->yielded);
-
-  while ((runnable = ferry_run_queue_pop (&self->ready)) != NULL)
-    ferry_run_queue_push (runnable->scope == NULL || ferry_handle_contains (scope, runnable->scope) ? &chosen : &others,
-                          runnable);
-  self->ready = others;
-
-  if (chosen.head == NULL)
-    return FALSE;
-
-  ferry_thread_enter_loop (self, &entry);
-  while ((runnable = ferry_run_queue_pop (&chosen)) != NULL)
-    runnable->run (runnable);
-  ferry_thread_leave_loop (&entry);
-
-  return TRUE;
+  return MIN (blocks_delay, fibers_delay);
 }

@@ -25,3 +25,6 @@ typedef struct
  * until the context has let go of it, so any thread may free it at any time. */
 FerryPump *ferry_pump_new (const FerryPumpClass *klass, FerryLoop *loop, GMainContext *context, int fd);
 void ferry_pump_free (FerryPump *self);
+
+/* In place of freeing it: the pump lasts as long as its context, which calls @on_end with the loop as it goes. */
+void ferry_pump_leave_to_context (FerryPump *self, GDestroyNotify on_end);

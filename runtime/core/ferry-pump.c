@@ -98,7 +98,7 @@ prompt_dispatch (GSource *source,
 
   /* A nested main loop must not wake for a descriptor that cannot be served yet. */
   self->poll_fd.revents = 0;
-  self->poll_fd.events = 0;
+  self->poll_fd.events = self->klass->can_recurse ? G_IO_IN : 0;
   self->depth++;
   self->klass->run (self->loop, start + FERRY_SLICE);
   self->depth--;
@@ -200,6 +200,15 @@ ferry_pump_free (FerryPump *self)
 {
   g_source_destroy (self->patient);
   g_source_destroy (&self->source);
+  g_source_unref (self->patient);
+  g_source_unref (&self->source);
+}
+
+void
+ferry_pump_leave_to_context (FerryPump *self,
+                             GDestroyNotify on_end)
+{
+  g_source_set_callback (&self->source, NULL, self->loop, on_end);
   g_source_unref (self->patient);
   g_source_unref (&self->source);
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/core/ferry-cascade-private.h"
 #include "runtime/core/ferry-frame-private.h"
 #include "runtime/platform/ferry-spin-private.h"
 
@@ -9,12 +10,14 @@
 typedef struct
 {
   FerryFrame *frame;
-  FerryLoop *loop;     /* whose runnables are being run */
-  int loop_depth;      /* g_main_depth() as that loop began to run them */
-  int budget;          /* steps that the running task may take before it yields */
-  guint n_handovers;   /* switches from task to task that the loop still allows */
-  guint n_own_workers; /* current-thread runtimes made here, stopped ones too */
-  guint32 turn_time;   /* coarse: when a worker's present turn began, or else 0 */
+  FerryCascade *cascade;     /* (nullable) under way on the running stack */
+  FerryHandle *network_root; /* (nullable) the runtime whose network this thread drives */
+  FerryLoop *loop;           /* whose runnables are being run */
+  int loop_depth;            /* g_main_depth() as that loop began to run them */
+  int budget;                /* steps that the running task may take before it yields */
+  guint n_handovers;         /* switches from task to task that the loop still allows */
+  guint n_own_workers;       /* current-thread runtimes made here, stopped ones too */
+  guint32 turn_time;         /* coarse: when a worker's present turn began, or else 0 */
   guint64 next_id;
   FerrySpin spin; /* for blocking waits */
 } FerryThread;
@@ -65,6 +68,7 @@ gboolean ferry_thread_is_in_main_loop (void);
 typedef struct
 {
   FerryFrame frame;
+  FerryCascade *cascade;
   FerryLoop *loop;
   int loop_depth;
   int budget;

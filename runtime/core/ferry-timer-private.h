@@ -8,12 +8,12 @@
 typedef struct _FerryTimers FerryTimers;
 
 /* Embedded in its user's struct, zeroed. Set the waiter's func, which then runs on the
- * worker, or its waker. */
+ * worker and must call no user's code, or its waker. */
 typedef struct
 {
   FerryWaiter waiter;
-  FerryTimers *timers; /* where it was last started */
-  guint position;      /* in the heap, counted from 1; 0 while not armed */
+  _Atomic (FerryTimers *) timers; /* where it was last started */
+  guint position;                 /* in the heap, counted from 1; 0 while not armed */
 } FerryTimer;
 
 FerryTimers *ferry_timers_new (FerryLoop *loop);
@@ -36,3 +36,13 @@ void ferry_timer_start (FerryTimer *self, FerryTimers *timers, gint64 deadline);
 
 /* Returns TRUE if it was armed, and so will not fire. */
 gboolean ferry_timer_stop (FerryTimer *self);
+
+/* If it is armed, moves it with its deadline. That takes both locks, so timers may move in one direction only. */
+void ferry_timer_move (FerryTimer *self, FerryTimers *timers);
+
+static inline gboolean
+ferry_timer_is_on (FerryTimer *self,
+                   FerryTimers *timers)
+{
+  return atomic_load_explicit (&self->timers, memory_order_relaxed) == timers;
+}

@@ -4,6 +4,7 @@
 
 #define ARITY 4
 #define MIN_ROOM 64
+#define MAX_IDLE_ROOM 16384
 
 /* Timers that one check fires, so that a burst does not keep the worker from its tasks. */
 #define MAX_BATCH 256
@@ -203,6 +204,12 @@ take_out (FerryTimers *self,
 
   while (self->length > 0 && self->heap[0].timer == NULL)
     pop (self);
+
+  if (self->length == 0 && self->room > MAX_IDLE_ROOM)
+    {
+      g_clear_pointer (&self->heap, g_free);
+      self->room = 0;
+    }
 }
 
 void
@@ -210,10 +217,11 @@ ferry_timer_start (FerryTimer *self,
                    FerryTimers *timers,
                    gint64 deadline)
 {
-  if (self->timers != timers)
-    self->timers = timers;
-
+  /* Under the lock, so that whoever follows a moving timer here finds it armed. */
   ferry_lock (&timers->lock);
+  atomic_store (&self->timers, timers);
+
+  self->waiter.is_internal = TRUE;
   if (timers->length == timers->room)
     {
       timers->room = MAX (2 * timers->room, MIN_ROOM);
@@ -233,28 +241,70 @@ ferry_timer_start (FerryTimer *self,
   ferry_unlock (&timers->lock);
 }
 
+/* Returns its timers, locked, if @self is armed. */
+static FerryTimers *
+lock_if_armed (FerryTimer *self)
+{
+  FerryTimers *timers;
+
+  while ((timers = self->timers) != NULL)
+    {
+      gboolean has_moved;
+
+      ferry_lock (&timers->lock);
+      has_moved = self->timers != timers;
+      if (!has_moved && self->position != 0)
+        return timers;
+      ferry_unlock (&timers->lock);
+
+      if (!has_moved)
+        break;
+    }
+
+  return NULL;
+}
+
+static void
+stop_locked (FerryTimer *self,
+             FerryTimers *timers)
+{
+  take_out (timers, self);
+
+  /* Otherwise an idle worker would wake once more, at the old deadline. */
+  if (publish_next (timers) && ferry_timers_get_next (timers) == FERRY_NEVER)
+    ferry_loop_notify (timers->loop);
+}
+
 gboolean
 ferry_timer_stop (FerryTimer *self)
 {
-  FerryTimers *timers = self->timers;
-  gboolean armed;
+  FerryTimers *timers = lock_if_armed (self);
 
-  if (timers == NULL)
-    return FALSE;
-
-  ferry_lock (&timers->lock);
-  armed = self->position != 0;
-  if (armed)
+  if (timers != NULL)
     {
-      take_out (timers, self);
-
-      /* Otherwise an idle worker would wake once more, at the old deadline. */
-      if (publish_next (timers) && ferry_timers_get_next (timers) == FERRY_NEVER)
-        ferry_loop_notify (timers->loop);
+      stop_locked (self, timers);
+      ferry_unlock (&timers->lock);
     }
-  ferry_unlock (&timers->lock);
 
-  return armed;
+  return timers != NULL;
+}
+
+void
+ferry_timer_move (FerryTimer *self,
+                  FerryTimers *timers)
+{
+  FerryTimers *from = lock_if_armed (self);
+
+  if (from != NULL && from != timers)
+    {
+      gint64 deadline = from->heap[self->position - 1].deadline;
+
+      stop_locked (self, from);
+      ferry_timer_start (self, timers, deadline);
+    }
+
+  if (from != NULL)
+    ferry_unlock (&from->lock);
 }
 
 gboolean

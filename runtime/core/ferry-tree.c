@@ -30,22 +30,59 @@ ferry_tree_detach (FerryHandle *child)
   ferry_unlock (&tree_lock);
 }
 
+/* Goes through @top and its descendants, with no recursion and under the tree lock. A scope for which @enter
+ * returns FALSE is skipped with its descendants. Any other gets @leave after them, unless that is NULL. */
+static void
+walk (FerryHandle *top,
+      gboolean (*enter) (FerryHandle *scope, gpointer data),
+      void (*leave) (FerryHandle *scope, gpointer data),
+      gpointer data)
+{
+  FerryHandle *scope = top;
+  FerryLink *next;
+
+  if (!enter (top, data))
+    return;
+
+  for (next = top->children.ends.next;;)
+    if (next == &scope->children.ends)
+      {
+        if (leave != NULL)
+          leave (scope, data);
+        if (scope == top)
+          return;
+
+        next = scope->sibling_link.next;
+        scope = scope->parent;
+      }
+    else if (enter (CHILD (next), data))
+      {
+        scope = CHILD (next);
+        next = scope->children.ends.next;
+      }
+    else
+      {
+        next = next->next;
+      }
+}
+
 static gboolean
 has_work (FerryHandle *self)
 {
   return !ferry_list_is_empty (&self->work) || self->n_leaving > 0;
 }
 
+static gboolean
+is_unclosed (FerryHandle *self,
+             gpointer wakeups)
+{
+  return atomic_load (&self->state) != FERRY_SCOPE_CLOSED;
+}
+
 static void
 mark_closed (FerryHandle *self,
-             FerryWakeups *wakeups)
+             gpointer wakeups)
 {
-  if (atomic_load (&self->state) == FERRY_SCOPE_CLOSED)
-    return;
-
-  FERRY_LIST_FOREACH (link, &self->children)
-    mark_closed (CHILD (link), wakeups);
-
   ferry_lock (&self->lock);
   atomic_store (&self->state, FERRY_SCOPE_CLOSED);
   ferry_wakeups_add_all (wakeups, &self->cancel_waiters);
@@ -53,8 +90,8 @@ mark_closed (FerryHandle *self,
   ferry_unlock (&self->lock);
 }
 
-/* Applies rule 4 to one scope that is not open. */
-static void
+/* Applies rule 4 to one scope that is not open. Returns whether that changed its hold on its parent. */
+static gboolean
 update (FerryHandle *self,
         FerryWakeups *wakeups)
 {
@@ -64,14 +101,24 @@ update (FerryHandle *self,
   busy = self->n_holds > 0 || has_work (self);
   ferry_unlock (&self->lock);
 
-  if (self->parent != NULL && busy != self->holds_parent)
-    {
-      self->holds_parent = busy;
-      self->parent->n_holds += busy ? 1 : -1;
-    }
-
   if (!busy && self->close_asked)
-    mark_closed (self, wakeups);
+    walk (self, is_unclosed, mark_closed, wakeups);
+
+  if (self->parent == NULL || busy == self->holds_parent)
+    return FALSE;
+
+  self->holds_parent = busy;
+  self->parent->n_holds += busy ? 1 : -1;
+
+  return TRUE;
+}
+
+static void
+update_upwards (FerryHandle *self,
+                FerryWakeups *wakeups)
+{
+  while (atomic_load (&self->state) != FERRY_SCOPE_OPEN && update (self, wakeups))
+    self = self->parent;
 }
 
 static void
@@ -79,8 +126,7 @@ update_upwards_and_unlock (FerryHandle *self)
 {
   FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
 
-  for (; self != NULL && atomic_load (&self->state) != FERRY_SCOPE_OPEN; self = self->parent)
-    update (self, &wakeups);
+  update_upwards (self, &wakeups);
 
   ferry_unlock (&tree_lock);
   ferry_wakeups_flush (&wakeups);
@@ -176,18 +222,22 @@ ferry_handle_remove_work (FerryHandle *self,
 }
 
 gboolean
-ferry_handle_hold_for (FerryHandle *self,
-                       FerryFuture *future)
+ferry_handle_hold (FerryHandle *self)
 {
-  gboolean is_member;
+  gboolean held;
 
+  if (ferry_process_is_forked ())
+    return FALSE;
+
+  ferry_lock (&tree_lock);
   ferry_lock (&self->lock);
-  is_member = ferry_link_is_linked (&future->scope_link);
-  if (is_member)
+  held = atomic_load (&self->state) != FERRY_SCOPE_CLOSED;
+  if (held)
     hold_locked (self);
   ferry_unlock (&self->lock);
+  update_upwards_and_unlock (self);
 
-  return is_member;
+  return held;
 }
 
 void
@@ -199,39 +249,55 @@ ferry_handle_release (FerryHandle *self)
   ferry_handle_unref (self);
 }
 
-static void
-advance (FerryHandle *self,
-         FerryScopeState state,
-         GPtrArray *doomed,
-         FerryWakeups *wakeups)
+typedef struct
 {
-  if (atomic_load (&self->state) >= state)
-    return;
+  FerryHandle *top;
+  FerryScopeState state;
+  GPtrArray *doomed; /* (element-type FerryFuture) to cancel once the locks are released */
+  FerryWakeups wakeups;
+} Advance;
+
+static gboolean
+begin_advance (FerryHandle *self,
+               gpointer data)
+{
+  Advance *advance = data;
+
+  if (atomic_load (&self->state) >= advance->state)
+    return FALSE;
 
   ferry_lock (&self->lock);
-  atomic_store (&self->state, state);
+  atomic_store (&self->state, advance->state);
+
   FERRY_LIST_FOREACH (link, &self->work)
-    if (!tolerates (state, WORK (link)))
-      g_ptr_array_add (doomed, ferry_future_ref (WORK (link)));
-  if (state == FERRY_SCOPE_CANCELLED)
-    ferry_wakeups_add_all (wakeups, &self->cancel_waiters);
+    if (!tolerates (advance->state, WORK (link)))
+      g_ptr_array_add (advance->doomed, ferry_future_ref (WORK (link)));
+
+  if (advance->state == FERRY_SCOPE_CANCELLED)
+    ferry_wakeups_add_all (&advance->wakeups, &self->cancel_waiters);
   ferry_unlock (&self->lock);
 
   /* During the grace period an idle child stays usable, for its parent's work. */
-  self->close_asked |= state == FERRY_SCOPE_CANCELLED;
+  self->close_asked |= advance->state == FERRY_SCOPE_CANCELLED;
 
-  FERRY_LIST_FOREACH (link, &self->children)
-    advance (CHILD (link), state, doomed, wakeups);
+  return TRUE;
+}
 
-  update (self, wakeups);
+static void
+end_advance (FerryHandle *self,
+             gpointer data)
+{
+  Advance *advance = data;
+
+  if (self != advance->top)
+    update (self, &advance->wakeups);
 }
 
 void
 ferry_handle_begin_close (FerryHandle *self,
                           FerryScopeState state)
 {
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
-  GPtrArray *doomed;
+  Advance advance = { self, state, NULL, FERRY_WAKEUPS_INIT };
 
   if (ferry_process_is_forked () || atomic_load (&self->state) == FERRY_SCOPE_CLOSED)
     return;
@@ -239,20 +305,22 @@ ferry_handle_begin_close (FerryHandle *self,
   if (ferry_debug_is_on (FERRY_DEBUG_SCOPES) && atomic_load (&self->state) < state)
     ferry_debug_log_close (self, state == FERRY_SCOPE_CLOSING);
 
-  doomed = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+  advance.doomed = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
   ferry_handle_ref (self);
 
   /* The hold covers the destroy notifies that cancelling and releasing may run here. */
   ferry_lock (&tree_lock);
   self->close_asked = TRUE;
   self->n_holds++;
-  advance (self, state, doomed, &wakeups);
+  walk (self, begin_advance, end_advance, &advance);
+  update_upwards (self, &advance.wakeups);
   ferry_unlock (&tree_lock);
 
-  for (guint i = 0; i < doomed->len; i++)
-    ferry_future_cancel (doomed->pdata[i]);
-  ferry_wakeups_flush (&wakeups);
-  g_ptr_array_unref (doomed);
+  for (guint i = 0; i < advance.doomed->len; i++)
+    ferry_future_cancel (advance.doomed->pdata[i]);
+
+  ferry_wakeups_flush (&advance.wakeups);
+  g_ptr_array_unref (advance.doomed);
 
   ferry_lock (&tree_lock);
   self->n_holds--;
@@ -279,23 +347,32 @@ ferry_handle_observe_close (FerryHandle *self,
   return pending;
 }
 
-GPtrArray *
-ferry_handle_list_children (FerryHandle *self)
+static gboolean
+collect_scope (FerryHandle *self,
+               gpointer data)
 {
-  GPtrArray *children = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_handle_unref);
+  GPtrArray *scopes = data;
 
-  ferry_lock (&tree_lock);
-  FERRY_LIST_FOREACH (link, &self->children)
-    if (atomic_load (&CHILD (link)->state) != FERRY_SCOPE_CLOSED && ferry_refs_try_acquire (&CHILD (link)->refs))
-      g_ptr_array_add (children, CHILD (link));
-  ferry_unlock (&tree_lock);
+  if ((scopes->len > 0 && atomic_load (&self->state) == FERRY_SCOPE_CLOSED) || !ferry_refs_try_acquire (&self->refs))
+    return FALSE;
 
-  return children;
+  g_ptr_array_add (scopes, self);
+  return TRUE;
 }
 
-static void
+GPtrArray *
+ferry_handle_list_scopes (FerryHandle *self)
+{
+  GPtrArray *scopes = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_handle_unref);
+
+  ferry_handle_foreach_scope (self, collect_scope, scopes);
+
+  return scopes;
+}
+
+static gboolean
 collect_work (FerryHandle *self,
-              GPtrArray *work)
+              gpointer work)
 {
   ferry_lock (&self->lock);
   FERRY_LIST_FOREACH (link, &self->work)
@@ -303,8 +380,7 @@ collect_work (FerryHandle *self,
       g_ptr_array_add (work, ferry_future_ref (WORK (link)));
   ferry_unlock (&self->lock);
 
-  FERRY_LIST_FOREACH (link, &self->children)
-    collect_work (CHILD (link), work);
+  return atomic_load (&self->state) != FERRY_SCOPE_CLOSED;
 }
 
 GPtrArray *
@@ -312,9 +388,17 @@ ferry_handle_list_work (FerryHandle *self)
 {
   GPtrArray *work = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
 
-  ferry_lock (&tree_lock);
-  collect_work (self, work);
-  ferry_unlock (&tree_lock);
+  ferry_handle_foreach_scope (self, collect_work, work);
 
   return work;
+}
+
+void
+ferry_handle_foreach_scope (FerryHandle *self,
+                            gboolean (*func) (FerryHandle *scope, gpointer data),
+                            gpointer data)
+{
+  ferry_lock (&tree_lock);
+  walk (self, func, NULL, data);
+  ferry_unlock (&tree_lock);
 }

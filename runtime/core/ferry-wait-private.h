@@ -55,7 +55,8 @@ typedef struct
   gboolean in_task; /* it suspends rather than blocks */
   gboolean shielded;
   FerryWaitOutcome outcome;
-  gint64 deadline; /* on the runtime's clock in a task, else the monotonic one */
+  guint search_depth; /* of the search for a deadlock */
+  gint64 deadline;    /* on the runtime's clock in a task, else the monotonic one */
 
   /* Each may be NULL */
   GCancellable *cancellable; /* ends the wait */
@@ -76,6 +77,9 @@ gboolean ferry_wait_set_scope (FerryWait *self, FerryHandle *scope, GError **err
 
 /* Whether the wait holds up its thread, rather than suspend a task. */
 gboolean ferry_wait_is_blocking (FerryWait *self);
+
+/* Whether the waiter is a local task, for which any outcome but cancellation proves that its owner is alive. */
+gboolean ferry_wait_is_at_home (FerryWait *self);
 
 /* For a find_deadlock function that keeps a note of the wait: has @func called, by the waiter
  * and with no lock held, when that moves on. Whoever asks for deadlocks calls ferry_wait_end(). */

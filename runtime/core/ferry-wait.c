@@ -42,6 +42,7 @@ init (FerryWait *self,
   self->waiter = (FerryWaiter){ 0 };
   self->site = site;
   self->outcome = FERRY_WAIT_NOTIFIED;
+  self->search_depth = 0;
   self->deadline = FERRY_NEVER;
   self->cancellable = NULL;
   self->scope = NULL;
@@ -75,6 +76,8 @@ begin_with_checks (FerryWait *self,
       (self->in_task ? site->kind != FERRY_WAIT_SUSPEND
                      : site->kind != FERRY_WAIT_BLOCK_BRIEFLY && ferry_thread_is_in_main_loop ()))
     return refuse (self, error);
+
+  ferry_cascade_drain ();
 
   if (self->in_task)
     ferry_frame_spend_budget (frame);
@@ -170,6 +173,12 @@ ferry_wait_is_blocking (FerryWait *self)
   return !self->in_task;
 }
 
+gboolean
+ferry_wait_is_at_home (FerryWait *self)
+{
+  return self->work != NULL && ferry_work_is_at_home (self->work);
+}
+
 void
 ferry_wait_observe_end (FerryWait *self,
                         GDestroyNotify func,
@@ -204,7 +213,7 @@ ferry_wait_fail (FerryWait *self,
       break;
 
     case FERRY_WAIT_NO_TIMER:
-      g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Cannot start a worker to keep the time");
+      g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Cannot start a thread to keep the time");
       break;
 
     default:
@@ -260,7 +269,7 @@ arm (FerryWait *self,
 
   if (self->in_task && self->deadline != FERRY_NEVER)
     {
-      FerryTimers *timers = ferry_executor_funcs->get_timers (self->work->future.scope, NULL);
+      FerryTimers *timers = ferry_executor_funcs->get_timers (self->work->future.scope, TRUE, NULL);
 
       if (timers == NULL)
         return FALSE;
@@ -468,6 +477,9 @@ ferry_wait_for_future (FerryWait *self,
       g_set_error (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK, "%s would never return: %s", self->site->call, deadlock);
       return FALSE;
     }
+
+  if (future->klass->observed != NULL)
+    future->klass->observed (future, self->in_task);
 
   self->future = future;
   ferry_lock (&future->lock);

@@ -37,7 +37,7 @@ typedef struct
  *    a stack, provided that its owner takes the lock once more before it leaves.
  *  - With a @func, it calls that once after unlocking. The waiter must live until then,
  *    so it holds a reference to its owner. The function runs on any thread, perhaps
- *    inside another Ferry call: it must be short and must not wait. */
+ *    inside another Ferry call, as a step of a FerryCascade: it must be short and must not wait. */
 typedef struct _FerryWaiter FerryWaiter;
 
 typedef void (*FerryWaiterFunc) (FerryWaiter *waiter);
@@ -47,6 +47,7 @@ struct _FerryWaiter
   FerryLink link;
   FerryWaker *waker;
   FerryWaiterFunc func;
+  gboolean is_internal; /* @func calls no user's code, so the network thread may call it */
 };
 
 /* What remains to be done for notified waiters once the lock has been released. */

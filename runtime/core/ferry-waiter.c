@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "runtime/core/ferry-core-struct.h"
+#include "runtime/platform/ferry-signals-private.h"
 
 static G_GNUC_NO_INLINE void
 add_thread (FerryWakeups *self,
@@ -30,8 +31,10 @@ add_waker (FerryWakeups *self,
 
   if (waker->runnable.run == NULL)
     add_thread (self, waker);
+  else if (waker->loop == ferry_thread.loop && !waker->loop->is_polled)
+    ferry_run_queue_push (&waker->loop->ready, &waker->runnable);
   else
-    ferry_run_queue_push (waker->loop == ferry_thread.loop ? &waker->loop->ready : &self->runnables, &waker->runnable);
+    ferry_run_queue_push (&self->runnables, &waker->runnable);
 }
 
 void
@@ -82,7 +85,7 @@ ferry_wakeups_flush_slow (FerryWakeups *self)
       FerryWaiter *waiter = due.first_callback;
 
       due.first_callback = (FerryWaiter *) waiter->link.prev;
-      waiter->func (waiter);
+      ferry_cascade_step (NULL, (GDestroyNotify) waiter->func, waiter, waiter->is_internal);
     }
 }
 
@@ -114,10 +117,14 @@ void
 ferry_waker_sleep (FerryWaker *self,
                    gint64 deadline)
 {
+  gboolean was_unblocked = ferry_signals_block ();
+
   if (ferry_waker_try_park (self))
-    while (atomic_load (&self->state) == FERRY_WAKER_PARKED &&
-           ferry_futex_wait (&self->state, FERRY_WAKER_PARKED, deadline))
+    while (atomic_load (&self->state) == FERRY_WAKER_PARKED && ferry_futex_wait (&self->state, FERRY_WAKER_PARKED, deadline))
       continue;
 
   ferry_waker_reset (self);
+
+  if (was_unblocked)
+    ferry_signals_unblock ();
 }

@@ -10,6 +10,7 @@ typedef enum
 {
   FERRY_POOL_BLOCKING,
   FERRY_POOL_COMPUTE,
+  FERRY_POOL_CHORE, /* Ferry's own blocking work, which never queues behind a user's job */
   FERRY_N_POOLS,
 } FerryPoolKind;
 
@@ -18,7 +19,7 @@ typedef enum
 typedef struct
 {
   guint64 outermost;
-  guint64 nearest[FERRY_N_POOLS];
+  guint64 nearest[FERRY_POOL_CHORE]; /* on each of the users' pools */
 } FerryAncestors;
 
 /* What each switch writes is in the middle, so that it shares no cache line with work on another worker. */
@@ -69,8 +70,8 @@ void ferry_work_post_home (FerryFuture *work);
 void ferry_work_interrupt (FerryWork *self);
 void ferry_work_set_borrower (FerryWork *self, FerryFuture *job);
 
-/* Makes @self, before it enters its scope, as shielded from that as @other is. */
-void ferry_work_share_shield (FerryWork *self, FerryFuture *other);
+/* Keeps the scope from cancelling @self, which has yet to enter it; with an @other, only if that is so kept. */
+void ferry_work_shield (FerryWork *self, FerryFuture *other);
 
 GCancellable *ferry_work_get_cancellable (FerryWork *self);
 void ferry_work_clear (FerryWork *self);

@@ -52,7 +52,8 @@ ferry_work_run (FerryRunnable *runnable)
     }
 
   /* This reference may be the last, and the scope must wait for the result to be freed. */
-  holds_scope = ferry_handle_hold_for (scope, ferry_future_ref (future));
+  ferry_future_ref (future);
+  holds_scope = !ferry_future_is_done (future) && ferry_handle_hold (future->scope);
   start = g_get_monotonic_time ();
   run (runnable);
   ms = (g_get_monotonic_time () - start) / 1000;
@@ -110,7 +111,8 @@ ferry_work_new (const FerryFutureClass *klass,
 void
 ferry_work_clear (FerryWork *self)
 {
-  g_clear_object (&self->cancellable);
+  if (self->cancellable != NULL)
+    ferry_hand_off (NULL, g_object_unref, self->cancellable);
   g_clear_pointer (&self->home, ferry_home_unref);
 }
 
@@ -166,10 +168,11 @@ ferry_work_is_nested (FerryFuture *work)
 }
 
 void
-ferry_work_share_shield (FerryWork *self,
-                         FerryFuture *other)
+ferry_work_shield (FerryWork *self,
+                   FerryFuture *other)
 {
-  atomic_fetch_or (&self->future.flags, atomic_load (&other->flags) & FERRY_FUTURE_SHIELDED);
+  if (other == NULL || ferry_future_has_flag (other, FERRY_FUTURE_SHIELDED))
+    atomic_fetch_or (&self->future.flags, FERRY_FUTURE_SHIELDED);
 }
 
 void
@@ -244,7 +247,7 @@ ferry_work_claim_queued (FerryWork *self)
 
   /* The scope may not have come to this one yet in cancelling its work. */
   if (ferry_future_has_flag (future, FERRY_FUTURE_CANCELLED) ||
-      (ferry_handle_get_state (future->scope) >= FERRY_SCOPE_CANCELLED && !ferry_future_has_flag (future, FERRY_FUTURE_SHIELDED)))
+      (atomic_load (&ferry_work_get_scope (self)->state) >= FERRY_SCOPE_CANCELLED && !ferry_future_has_flag (future, FERRY_FUTURE_SHIELDED)))
     {
       ferry_work_reject (self, ferry_future_new_cancelled_error (future));
       return FALSE;

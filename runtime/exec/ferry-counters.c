@@ -66,14 +66,17 @@ ferry_handle_get_counter (FerryHandle *self,
                           FerryCounter counter)
 {
   FerryExecutor *executor = ferry_handle_get_executor (ferry_handle_resolve (self));
+  FerryWorker *network = executor->scheduler->network_worker;
 
   switch (counter)
     {
     case FERRY_COUNTER_WORKERS:
     case FERRY_COUNTER_IDLE_WORKERS:
     case FERRY_COUNTER_STARTED_TASKS:
-    case FERRY_COUNTER_TIMERS:
       return count_on_workers (executor->scheduler, counter);
+    case FERRY_COUNTER_TIMERS:
+      return count_on_workers (executor->scheduler, counter) +
+             (network != NULL && !executor->config.current_thread ? count_on_worker (network, counter) : 0);
     case FERRY_COUNTER_QUEUED_TASKS:
       return count_on_workers (executor->scheduler, counter) + ferry_fresh_queue_get_length (&executor->scheduler->injected);
     case FERRY_COUNTER_BLOCKING_THREADS:

@@ -175,7 +175,7 @@ step (FerryWorker *self,
     ferry_run_queue_push (&self->loop.ready, task);
 
   ferry_worker_check_events (self);
-  return ferry_loop_run_scope (&self->loop, scope);
+  return ferry_loop_run_scope (&self->loop, scope, TRUE);
 }
 
 static gboolean

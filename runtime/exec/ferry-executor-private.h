@@ -4,6 +4,7 @@
 
 #include "runtime/core/ferry-core-private.h"
 #include "runtime/platform/ferry-poller-private.h"
+#include "runtime/platform/ferry-signals-private.h"
 
 /* What @handle means to the caller: itself, or the current one for NULL. No other private function takes NULL. */
 static inline FerryHandle *
@@ -16,11 +17,12 @@ ferry_handle_resolve (FerryHandle *handle)
 extern const FerryFutureClass ferry_task_class;
 extern const FerryFutureClass ferry_local_task_class;
 extern const FerryFutureClass ferry_blocking_job_class;
+extern const FerryFutureClass ferry_chore_class; /* a job of Ferry's own, which never queues behind a user's */
 
 /* Lets @job past the cap of a pool whose threads all wait, since one of them may be waiting for it. */
 void ferry_job_promote (FerryFuture *job);
 
-/* A blocking job of Ferry's own, on behalf of @parent: in its scope, and shielded if it is. */
+/* A chore on behalf of @parent: in its scope, and shielded if it is. */
 FerryFuture *ferry_spawn_chore (FerryFuture *parent, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);
 
 /* ferry_block_in_place(), for a caller that is a task. */
@@ -48,7 +50,7 @@ typedef struct
 /* Borrowed: valid while the caller has work in any scope of the runtime. */
 gpointer ferry_handle_get_service (FerryHandle *scope, const FerryServiceClass *klass, GError **error);
 
-/* Starts a thread that may run users' code, and that a shutdown joins. */
+/* Starts a thread that may run users' code, and that a shutdown joins. Its signals start blocked. */
 gboolean ferry_handle_start_thread (FerryHandle *scope, const char *name, GDestroyNotify func, gpointer data, GError **error);
 
 /* Microseconds on the clock of the runtime's timers. */
@@ -57,12 +59,12 @@ gint64 ferry_handle_get_clock (FerryHandle *scope);
 /* A loop with timers and descriptors. */
 typedef struct _FerryWorker FerryWorker;
 
-/* The calling worker, or some other. Starts the workers if need be. */
-FerryWorker *ferry_handle_get_worker (FerryHandle *scope, GError **error);
-FerryTimers *ferry_handle_get_timers (FerryHandle *scope, GError **error);
+/* The worker that keeps a future's timer or descriptor: the network thread, or a current-thread runtime's own.
+ * With @for_task, a calling task's worker keeps it: the task could not go on before that worker anyway. */
+FerryWorker *ferry_handle_get_worker (FerryHandle *scope, gboolean for_task, GError **error);
+FerryTimers *ferry_handle_get_timers (FerryHandle *scope, gboolean for_task, GError **error);
 
-/* The worker for network drivers. It is always the same one and has a thread of Ferry's
- * and a real clock, so a current-thread runtime starts one for the purpose. */
+/* The network thread, which starts on first use. It has a real clock, and runs no user's code: see FerryCascade. */
 FerryWorker *ferry_handle_get_network_worker (FerryHandle *scope, GError **error);
 
 /* These stay valid as long as any handle of the runtime. A worker runs all that was posted before it

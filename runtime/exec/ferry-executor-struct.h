@@ -56,5 +56,7 @@ FerryFuture *ferry_work_spawn (const FerryFutureClass *klass,
 void ferry_task_park (FerryWork *task);
 void ferry_task_yield (FerryWork *task);
 void ferry_job_set_waiting (FerryWork *job, gboolean waiting);
+void ferry_job_hand_off (FerryHandle *scope, GDestroyNotify func, gpointer data);
+void ferry_scheduler_trim_later (FerryHandle *scope);
 FerryLoop *ferry_worker_ref_own (FerryHandle *scope);
 gboolean ferry_worker_drive (FerryLoop *loop, FerryWaker *waker, gint64 deadline, FerryHandle *scope);

@@ -17,10 +17,11 @@ ferry_config_init (FerryConfig *config)
 
   *config = (FerryConfig){
     .n_workers = n_cpus,
-    .task_stack_size = 256 * 1024,
-    /* GTK alone needs over 512 KiB; this is what a main thread usually has. */
+    /* What a thread usually has, so that code behaves in a task as in a job. It is only address space, which 32 bits lack. */
+    .task_stack_size = GLIB_SIZEOF_VOID_P == 8 ? 8 * 1024 * 1024 : 256 * 1024,
+    /* GTK alone needs over 512 KiB. */
     .local_stack_size = 8 * 1024 * 1024,
-    .max_threads = { [FERRY_POOL_BLOCKING] = 512, [FERRY_POOL_COMPUTE] = n_cpus },
+    .max_threads = { [FERRY_POOL_BLOCKING] = 512, [FERRY_POOL_COMPUTE] = n_cpus, [FERRY_POOL_CHORE] = 512 },
     .keep_alive_ms = 10000,
     .thread_name = (char *) "ferry-pool",
   };
@@ -75,13 +76,14 @@ init_process (void)
     .set_waiting = ferry_job_set_waiting,
     .ref_own_loop = ferry_worker_ref_own,
     .drive = ferry_worker_drive,
+    .hand_off = ferry_job_hand_off,
+    .trim_later = ferry_scheduler_trim_later,
     .get_timers = ferry_handle_get_timers,
     .get_time = ferry_handle_get_clock,
     .free = executor_free,
   };
 
   ferry_executor_funcs = &funcs;
-  ferry_process_detect_forks ();
   ferry_debug_init ();
 }
 
@@ -177,7 +179,7 @@ ferry_handle_start_thread (FerryHandle *scope,
                            gpointer data,
                            GError **error)
 {
-  return ferry_threads_start (ferry_handle_get_executor (scope)->threads, FERRY_THREAD_USERS_CODE, name, 0, func, data, error);
+  return ferry_threads_start (ferry_handle_get_executor (scope)->threads, FERRY_THREAD_PLAIN, name, 0, func, data, error);
 }
 
 gpointer

@@ -9,13 +9,18 @@ static const FerryFutureClass compute_job_class;
 static FerryPoolKind
 get_kind (FerryFuture *job)
 {
-  return ferry_future_get_class (job) == &compute_job_class ? FERRY_POOL_COMPUTE : FERRY_POOL_BLOCKING;
+  const FerryFutureClass *klass = ferry_future_get_class (job);
+
+  if (klass == &ferry_blocking_job_class)
+    return FERRY_POOL_BLOCKING;
+
+  return klass == &compute_job_class ? FERRY_POOL_COMPUTE : FERRY_POOL_CHORE;
 }
 
 static FerryPool *
 get_pool (FerryFuture *job)
 {
-  return ferry_handle_get_executor (ferry_future_get_scope (job))->pools[get_kind (job)];
+  return ferry_handle_get_executor (ferry_work_get_scope ((FerryWork *) job))->pools[get_kind (job)];
 }
 
 static void
@@ -54,6 +59,7 @@ job_cancel (FerryFuture *future)
   }
 
 const FerryFutureClass ferry_blocking_job_class = JOB_CLASS ("job");
+const FerryFutureClass ferry_chore_class = JOB_CLASS ("chore");
 static const FerryFutureClass compute_job_class = JOB_CLASS ("compute job");
 
 void
@@ -61,9 +67,11 @@ ferry_job_call (FerryJob *self)
 {
   FerryFrame frame = { .kind = FERRY_FRAME_JOB, .lender = self->lender, .shielded = self->shielded };
   FerryAncestors *ancestors = &self->work.ancestors;
+  FerryPoolKind kind = get_kind (&self->work.future);
   guint64 id = ferry_future_get_id (&self->work.future);
 
-  ancestors->nearest[get_kind (&self->work.future)] = id;
+  if (kind != FERRY_POOL_CHORE)
+    ancestors->nearest[kind] = id;
   if (ancestors->outermost == 0)
     ancestors->outermost = id;
 
@@ -77,14 +85,34 @@ ferry_spawn_chore (FerryFuture *parent,
                    GDestroyNotify data_free,
                    GDestroyNotify result_free)
 {
-  FerryFuture *job = ferry_work_new (&ferry_blocking_job_class, ferry_future_get_scope (parent), func, data, data_free, result_free);
+  FerryFuture *job = ferry_work_new (&ferry_chore_class, ferry_future_get_scope (parent), func, data, data_free, result_free);
 
-  ((FerryJob *) job)->promoted = TRUE;
-  ferry_work_share_shield ((FerryWork *) job, parent);
+  ferry_work_shield ((FerryWork *) job, parent);
   ferry_work_enter (job);
   ferry_work_submit (job);
 
   return job;
+}
+
+static gpointer
+do_nothing (gpointer data,
+            GError **error)
+{
+  return NULL;
+}
+
+/* The chore enters no scope, so nothing turns it away. As its destroy notify, @func runs even if it gets no thread. */
+void
+ferry_job_hand_off (FerryHandle *scope,
+                    GDestroyNotify func,
+                    gpointer data)
+{
+  FerryFuture *job = ferry_work_new (&ferry_chore_class, scope, do_nothing, data, func, NULL);
+
+  ferry_work_shield ((FerryWork *) job, NULL);
+
+  ferry_future_unref (job);
+  job_submit (job);
 }
 
 gpointer

@@ -251,6 +251,7 @@ rest (PoolThread *thread)
         }
 
       ferry_unlock (&self->lock);
+      ferry_signals_block ();
       ferry_waker_sleep (&thread->waker, deadline);
       ferry_spin_woke (&thread->spin);
       ferry_lock (&self->lock);
@@ -322,10 +323,14 @@ find_job (PoolThread *thread)
 }
 
 static void
-run_job (FerryPool *self,
+run_job (PoolThread *thread,
          FerryJob *job)
 {
-  gboolean unfinished = ferry_work_claim_queued (&job->work);
+  FerryPool *self = thread->pool;
+  gboolean unfinished;
+
+  ferry_signals_unblock ();
+  unfinished = ferry_work_claim_queued (&job->work);
 
   if (unfinished)
     ferry_job_call (job);
@@ -339,6 +344,10 @@ run_job (FerryPool *self,
 
   atomic_fetch_add (&self->n_searching, 1);
 
+  /* Whoever sees the result may take this thread to be asleep. In a streak, the two system calls would cost more than a job. */
+  if (!has_queued (self) && !ferry_spin_is_in_streak (&thread->spin))
+    ferry_signals_block ();
+
   if (unfinished)
     ferry_work_finish (&job->work);
 }
@@ -351,13 +360,19 @@ thread_main (gpointer data)
   FerryJob *job;
 
   if (self->hooks.on_start != NULL)
-    self->hooks.on_start (self->hooks.data);
+    {
+      ferry_signals_unblock ();
+      self->hooks.on_start (self->hooks.data);
+    }
 
   while ((job = find_job (&thread)) != NULL)
-    run_job (self, job);
+    run_job (&thread, job);
 
   if (self->hooks.on_stop != NULL)
-    self->hooks.on_stop (self->hooks.data);
+    {
+      ferry_signals_unblock ();
+      self->hooks.on_stop (self->hooks.data);
+    }
 
   ferry_handle_unref (self->executor->root);
 }
@@ -392,11 +407,12 @@ static void
 start_thread (FerryPool *self)
 {
   const FerryConfig *config = &self->executor->config;
+  gboolean is_users = self->kind != FERRY_POOL_CHORE;
   g_autoptr (GError) error = NULL;
 
   ferry_handle_ref (self->executor->root);
-  if (ferry_threads_start (self->executor->threads, FERRY_THREAD_USERS_CODE, config->thread_name,
-                           config->thread_stack_size, thread_main, self, &error))
+  if (ferry_threads_start (self->executor->threads, FERRY_THREAD_PLAIN, is_users ? config->thread_name : "ferry-chore",
+                           is_users ? config->thread_stack_size : 0, thread_main, self, &error))
     return;
 
   ferry_lock (&self->lock);
@@ -430,6 +446,8 @@ ferry_pool_submit (FerryPool *self,
   ferry_list_append (&self->queue, &job->queue_link);
   count_queued (self, 1);
 
+  /* A chore may wait long, as for an upload's reader, and must not keep others from a thread. */
+  job->promoted |= self->kind == FERRY_POOL_CHORE;
   if (job->work.ancestors.outermost != 0 || job->promoted)
     join_nested (self, job);
 

@@ -367,7 +367,7 @@ ferry_runtime_set_thread_hooks (FerryRuntime *self,
 
   executor->hook_data = data;
   executor->hook_data_free = data_free;
-  for (int kind = 0; kind < FERRY_N_POOLS; kind++)
+  for (int kind = 0; kind < FERRY_POOL_CHORE; kind++)
     in_time &= ferry_pool_set_hooks (executor->pools[kind], &hooks);
 
   if (!in_time)

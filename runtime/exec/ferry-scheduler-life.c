@@ -3,6 +3,10 @@
 /* Starting and stopping a runtime's workers, and choosing one for a timer or descriptor. */
 
 #include "runtime/exec/ferry-scheduler-private.h"
+#include "runtime/platform/ferry-blocks-private.h"
+
+/* By then the threads have emptied their caches of blocks. */
+#define HEAP_TRIM_DELAY (2 * G_USEC_PER_SEC)
 
 FerryScheduler *
 ferry_scheduler_new (FerryExecutor *executor)
@@ -119,38 +123,14 @@ ferry_scheduler_get_own_worker (FerryScheduler *self)
 }
 
 FerryWorker *
-ferry_handle_get_worker (FerryHandle *scope,
-                         GError **error)
-{
-  FerryScheduler *self = ferry_handle_get_executor (scope)->scheduler;
-  FerryWorker *worker = ferry_scheduler_get_calling_worker (self);
-
-  if (worker != NULL)
-    return worker;
-
-  if (!ferry_process_check (error) || !ferry_scheduler_start (self, error))
-    return NULL;
-
-  /* One that is idle is sure not to be held up by a task. */
-  for (guint i = 0; i < self->n_workers; i++)
-    if (atomic_load_explicit (&self->workers[i]->idle, memory_order_relaxed))
-      return self->workers[i];
-
-  return self->workers[atomic_fetch_add_explicit (&self->next_worker, 1, memory_order_relaxed) % self->n_workers];
-}
-
-FerryWorker *
 ferry_handle_get_network_worker (FerryHandle *scope,
                                  GError **error)
 {
   FerryScheduler *self = ferry_handle_get_executor (scope)->scheduler;
   FerryWorker *worker;
 
-  if (!ferry_process_check (error) || !ferry_scheduler_start (self, error))
+  if (!ferry_process_check (error))
     return NULL;
-
-  if (!self->executor->config.current_thread)
-    return self->workers[0];
 
   worker = self->network_worker;
   if (worker == NULL)
@@ -165,11 +145,29 @@ ferry_handle_get_network_worker (FerryHandle *scope,
   return worker;
 }
 
-FerryTimers *
-ferry_handle_get_timers (FerryHandle *scope,
+FerryWorker *
+ferry_handle_get_worker (FerryHandle *scope,
+                         gboolean for_task,
                          GError **error)
 {
-  FerryWorker *worker = ferry_handle_get_worker (scope, error);
+  FerryExecutor *executor = ferry_handle_get_executor (scope);
+  FerryWorker *calling = for_task ? ferry_scheduler_get_calling_worker (executor->scheduler) : NULL;
+
+  if (calling != NULL)
+    return calling;
+
+  if (!executor->config.current_thread)
+    return ferry_handle_get_network_worker (scope, error);
+
+  return ferry_process_check (error) && ferry_scheduler_start (executor->scheduler, error) ? executor->scheduler->workers[0] : NULL;
+}
+
+FerryTimers *
+ferry_handle_get_timers (FerryHandle *scope,
+                         gboolean for_task,
+                         GError **error)
+{
+  FerryWorker *worker = ferry_handle_get_worker (scope, for_task, error);
 
   return worker != NULL ? worker->timers : NULL;
 }
@@ -180,4 +178,40 @@ ferry_handle_get_clock (FerryHandle *scope)
   FerryExecutor *executor = ferry_handle_get_executor (scope);
 
   return executor->config.current_thread ? ferry_timers_now (executor->scheduler->workers[0]->timers) : g_get_monotonic_time ();
+}
+
+/* It starts no thread for this. */
+void
+ferry_scheduler_trim_later (FerryHandle *scope)
+{
+  FerryScheduler *self = ferry_handle_get_executor (scope)->scheduler;
+  FerryWorker *worker = self->network_worker;
+
+  if (worker == NULL && self->n_workers > 0 && !self->executor->config.current_thread)
+    worker = self->workers[0];
+
+  if (worker != NULL && !ferry_process_is_forked () && atomic_exchange (&self->trim_time, g_get_monotonic_time () + HEAP_TRIM_DELAY) == 0)
+    ferry_loop_notify (&worker->loop);
+}
+
+static void
+trim_heap (gpointer data)
+{
+  ferry_heap_trim ();
+}
+
+gint64
+ferry_scheduler_trim (FerryScheduler *self)
+{
+  gint64 time = atomic_load (&self->trim_time);
+  gint64 now;
+
+  if (time == 0)
+    return FERRY_NEVER;
+
+  now = g_get_monotonic_time ();
+  if (now >= time && atomic_compare_exchange_strong (&self->trim_time, &time, 0))
+    ferry_job_hand_off (self->executor->root, trim_heap, NULL);
+
+  return MAX (time - now, 0);
 }

@@ -28,7 +28,7 @@ struct _FerryWorker
   FerryScheduler *scheduler;
   FerryPoller *poller;
   FerryTimers *timers;
-  gboolean runs_tasks; /* FALSE for the network worker of a current-thread runtime */
+  gboolean runs_tasks; /* FALSE for the network thread */
   FerryFreshQueue fresh;
 
   /* Its own thread only */
@@ -70,12 +70,12 @@ struct _FerryScheduler
   atomic_uint n_workers;
   _Atomic (FerryWorker *) network_worker;
   atomic_bool stopping;
-  FerryLock start_lock; /* orders starting against stopping */
+  _Atomic gint64 trim_time; /* when to trim the heap, or 0 */
+  FerryLock start_lock;     /* orders starting against stopping */
   char padding[FERRY_CACHE_LINE];
 
   FerryFreshQueue injected;
   atomic_bool has_searcher;
-  atomic_uint next_worker;
 
   FerryLock lock;
   FerryList idle; /* under @lock, like writes to the next two */
@@ -100,6 +100,9 @@ FerryWorker *ferry_scheduler_get_own_worker (FerryScheduler *self);
 FerryRunnable *ferry_scheduler_take_injected (FerryWorker *worker);
 FerryRunnable *ferry_scheduler_take_fresh (FerryWorker *worker);
 
+/* Has the heap trimmed if that is due. Returns microseconds until the next call, or FERRY_NEVER. */
+gint64 ferry_scheduler_trim (FerryScheduler *self);
+
 /* Returns when the worker has something to do, or is to stop. */
 void ferry_scheduler_idle (FerryWorker *worker);
 
@@ -115,6 +118,9 @@ gint64 ferry_worker_get_timer_delay (FerryWorker *self);
 /* Runs a bounded number of tasks, and then checks timers and descriptors. */
 void ferry_worker_turn (FerryWorker *self, gint64 slice_end);
 void ferry_worker_check_events (FerryWorker *self);
+
+/* Before the result of its last started task is handed over: whoever sees that may take the worker to be asleep. */
+void ferry_worker_expect_idle (FerryWorker *self);
 
 /* Runs what was posted, closes the descriptors and drops the root handle. */
 void ferry_worker_wind_down (FerryWorker *self);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "runtime/exec/ferry-scheduler-private.h"
-#include "runtime/platform/ferry-blocks-private.h"
 
 /* How long a task is left to its spawner, in microseconds. Most start sooner, and
  * so stay on the thread of the task that they talk to. */
@@ -329,7 +328,7 @@ sleep_until_needed (FerryWorker *worker)
 
   while (!has_events && !should_wake (worker))
     {
-      gint64 trim_delay = ferry_blocks_trim ();
+      gint64 trim_delay = ferry_loop_trim (&worker->loop);
       gint64 delay = worker->runs_tasks ? stand_by (worker) : FERRY_NEVER;
 
       if (!ferry_loop_begin_sleep (&worker->loop))
@@ -342,8 +341,9 @@ sleep_until_needed (FerryWorker *worker)
       if (delay > 0 && !should_wake (worker))
         {
           gint64 timer_delay = ferry_worker_get_timer_delay (worker);
+          gint64 heap_delay = ferry_scheduler_trim (self);
 
-          delay = MIN (delay, trim_delay);
+          delay = MIN (delay, MIN (trim_delay, heap_delay));
           has_events = ferry_poller_wait (worker->poller, MIN (delay, timer_delay));
         }
 
@@ -363,6 +363,7 @@ ferry_scheduler_idle (FerryWorker *worker)
 {
   if (!spin (worker))
     {
+      ferry_signals_block ();
       sleep_until_needed (worker);
       ferry_spin_woke (&worker->spin);
     }

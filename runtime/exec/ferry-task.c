@@ -3,6 +3,7 @@
 #include "runtime/task/ferry-task.h"
 
 #include "runtime/exec/ferry-scheduler-private.h"
+#include "runtime/platform/ferry-exceptions-private.h"
 
 typedef struct
 {
@@ -49,6 +50,28 @@ task_start (Task *self)
   return TRUE;
 }
 
+FERRY_HOT FerryFiber *
+enter (Task *self,
+       gboolean is_new)
+{
+  return is_new ? ferry_fiber_start (self->fiber, task_main, self) : ferry_fiber_resume (self->fiber);
+}
+
+/* The loop may be nested in a catch block. */
+static G_GNUC_NO_INLINE FerryFiber *
+enter_from_cxx (Task *self,
+                gboolean is_new)
+{
+  FerryExceptions exceptions;
+  FerryFiber *last;
+
+  ferry_exceptions_save (&exceptions);
+  last = enter (self, is_new);
+  ferry_exceptions_restore (&exceptions);
+
+  return last;
+}
+
 static void
 task_run (FerryRunnable *runnable)
 {
@@ -57,12 +80,14 @@ task_run (FerryRunnable *runnable)
   gboolean is_new = self->fiber == NULL;
   FerryFiber *last;
 
+  ferry_signals_unblock ();
+
   if (is_new && !task_start (self))
     return;
 
   ferry_thread.frame = NULL;
   ferry_thread.budget = FERRY_BUDGET;
-  last = is_new ? ferry_fiber_start (self->fiber, task_main, self) : ferry_fiber_resume (self->fiber);
+  last = G_UNLIKELY (ferry_exceptions_are_possible ()) ? enter_from_cxx (self, is_new) : enter (self, is_new);
   ferry_thread.frame = outside;
 
   if (last->func == NULL)
@@ -70,14 +95,16 @@ task_run (FerryRunnable *runnable)
       Task *ended = last->data;
 
       ferry_fibers_release (&ferry_thread.loop->fibers, g_steal_pointer (&ended->fiber));
+      if (ferry_fibers_count (&ferry_thread.loop->fibers) == 0 && !ferry_work_is_at_home (&ended->work))
+        ferry_worker_expect_idle ((FerryWorker *) ferry_thread.loop);
       ferry_work_finish (&ended->work);
     }
 }
 
 /* If the loop would only resume another task next, this goes straight there. That saves a switch, and
  * tasks mostly stop in the same calls, so the CPU predicts the returns that follow. */
-static inline void
-suspend (Task *self)
+FERRY_HOT void
+switch_out (Task *self)
 {
   FerryRunQueue *ready = &self->work.waker.loop->ready;
   FerryFrame *frame = ferry_thread.frame;
@@ -99,6 +126,28 @@ suspend (Task *self)
     }
 
   ferry_thread.frame = frame;
+}
+
+/* What else of the thread's state belongs to the task's stack. */
+static G_GNUC_NO_INLINE void
+switch_out_with_state (Task *self)
+{
+  FerryCascade *cascade = g_steal_pointer (&ferry_thread.cascade);
+  FerryExceptions exceptions;
+
+  ferry_exceptions_save (&exceptions);
+  switch_out (self);
+  ferry_exceptions_restore (&exceptions);
+  ferry_thread.cascade = cascade;
+}
+
+FERRY_HOT void
+suspend (Task *self)
+{
+  if (G_UNLIKELY (ferry_thread.cascade != NULL || ferry_exceptions_are_possible ()))
+    switch_out_with_state (self);
+  else
+    switch_out (self);
 }
 
 /* Being posted before the switch is safe, since only this thread can run the task. */

@@ -15,7 +15,7 @@ run_homes (GPtrArray *homes,
     {
       FerryLoop *loop = ferry_home_get_loop (homes->pdata[i]);
 
-      if (ferry_loop_run_scope (loop, scope) || !ferry_loop_begin_sleep (loop))
+      if (ferry_loop_run_scope (loop, scope, FALSE) || !ferry_loop_begin_sleep (loop))
         idle = FALSE;
     }
 
@@ -32,14 +32,20 @@ ferry_handle_wind_up (FerryHandle *scope,
   FerryFrame *job = ferry_frame_get_waiting ();
   FerryWaker waker = { .loop = (FerryLoop *) ferry_scheduler_get_own_worker (ferry_handle_get_executor (scope)->scheduler) };
   FerryWaiter waiter = { .waker = &waker };
+  g_autofree FerryWaker **outer = NULL;
 
   /* The scope may yet get work at its own home. */
   if (own_home != NULL && ferry_home_is_here (own_home) && !g_ptr_array_find (homes, own_home, NULL))
     g_ptr_array_add (homes, ferry_home_ref (own_home));
 
-  for (guint i = homes->len; i-- > 0;)
-    if (!ferry_home_acquire (homes->pdata[i], &waker))
+  outer = g_new (FerryWaker *, homes->len);
+  for (guint i = 0; i < homes->len;)
+    if (ferry_home_acquire (homes->pdata[i], &waker, &outer[i]))
+      i++;
+    else
       g_ptr_array_remove_index (homes, i);
+
+  ferry_cascade_drain ();
 
   ferry_future_observe (future, &waiter, NULL);
   if (job != NULL && job->kind == FERRY_FRAME_JOB)
@@ -59,7 +65,7 @@ ferry_handle_wind_up (FerryHandle *scope,
   ferry_future_unobserve (future, &waiter);
 
   for (guint i = 0; i < homes->len; i++)
-    ferry_home_release (homes->pdata[i]);
+    ferry_home_release (homes->pdata[i], outer[i]);
 }
 
 gboolean
@@ -98,7 +104,7 @@ ferry_handle_shutdown (FerryHandle *scope,
 
   if (!ferry_future_is_done (closed) && !in_task && !in_scope)
     {
-      /* The grace period is timed here too, since the worker that has its timer may be held up. */
+      /* The grace period is timed here too, since a current-thread runtime's clock may be paused, or its thread busy. */
       if (grace_ms > 0 && grace_ms <= timeout_ms)
         {
           ferry_handle_wind_up (scope, closed, ferry_deadline_after (start, grace_ms));

@@ -25,7 +25,7 @@ worker_free (FerryLoop *loop)
   g_free (self);
 }
 
-const FerryLoopClass ferry_worker_class = { worker_wake, worker_free };
+const FerryLoopClass ferry_worker_class = { worker_wake, worker_free, .max_spare_fibers = 256 };
 
 FerryWorker *
 ferry_worker_new (FerryScheduler *scheduler,
@@ -77,6 +77,13 @@ ferry_worker_has_work (FerryWorker *self)
   return ferry_loop_has_work (&self->loop) || has_unstarted (self);
 }
 
+void
+ferry_worker_expect_idle (FerryWorker *self)
+{
+  if (self->owner == NULL && !ferry_spin_is_in_streak (&self->spin) && !ferry_worker_has_work (self))
+    ferry_signals_block ();
+}
+
 gint64
 ferry_worker_get_timer_delay (FerryWorker *self)
 {
@@ -107,7 +114,7 @@ take_next (FerryWorker *self,
   if (n_run > 0 && (n_run % START_INTERVAL == 0 || *may_start) && (next = ferry_scheduler_take_fresh (self)) != NULL)
     return next;
 
-  next = ferry_run_queue_pop (&self->loop.ready);
+  next = ferry_loop_pop (&self->loop);
   *may_start = next == NULL;
 
   if (next == NULL)
@@ -193,6 +200,8 @@ worker_main (gpointer data)
   FerryLoopEntry entry;
 
   ferry_blocks_keep_bursts ();
+  if (!self->runs_tasks)
+    ferry_thread.network_root = self->scheduler->executor->root;
   ferry_thread_enter_loop (&self->loop, &entry);
   while (!atomic_load (&self->scheduler->stopping))
     {
@@ -203,7 +212,7 @@ worker_main (gpointer data)
       ferry_worker_turn (self, FERRY_NEVER);
     }
   ferry_thread_leave_loop (&entry);
-
+  ferry_thread.network_root = NULL;
   ferry_worker_wind_down (self);
 }
 
@@ -215,7 +224,7 @@ ferry_worker_start_thread (FerryWorker *self,
   FerryExecutor *executor = self->scheduler->executor;
 
   ferry_handle_ref (executor->root);
-  if (ferry_threads_start (executor->threads, FERRY_THREAD_OWN_CODE, name, 0, worker_main, self, error))
+  if (ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, name, 0, worker_main, self, error))
     return TRUE;
 
   ferry_handle_unref (executor->root);

@@ -25,12 +25,11 @@ section_clear (gpointer data)
 }
 
 static void
-add_scope (GArray *sections,
-           GHashTable *subjects,
-           FerryHandle *scope,
-           guint depth)
+add_section (GArray *sections,
+             GHashTable *subjects,
+             FerryHandle *scope,
+             guint depth)
 {
-  g_autoptr (GPtrArray) children = ferry_handle_list_children (scope);
   Section section = { depth, ferry_handle_describe (scope), ferry_handle_get_state (scope), ferry_handle_list_statuses (scope) };
 
   g_array_append_val (sections, section);
@@ -41,9 +40,6 @@ add_scope (GArray *sections,
 
       g_hash_table_insert (subjects, &status->id, status->subject);
     }
-
-  for (guint i = 0; i < children->len; i++)
-    add_scope (sections, subjects, children->pdata[i], depth + 1);
 }
 
 /* Whatever bytes a name holds, it stays valid text on one line. */
@@ -139,6 +135,7 @@ append_counters (GString *text,
 char *
 ferry_handle_dump (FerryHandle *self)
 {
+  g_autoptr (GPtrArray) scopes = NULL;
   g_autoptr (GArray) sections = NULL;
   g_autoptr (GHashTable) subjects = NULL; /* by id */
   GString *text;
@@ -150,7 +147,9 @@ ferry_handle_dump (FerryHandle *self)
   sections = g_array_new (FALSE, FALSE, sizeof (Section));
   g_array_set_clear_func (sections, section_clear);
   subjects = g_hash_table_new (g_int64_hash, g_int64_equal);
-  add_scope (sections, subjects, self, 0);
+  scopes = ferry_handle_list_scopes (self);
+  for (guint i = 0; i < scopes->len; i++)
+    add_section (sections, subjects, scopes->pdata[i], ferry_handle_get_depth (scopes->pdata[i]) - ferry_handle_get_depth (self));
 
   text = g_string_new (NULL);
   for (guint i = 0; i < sections->len; i++)

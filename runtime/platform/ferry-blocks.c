@@ -2,6 +2,7 @@
 
 #include "runtime/platform/ferry-blocks-private.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include "runtime/platform/ferry-checkers-private.h"
@@ -15,6 +16,7 @@
 #define BURST_BYTES ((gsize) 256 * 1024 * 1024)
 #define BURST_LIFE G_USEC_PER_SEC
 #define BYTES_PER_TRIM ((gsize) 512 * 1024)
+#define BYTES_PER_NOTICE ((gsize) 4 * 1024 * 1024)
 
 typedef struct
 {
@@ -26,6 +28,7 @@ typedef struct
 } Cache;
 
 static FERRY_THREAD_LOCAL Cache *cache;
+static FERRY_THREAD_LOCAL gsize surplus; /* bytes that the thread has freed beyond those that it allocated */
 static Cache no_cache;
 static pthread_key_t cache_key;
 static gboolean has_cache_key;
@@ -100,10 +103,12 @@ ferry_block_alloc0 (gsize size)
         cache->earned += n_grains * GRAIN;
     }
 
+  surplus -= MIN (surplus, size);
+
   return memset (block, 0, size);
 }
 
-void
+gboolean
 ferry_block_free (gpointer block,
                   gsize size)
 {
@@ -112,12 +117,20 @@ ferry_block_free (gpointer block,
   if (size > MAX_BLOCK_SIZE || cache == NULL || cache->kept + n_grains * GRAIN > MIN (cache->earned, cache->limit))
     {
       g_free (block);
-      return;
+    }
+  else
+    {
+      *(gpointer *) block = cache->first[n_grains];
+      cache->first[n_grains] = block;
+      cache->kept += n_grains * GRAIN;
     }
 
-  *(gpointer *) block = cache->first[n_grains];
-  cache->first[n_grains] = block;
-  cache->kept += n_grains * GRAIN;
+  surplus += size;
+  if (surplus < BYTES_PER_NOTICE)
+    return FALSE;
+
+  surplus = 0;
+  return TRUE;
 }
 
 void
@@ -151,4 +164,13 @@ ferry_blocks_trim (void)
 
   cache->trim_time = 0;
   return FERRY_NEVER;
+}
+
+/* glibc shrinks a heap only from its top, so one live block keeps all that a burst left below it. */
+void
+ferry_heap_trim (void)
+{
+#ifdef __GLIBC__
+  malloc_trim (0);
+#endif
 }

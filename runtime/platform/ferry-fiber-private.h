@@ -29,17 +29,22 @@ struct _FerryFiber
   FerryCheckedStack checked;
 };
 
-/* The fibers of one loop, of which it keeps a few for reuse. It starts zeroed, and is for the loop's thread. */
+/* The fibers of one loop, of which it keeps a few for reuse. It starts zeroed but for @max_spares, and is for the loop's thread. */
 typedef struct
 {
   FerryFiber *spares;
   guint n_spares;
+  guint max_spares;
+  gint64 trim_time;     /* or 0 */
   atomic_uint n_in_use; /* other threads may read it */
 } FerryFibers;
 
 FerryFiber *ferry_fibers_acquire (FerryFibers *fibers, gsize stack_size, GError **error);
 void ferry_fibers_release (FerryFibers *fibers, FerryFiber *self);
 void ferry_fibers_free_spares (FerryFibers *fibers);
+
+/* As ferry_blocks_trim(), for spares. */
+gint64 ferry_fibers_trim (FerryFibers *fibers);
 
 static inline guint
 ferry_fibers_count (FerryFibers *fibers)

@@ -2,8 +2,10 @@
 
 #include "runtime/platform/ferry-fiber-private.h"
 
-/* Address space that one loop keeps in spare stacks: 256 of a task's default size, or 8 of a local task's. */
-#define SPARE_BYTES ((gsize) 64 * 1024 * 1024)
+/* A spare keeps every page that its tasks have touched. So when there are more than a few, all of them go after a second. */
+#define STEADY_SPARES 4
+#define SPARE_LIFE G_USEC_PER_SEC
+#define SPARES_PER_TRIM 4
 
 /* Stacks start at different offsets in their page, or all would compete for the same cache sets. */
 #define N_OFFSETS 16
@@ -90,7 +92,7 @@ ferry_fibers_release (FerryFibers *fibers,
 {
   count_fibers (fibers, -1);
 
-  if (fibers->n_spares * self->stack.size >= SPARE_BYTES)
+  if (fibers->n_spares >= fibers->max_spares)
     {
       fiber_free (self);
       return;
@@ -101,16 +103,44 @@ ferry_fibers_release (FerryFibers *fibers,
   fibers->n_spares++;
 }
 
-void
-ferry_fibers_free_spares (FerryFibers *fibers)
+static void
+free_spares (FerryFibers *fibers,
+             guint count)
 {
-  while (fibers->spares != NULL)
+  for (; count > 0 && fibers->spares != NULL; count--)
     {
       FerryFiber *spare = fibers->spares;
 
       fibers->spares = spare->next_spare;
+      fibers->n_spares--;
       fiber_free (spare);
     }
+}
 
-  fibers->n_spares = 0;
+void
+ferry_fibers_free_spares (FerryFibers *fibers)
+{
+  free_spares (fibers, fibers->n_spares);
+}
+
+gint64
+ferry_fibers_trim (FerryFibers *fibers)
+{
+  gint64 now;
+
+  if (fibers->trim_time == 0 && fibers->n_spares <= STEADY_SPARES)
+    return FERRY_NEVER;
+
+  now = g_get_monotonic_time ();
+  if (fibers->trim_time == 0)
+    fibers->trim_time = now + SPARE_LIFE;
+  if (now < fibers->trim_time)
+    return fibers->trim_time - now;
+
+  free_spares (fibers, SPARES_PER_TRIM);
+  if (fibers->n_spares > 0)
+    return 0;
+
+  fibers->trim_time = 0;
+  return FERRY_NEVER;
 }

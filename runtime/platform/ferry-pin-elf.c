@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 
+#include "runtime/platform/ferry-exceptions-private.h"
 #include "runtime/platform/ferry-lock-private.h"
 #include "runtime/platform/ferry-process-private.h"
 
@@ -57,13 +58,19 @@ make_resident (guintptr address,
                gboolean needs_opening)
 {
   Search search = { .address = address };
+  gpointer module = NULL;
 
   /* Code that is in no module, such as a closure's trampoline, cannot be closed. */
   if (dl_iterate_phdr (match_module, &search) == 0)
     return;
 
-  if (needs_opening && search.name[0] != '\0')
-    dlopen (search.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  if (needs_opening)
+    module = search.name[0] != '\0' ? dlopen (search.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) : dlopen (NULL, RTLD_LAZY);
+
+  /* Every task's function is pinned first, so this is the place to learn that it may be C++. */
+  if (module != NULL)
+    ferry_exceptions_add_module (module);
+
   g_free (search.name);
 
   ferry_lock (&lock);

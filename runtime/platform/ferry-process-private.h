@@ -4,10 +4,8 @@
 
 #include "runtime/base/ferry-error-private.h"
 
+/* Set in the child of a fork, if Ferry had started a thread. */
 extern gboolean ferry_process_forked;
-
-/* From this call on, the child of a fork knows that it is one. */
-void ferry_process_detect_forks (void);
 
 /* In such a child Ferry's threads are gone and its locks may be held for ever. */
 static inline gboolean
@@ -27,7 +25,12 @@ ferry_process_check (GError **error)
   return FALSE;
 }
 
+/* By the affinity mask and the quotas of the cgroups. */
 guint ferry_process_count_cpus (void);
+
+/* The CPUs that the quotas allow, rounded up, or G_MAXUINT. It reads /proc and /sys below @root. */
+guint ferry_process_read_cpu_quota (const char *root);
+
 gboolean ferry_process_is_main_thread (void);
 
 /* Milliseconds from a clock that is cheap to read and a few milliseconds coarse. It wraps. */

@@ -35,7 +35,7 @@ ferry_spin_try (FerrySpin *self,
 
   self->idle_since = g_get_monotonic_time ();
 
-  if (!self->was_short)
+  if (self->n_short == 0)
     return FALSE;
 
   if (self->n_skips > 0)
@@ -57,11 +57,13 @@ ferry_spin_try (FerrySpin *self,
   else
     self->n_failures -= self->n_failures > 0;
 
+  self->n_short += ready && !ferry_spin_is_in_streak (self);
+
   return ready;
 }
 
 void
 ferry_spin_woke (FerrySpin *self)
 {
-  self->was_short = g_get_monotonic_time () - self->idle_since < SHORT_WAIT_US;
+  self->n_short = g_get_monotonic_time () - self->idle_since < SHORT_WAIT_US ? MIN (self->n_short + 1, FERRY_SPIN_STREAK) : 0;
 }

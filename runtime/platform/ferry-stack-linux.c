@@ -15,6 +15,11 @@
 #define MADV_GUARD_INSTALL 102
 #endif
 
+/* Linux 5.14 */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
+
 /* Several pages, since code built without stack probes can step over one. */
 #define GUARD_SIZE ((gsize) 64 * 1024)
 
@@ -58,6 +63,25 @@ protect_guard (char *guard,
   return FALSE;
 }
 
+/* An emulator may accept advice that it ignores, so the first guard is tested: a real one cannot be read. */
+static gboolean
+install_guard (char *guard)
+{
+  static atomic_bool is_tested;
+
+  if (ferry_debug_is_on (FERRY_DEBUG_MPROTECT_GUARDS) || madvise (guard, GUARD_SIZE, MADV_GUARD_INSTALL) < 0)
+    return FALSE;
+
+  if (!atomic_load_explicit (&is_tested, memory_order_relaxed))
+    {
+      if (madvise (guard, GUARD_SIZE, MADV_POPULATE_READ) == 0)
+        return FALSE;
+      atomic_store_explicit (&is_tested, TRUE, memory_order_relaxed);
+    }
+
+  return TRUE;
+}
+
 gboolean
 ferry_stack_map (FerryStack *stack,
                  gsize size,
@@ -81,8 +105,7 @@ ferry_stack_map (FerryStack *stack,
 
   stack->low = guard + GUARD_SIZE;
   stack->size = size;
-  stack->splits_mapping = ferry_debug_is_on (FERRY_DEBUG_MPROTECT_GUARDS) ||
-                          madvise (guard, GUARD_SIZE, MADV_GUARD_INSTALL) < 0;
+  stack->splits_mapping = !install_guard (guard);
 
   if (stack->splits_mapping && !protect_guard (guard, error))
     {

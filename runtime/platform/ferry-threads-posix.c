@@ -9,6 +9,9 @@
 #include "runtime/base/ferry-error-private.h"
 #include "runtime/base/ferry-debug-private.h"
 #include "runtime/platform/ferry-lock-private.h"
+#include "runtime/platform/ferry-process-private.h"
+
+#define SIGNAL_STACK_SIZE ((gsize) 64 * 1024)
 
 struct _FerryThreads
 {
@@ -26,6 +29,7 @@ typedef struct
   FerryThreads *threads;
   void (*func) (gpointer data);
   gpointer data;
+  FerrySignals signals;
   char name[16]; /* the kernel's limit */
 } Start;
 
@@ -35,7 +39,14 @@ ferry_threads_new (void)
   FerryThreads *self = g_new0 (FerryThreads, 1);
 
   atomic_init (&self->refs, 1);
-  pthread_sigmask (SIG_BLOCK, NULL, &self->makers_mask);
+
+  if (ferry_signals != NULL && ferry_signals->is_blocked)
+    self->makers_mask = ferry_signals->mask;
+  else
+    pthread_sigmask (SIG_BLOCK, NULL, &self->makers_mask);
+
+  if (ferry_signals != NULL && ferry_signals->adds_sigpipe)
+    sigdelset (&self->makers_mask, SIGPIPE);
 
   return self;
 }
@@ -85,6 +96,47 @@ ferry_threads_count_out (FerryThreads *self)
   ferry_threads_unref (self);
 }
 
+/* Without a stack of its own, the host's handler for SIGSEGV could not report an overflow. */
+static void
+call_with_signal_stack (Start *start)
+{
+  g_autofree char *memory = NULL;
+  stack_t stack;
+
+  /* A sanitizer sets its own. */
+  if (sigaltstack (NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE) && (memory = g_try_malloc (SIGNAL_STACK_SIZE)) != NULL)
+    sigaltstack (&(stack_t){ .ss_sp = memory, .ss_size = SIGNAL_STACK_SIZE }, NULL);
+
+  ferry_signals = &start->signals;
+  start->func (start->data);
+  ferry_signals_block ();
+  ferry_signals = NULL;
+
+  if (memory != NULL)
+    sigaltstack (&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+}
+
+/* The child of a task gets the mask that it would from a job. */
+static void
+on_fork_in_child (void)
+{
+  sigset_t sigpipe;
+
+  ferry_process_forked = TRUE;
+  ferry_signals_unblock ();
+
+  sigemptyset (&sigpipe);
+  sigaddset (&sigpipe, SIGPIPE);
+  if (ferry_signals != NULL && ferry_signals->adds_sigpipe)
+    pthread_sigmask (SIG_UNBLOCK, &sigpipe, NULL);
+}
+
+static void
+detect_forks (void)
+{
+  pthread_atfork (NULL, NULL, on_fork_in_child);
+}
+
 static gpointer
 thread_main (gpointer data)
 {
@@ -95,7 +147,7 @@ thread_main (gpointer data)
 
   if (ferry_debug_is_on (FERRY_DEBUG_THREADS))
     g_message ("thread “%s” starts", start.name);
-  start.func (start.data);
+  call_with_signal_stack (&start);
   if (ferry_debug_is_on (FERRY_DEBUG_THREADS))
     g_message ("thread “%s” ends", start.name);
 
@@ -103,17 +155,6 @@ thread_main (gpointer data)
   ferry_threads_count_out (start.threads);
 
   return NULL;
-}
-
-static void
-fill_with_asynchronous_signals (sigset_t *mask)
-{
-  /* A fault that is blocked kills the process without running the host's handler. */
-  static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT };
-
-  sigfillset (mask);
-  for (gsize i = 0; i < G_N_ELEMENTS (faults); i++)
-    sigdelset (mask, faults[i]);
 }
 
 gboolean
@@ -125,17 +166,23 @@ ferry_threads_start (FerryThreads *self,
                      gpointer data,
                      GError **error)
 {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
   Start *start = g_new (Start, 1);
-  sigset_t mask = self->makers_mask;
+  sigset_t mask;
   pthread_attr_t attributes;
   pthread_t thread;
   int failure;
 
-  *start = (Start){ self, func, data };
+  pthread_once (&once, detect_forks);
+
+  *start = (Start){ self, func, data, { .is_blocked = TRUE, .mask = self->makers_mask } };
   g_strlcpy (start->name, name, sizeof start->name);
 
-  if (kind == FERRY_THREAD_OWN_CODE)
-    fill_with_asynchronous_signals (&mask);
+  start->signals.adds_sigpipe = kind == FERRY_THREAD_WORKER && !sigismember (&self->makers_mask, SIGPIPE);
+  if (start->signals.adds_sigpipe)
+    sigaddset (&start->signals.mask, SIGPIPE);
+
+  ferry_signals_fill (&mask);
 
   pthread_attr_init (&attributes);
   pthread_attr_setsigmask_np (&attributes, &mask);

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "runtime/base/ferry-types-private.h"
+#include "runtime/platform/ferry-signals-private.h"
 
 /* The threads of one runtime. Each thread that ends joins the one that ended
  * before it, so at most one is ever left to join. */
@@ -10,14 +10,14 @@ typedef struct _FerryThreads FerryThreads;
 
 typedef enum
 {
-  FERRY_THREAD_OWN_CODE,   /* takes none of the host's asynchronous signals */
-  FERRY_THREAD_USERS_CODE, /* has the mask of the runtime's maker, which child processes inherit */
+  FERRY_THREAD_PLAIN,  /* users' code has the mask of the runtime's maker */
+  FERRY_THREAD_WORKER, /* the same with SIGPIPE, so that a task's write to a closed pipe only fails */
 } FerryThreadKind;
 
 FerryThreads *ferry_threads_new (void);
 void ferry_threads_unref (FerryThreads *self);
 
-/* A @stack_size of 0 is the system's default. */
+/* A @stack_size of 0 is the system's default. The thread starts with its signals blocked; see FerrySignals. */
 gboolean ferry_threads_start (FerryThreads *self, FerryThreadKind kind, const char *name, gsize stack_size, void (*func) (gpointer data), gpointer data, GError **error);
 
 /* Between these two, a join waits as it would for a thread. */

@@ -124,7 +124,6 @@ channel_new (FerryChannelKind kind,
 {
   FerryChannel *self = g_new0 (FerryChannel, 1);
 
-  ferry_process_detect_forks ();
   ferry_pin (item_copy);
   ferry_pin (item_free);
 

@@ -165,10 +165,11 @@ group_finalize (FerryFuture *future)
   g_free (self->members);
 }
 
-#define GROUP_CLASS(is_passive)                                                               \
-  {                                                                                           \
-    .kind = "group of futures", .size = sizeof (Group), .cancel = group_cancel,               \
-    .find_deadlock = group_find_deadlock, .finalize = group_finalize, .passive = (is_passive) \
+#define GROUP_CLASS(is_passive)                                                                \
+  {                                                                                            \
+    .kind = "group of futures", .size = sizeof (Group), .cancel = group_cancel,                \
+    .find_deadlock = group_find_deadlock, .finalize = group_finalize, .passive = (is_passive), \
+    .is_internal = TRUE                                                                        \
   }
 
 static const FerryFutureClass group_class = GROUP_CLASS (FALSE);
@@ -204,6 +205,7 @@ ferry_group_new (FerryGroupKind kind,
 
   for (gsize i = 0; i < n_futures; i++)
     {
+      self->members[i].waiter.is_internal = TRUE;
       self->members[i].group = self;
       self->members[i].future = futures[i];
     }

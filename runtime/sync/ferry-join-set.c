@@ -269,6 +269,7 @@ ferry_join_set_add (FerryJoinSet *self,
   g_return_if_fail (future != NULL);
 
   member = g_new0 (Member, 1);
+  member->waiter.is_internal = TRUE;
   member->set = self;
   member->future = future;
   ferry_refs_acquire (&self->refs);

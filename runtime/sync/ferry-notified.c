@@ -49,7 +49,7 @@ ferry_future_new_notified (FerryLock *lock,
   };
   Notified *self = ferry_future_new (&klass, NULL);
 
-  self->waiter.func = on_notified;
+  self->waiter = (FerryWaiter){ .func = on_notified, .is_internal = TRUE };
   self->lock = lock;
   self->owner = owner;
   self->owner_unref = owner_unref;

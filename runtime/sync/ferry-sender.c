@@ -112,19 +112,71 @@ fail_closed (GError **error)
 }
 
 /* For a channel that has no room or no receiver. */
-static G_GNUC_NO_INLINE gboolean
-wait_for_room_and_unlock (FerryChannel *channel,
-                          FerrySendWait *request,
-                          GError **error)
+static void
+release_room_and_unlock (FerryChannel *channel)
+{
+  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
+
+  channel->n_reserved--;
+  ferry_channel_serve_senders (channel, &wakeups);
+
+  /* A receiver that has closed was waiting only for the slots. */
+  if (channel->n_open_receivers == 0 && channel->n_reserved == 0)
+    ferry_wakeups_add_all (&wakeups, &channel->recv_waiters);
+
+  ferry_unlock (&channel->lock);
+  ferry_wakeups_flush (&wakeups);
+}
+
+/* For a channel that has no room or no receiver. It keeps the lock only if it returns TRUE. */
+static gboolean
+wait_for_room (FerryChannel *channel,
+               FerrySendWait *request,
+               GError **error)
 {
   if (channel->n_open_receivers > 0)
     ferry_wait_on (&request->wait, &channel->lock, &channel->send_waiters);
-  ferry_unlock (&channel->lock);
 
-  if (request->served)
+  /* An item that has been put in cannot be taken back, but room can. */
+  if (request->served && !(request->wants_slot && ferry_wait_has_failed (&request->wait)))
     return TRUE;
 
+  if (request->served)
+    release_room_and_unlock (channel);
+  else
+    ferry_unlock (&channel->lock);
+
   return ferry_wait_has_failed (&request->wait) ? ferry_wait_fail (&request->wait, error) : fail_closed (error);
+}
+
+/* A local task is given only the room, and sends once it has resumed: its owner may go in between. */
+static G_GNUC_NO_INLINE gboolean
+wait_to_send_and_unlock (FerryChannel *channel,
+                         gpointer item,
+                         FerryWait *wait,
+                         GError **error)
+{
+  FerrySendWait request = { .wait = *wait, .item = item, .wants_slot = ferry_wait_is_at_home (wait) };
+
+  if (!wait_for_room (channel, &request, error))
+    return FALSE;
+
+  if (!request.wants_slot)
+    {
+      ferry_unlock (&channel->lock);
+      return TRUE;
+    }
+
+  if (channel->n_open_receivers == 0)
+    {
+      release_room_and_unlock (channel);
+      return fail_closed (error);
+    }
+
+  channel->n_reserved--;
+  put_and_unlock (channel, item);
+
+  return TRUE;
 }
 
 gboolean
@@ -146,7 +198,7 @@ ferry_sender_send_waiting (FerrySender *self,
     }
 
   if (wait != NULL)
-    return wait_for_room_and_unlock (channel, &(FerrySendWait){ .wait = *wait, .item = item }, error);
+    return wait_to_send_and_unlock (channel, item, wait, error);
 
   ferry_unlock (&channel->lock);
   if (!open)
@@ -301,14 +353,10 @@ ferry_sender_reserve (FerrySender *self,
   ferry_lock (&channel->lock);
 
   if (channel->n_open_receivers > 0 && ferry_channel_has_room (channel))
-    {
-      channel->n_reserved++;
-      ferry_unlock (&channel->lock);
-    }
-  else if (!wait_for_room_and_unlock (channel, &request, error))
-    {
-      return NULL;
-    }
+    channel->n_reserved++;
+  else if (!wait_for_room (channel, &request, error))
+    return NULL;
+  ferry_unlock (&channel->lock);
 
   ferry_sender_ref (self);
   return &channel->slot;
@@ -364,22 +412,13 @@ ferry_slot_send (FerrySlot *self,
 void
 ferry_slot_release (FerrySlot *self)
 {
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
   FerryChannel *channel;
 
   g_return_if_fail (self != NULL);
 
   channel = FERRY_CONTAINER_OF (self, FerryChannel, slot);
   ferry_lock (&channel->lock);
-  channel->n_reserved--;
-  ferry_channel_serve_senders (channel, &wakeups);
-
-  /* A receiver that has closed was waiting only for the slots. */
-  if (channel->n_open_receivers == 0 && channel->n_reserved == 0)
-    ferry_wakeups_add_all (&wakeups, &channel->recv_waiters);
-  ferry_unlock (&channel->lock);
-
-  ferry_wakeups_flush (&wakeups);
+  release_room_and_unlock (channel);
   ferry_sender_unref (&channel->sender);
 }
 

@@ -20,8 +20,28 @@ on_due (FerryWaiter *waiter)
 static void
 sleep_cancel (FerryFuture *future)
 {
-  if (ferry_timer_stop (&((Sleep *) ferry_future_get_private (future))->timer))
+  Sleep *self = ferry_future_get_private (future);
+
+  if (ferry_timer_stop (&self->timer))
     ferry_future_finish_cancelled (future);
+}
+
+/* A task's sleep starts on the task's worker, which spares both a trip through the network thread. But another
+ * task can hold that worker up, so the sleep moves to the network thread once anybody else waits for it. */
+static void
+sleep_observed (FerryFuture *future,
+                gboolean by_task)
+{
+  Sleep *self = ferry_future_get_private (future);
+  FerryHandle *scope = ferry_future_get_scope (future);
+  FerryTimers *shared;
+
+  if (ferry_future_is_done (future) || ferry_timer_is_on (&self->timer, ferry_handle_get_timers (scope, by_task, NULL)))
+    return;
+
+  shared = ferry_handle_get_timers (scope, FALSE, NULL);
+  if (shared != NULL)
+    ferry_timer_move (&self->timer, shared);
 }
 
 /**
@@ -55,15 +75,21 @@ FerryFuture *
 ferry_sleep (FerryHandle *handle,
              gint64 ms)
 {
-  static const FerryFutureClass klass = { .kind = "sleep", .size = sizeof (Sleep), .cancel = sleep_cancel, .passive = TRUE };
+  static const FerryFutureClass klass = {
+    .kind = "sleep",
+    .size = sizeof (Sleep),
+    .cancel = sleep_cancel,
+    .observed = sleep_observed,
+    .passive = TRUE,
+    .is_internal = TRUE,
+  };
   Sleep *self = ferry_future_new (&klass, NULL);
   FerryFuture *future = self->future;
   GError *error = NULL;
   FerryTimers *timers;
 
   handle = ferry_handle_resolve (handle);
-  timers = ferry_handle_get_timers (handle, &error);
-  self->timer.timers = timers;
+  timers = ferry_handle_get_timers (handle, TRUE, &error);
   self->timer.waiter.func = on_due;
 
   if (timers == NULL || !ferry_future_enter (future, handle, &error) || ms <= 0)

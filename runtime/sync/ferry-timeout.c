@@ -98,9 +98,9 @@ timeout_find_deadlock (FerryFuture *future,
 static void
 arm (Timeout *self,
      FerryFuture *inner,
+     FerryTimers *timers,
      gint64 ms)
 {
-  FerryTimers *timers = self->timer.timers;
 
   self->timer.waiter.func = on_due;
   ferry_future_ref (self->future);
@@ -139,9 +139,11 @@ ferry_timeout (FerryHandle *handle,
     .size = sizeof (Timeout),
     .cancel = timeout_cancel,
     .find_deadlock = timeout_find_deadlock,
+    .is_internal = TRUE,
   };
   g_autoptr (FerryFuture) inner = NULL;
   GError *error = NULL;
+  FerryTimers *timers;
   Timeout *self;
 
   g_return_val_if_fail (future != NULL, NULL);
@@ -154,9 +156,10 @@ ferry_timeout (FerryHandle *handle,
 
   self = ferry_future_new (&klass, NULL);
   self->inner = future;
-  self->timer.timers = ferry_handle_get_timers (handle, &error);
+  self->inner_done.is_internal = TRUE;
+  timers = ferry_handle_get_timers (handle, FALSE, &error);
 
-  if (self->timer.timers == NULL || !ferry_future_enter (self->future, handle, &error))
+  if (timers == NULL || !ferry_future_enter (self->future, handle, &error))
     {
       ferry_future_give_up (g_steal_pointer (&self->inner));
       ferry_future_finish (self->future, NULL, error);
@@ -167,7 +170,7 @@ ferry_timeout (FerryHandle *handle,
     }
   else
     {
-      arm (self, inner, ms);
+      arm (self, inner, timers, ms);
     }
 
   return self->future;

@@ -79,6 +79,7 @@ static const FerryFutureClass fd_wait_class = {
   .size = sizeof (FdWait),
   .cancel = fd_wait_cancel,
   .passive = TRUE,
+  .is_internal = TRUE,
 };
 
 /* Returns TRUE if the worker has taken over. Otherwise it sets @ready or @error. */
@@ -104,7 +105,7 @@ start (FdWait *self,
   if (*ready != 0)
     return FALSE;
 
-  self->worker = ferry_handle_get_worker (ferry_future_get_scope (self->future), error);
+  self->worker = ferry_handle_get_worker (ferry_future_get_scope (self->future), TRUE, error);
   if (self->worker == NULL)
     return FALSE;
 

@@ -4,6 +4,7 @@ probes_dep = declare_dependency(
 
 foreach name : [
   'cancellation',
+  'chains',
   'channel',
   'fairness',
   'full-pool',
@@ -12,7 +13,11 @@ foreach name : [
   'limits',
   'manual',
   'misuse',
+  'neighbours',
+  'nested-homes',
+  'owners',
   'pool',
+  'processes',
   'scopes',
   'shutdown',
   'tasks',
@@ -26,6 +31,8 @@ foreach name : [
     'dependencies': [probes_dep, cc.find_library('m', required: false)],
   }
 endforeach
+
+test_programs += {'name': 'cpu-quota', 'sources': files('test-cpu-quota.c'), 'suite': 'runtime', 'internal': true}
 
 late_module = shared_module('late-module', 'late-module.c', dependencies: ferry_dep)
 

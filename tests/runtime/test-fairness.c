@@ -350,6 +350,13 @@ run_crowd (gpointer crowd,
   return SUCCESS;
 }
 
+static gpointer
+wait_for_readable (gpointer data,
+                   GError **error)
+{
+  return ferry_wait_fd (NULL, ((Crowd *) data)->fd, G_IO_IN);
+}
+
 static guint
 count_runs_until_noticed (Fixture *f,
                           FerryFuture *(*make_news) (Crowd *crowd))
@@ -357,7 +364,8 @@ count_runs_until_noticed (Fixture *f,
   Crowd crowd = { make_news, .fd = eventfd (0, EFD_CLOEXEC) };
 
   use_one_worker (f);
-  crowd.readable = ferry_wait_fd (f->handle, crowd.fd, G_IO_IN);
+  /* A worker keeps only the descriptors of its own tasks. */
+  crowd.readable = ferry_block_on (f->handle, start_task (f->handle, wait_for_readable, &crowd), NULL);
   let_tasks_run (f);
   assert_ptr_equal (ferry_block_on (f->handle, start_task (f->handle, run_crowd, &crowd), NULL), SUCCESS);
   assert_non_null (iterate_for (crowd.news, NULL));

@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define NOBODY 65534
@@ -202,7 +203,7 @@ on_fault (int signal_number,
 {
   gsize depth = stack_start - (char *) info->si_addr;
 
-  _exit (depth > STACK_SIZE / 2 && depth < STACK_SIZE * 3 / 2 ? CHILD_PASSED : 1);
+  _exit (depth > STACK_SIZE / 2 && depth < STACK_SIZE + 3 * (gsize) getpagesize () ? CHILD_PASSED : 1);
 }
 
 __attribute__ ((no_sanitize ("address", "thread"))) static char
@@ -258,6 +259,19 @@ DEFINE_CHILD_TEST (a_stack_overflow_hits_the_fallback_guard)
   overflow_a_stack ();
 }
 
+/* qemu accepts the advice that installs a guard, and ignores it. */
+DEFINE_CHILD_TEST (a_stack_overflow_hits_a_guard_under_an_emulator)
+{
+  g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
+  struct utsname system;
+
+  uname (&system);
+  if (!WITH_SANITIZER)
+    execlp (g_strconcat ("qemu-", system.machine, NULL), "qemu", program, "overflow", NULL);
+
+  child_skip ();
+}
+
 DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
 {
   g_autofree char *text = NULL;
@@ -288,7 +302,8 @@ DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
 }
 
 int
-main (void)
+main (int argc,
+      char **argv)
 {
   const struct CMUnitTest tests[] = {
     TEST (with_no_thread_to_be_had_only_the_work_that_needs_one_fails),
@@ -299,8 +314,12 @@ main (void)
     TEST (with_no_stack_to_be_had_only_the_new_task_fails),
     TEST (a_stack_overflow_hits_the_guard),
     TEST (a_stack_overflow_hits_the_fallback_guard),
+    TEST (a_stack_overflow_hits_a_guard_under_an_emulator),
     TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings),
   };
+
+  if (argc > 1)
+    overflow_a_stack ();
 
   return cmocka_run_group_tests (tests, NULL, NULL);
 }

@@ -33,4 +33,9 @@ int          ferry_scope_get_fd       (FerryScope *self);
 FERRY_AVAILABLE_IN_ALL
 void         ferry_scope_dispatch     (FerryScope *self);
 
+FERRY_AVAILABLE_IN_0_2
+void ferry_scope_close_on_signal (FerryScope *self,
+                                  gpointer    object,
+                                  const char *detailed_signal);
+
 G_END_DECLS

@@ -11,6 +11,8 @@ FERRY_AVAILABLE_IN_ALL
 guint64       ferry_get_current_id  (void);
 FERRY_AVAILABLE_IN_ALL
 GCancellable *ferry_get_cancellable (void);
+FERRY_AVAILABLE_IN_0_2
+gboolean      ferry_is_cancelled    (void);
 FERRY_AVAILABLE_IN_ALL
 gpointer      ferry_run_shielded    (FerryFunc   func,
                                      gpointer    data,

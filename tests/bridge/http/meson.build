@@ -20,6 +20,14 @@ foreach name : ['bodies', 'faults', 'guest', 'httpbin', 'manual', 'memory', 'ngi
   }
 endforeach
 
+test_programs += {
+  'name': 'http-busy',
+  'sources': files('test-busy.c'),
+  'suite': 'http',
+  'dependencies': http_checks_dep,
+  'env': http_test_env,
+}
+
 if get_option('examples')
   test_programs += {
     'name': 'http-json-stream',

@@ -116,7 +116,8 @@ waits_that_are_given_up_leave_no_descriptor (void **state)
   FerryFuture *future;
   guint before;
 
-  start_workers (f);
+  /* This starts the thread that keeps such waits. */
+  assert_yields (ferry_sleep (handle, 1), GINT_TO_POINTER (TRUE));
   before = count_descriptors ();
   for (guint i = 0; i < 100; i++)
     ferry_future_unref (ferry_wait_fd (handle, near_fd, G_IO_IN));
