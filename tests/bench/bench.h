@@ -47,7 +47,7 @@ enum
 #define CHECK(condition) ((condition) ? (void) 0 : fail_check (__FILE__, __LINE__, #condition))
 
 /* round() does one verified round and returns how many operations it held. For http_stream
- * that is bytes, for idle_mem the growth of the RSS, and for a flood its longest pause. */
+ * that is bytes, for a _mem the growth of the RSS, for a latency its mean, and for a flood its longest pause. */
 typedef struct
 {
   const char *name;
@@ -181,7 +181,11 @@ bench_run (const char *name,
     }
   else if (strcmp (name, "idle_mem") == 0)
     printf ("%s %.2f B\n", name, (double) workload->round () / IDLE_TASKS);
-  else if (strncmp (name, "flood_", 6) == 0)
+  else if (strcmp (name, "rest_mem") == 0)
+printf ("%s %.2f MB\n", name, (double) workload->round () / 1e6);
+else if (strncmp (name, "latency_", 8) == 0)
+printf ("%s %.2f us\n", name, (double) workload->round () / 1e3);
+else if (strncmp (name, "flood_", 6) == 0)
     printf ("%s %.2f ms\n", name, (double) workload->round () / 1e6);
   else if (strcmp (name, "http_stream") == 0)
     printf ("%s %.2f MB/s\n", name, 1e3 / ns_per_operation (workload->round));

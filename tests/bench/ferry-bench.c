@@ -43,7 +43,7 @@ int
 main (int argc,
       char **argv)
 {
-  const Workload *tables[] = { task_workloads, bridge_workloads, http_workloads, flood_workloads };
+  const Workload *tables[] = { task_workloads, bridge_workloads, http_workloads, flood_workloads, strain_workloads };
   g_autoptr (FerryRuntime) runtime = NULL;
   int status = EXIT_UNSUPPORTED;
 

@@ -17,6 +17,7 @@ extern const Workload task_workloads[];
 extern const Workload bridge_workloads[];
 extern const Workload http_workloads[];
 extern const Workload flood_workloads[];
+extern const Workload strain_workloads[];
 
 gpointer return_argument (gpointer data, GError **error);
 

@@ -25,6 +25,8 @@ UNITS = {
     "http_serial": "us", "http_64": "us", "http_bridge": "us",
     "http_stream": "MB/s", "http_stream_rss": "MB", "idle_mem": "B",
     "flood_deliver": "ms", "flood_each": "ms", "flood_local": "ms",
+    "shutdowns": "ns", "nesting": "ns",
+    "latency_idle": "us", "latency_busy": "us", "rest_mem": "MB",
 }
 
 NGINX_CONF = """

@@ -1,4 +1,4 @@
-bench_sources = files('ferry-bench.c', 'ferry-bridge.c', 'ferry-floods.c', 'ferry-http.c', 'ferry-tasks.c')
+bench_sources = files('ferry-bench.c', 'ferry-bridge.c', 'ferry-floods.c', 'ferry-http.c', 'ferry-strain.c', 'ferry-tasks.c')
 
 executable('ferry-bench', bench_sources, dependencies: ferry_dep)
 executable('ferry-bench-x10', bench_sources,
