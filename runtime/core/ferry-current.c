@@ -182,12 +182,9 @@ ferry_get_cancellable (void)
 gboolean
 ferry_is_cancelled (void)
 {
-  FerryFrame *frame = ferry_thread.frame;
+  FerryFrame *frame = ferry_frame_get_working ();
 
-  while (frame != NULL && frame->kind == FERRY_FRAME_CALL && frame->work == NULL)
-    frame = frame->outer;
-
-  return frame != NULL && frame->work != NULL && ferry_work_is_cancelled (get_own_work (frame));
+  return frame != NULL && ferry_work_is_cancelled (get_own_work (frame));
 }
 
 /**

@@ -37,16 +37,25 @@ ferry_frame_pop (FerryFrame *frame)
   ferry_thread.frame = frame->outer;
 }
 
-/* The frame of the running task or job, looking through functions that it called in place. */
+/* The frame of the running work, looking through functions that it called in place. */
 static inline FerryFrame *
-ferry_frame_get_waiting (void)
+ferry_frame_get_working (void)
 {
   FerryFrame *frame = ferry_thread.frame;
 
   while (frame != NULL && frame->kind == FERRY_FRAME_CALL && frame->work == NULL)
     frame = frame->outer;
 
-  return frame != NULL && (frame->kind == FERRY_FRAME_TASK || frame->kind == FERRY_FRAME_JOB) ? frame : NULL;
+  return frame != NULL && frame->work != NULL ? frame : NULL;
+}
+
+/* The same if that is a task or job. */
+static inline FerryFrame *
+ferry_frame_get_waiting (void)
+{
+  FerryFrame *frame = ferry_frame_get_working ();
+
+  return frame != NULL && frame->kind != FERRY_FRAME_CALL ? frame : NULL;
 }
 
 static inline gboolean

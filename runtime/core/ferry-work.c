@@ -75,7 +75,7 @@ ferry_work_new (const FerryFutureClass *klass,
                 GDestroyNotify result_free)
 {
   FerryWork *self = (FerryWork *) ferry_future_alloc (klass, result_free);
-  FerryFrame *spawner = ferry_frame_get_waiting ();
+  FerryFrame *spawner = ferry_frame_get_working ();
 
   ferry_pin (func);
   ferry_pin (data_free);

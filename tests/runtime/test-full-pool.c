@@ -236,10 +236,38 @@ the_cap_holds_again_afterwards (void **state)
     assert_yields (jobs[i], &gate);
 }
 
+static void
+forward_a_job (gpointer value,
+               const GError *error,
+               gpointer started)
+{
+  ferry_future_unref (start_job (NULL, signal_event, started));
+}
+
+static gpointer
+wait_for_a_job_that_a_delivery_spawns (gpointer started,
+                                       GError **error)
+{
+  ferry_deliver (NULL, ferry_sleep (NULL, 0), forward_a_job, started, NULL);
+  return await_event (started, error);
+}
+
+static void
+a_job_descends_from_another_through_a_callback_at_home (void **state)
+{
+  Fixture *f = *state;
+  Event started = { 0 };
+
+  fixture_configure (f, "max-blocking-threads", 1);
+  assert_non_null (iterate_for (start_job (f->handle, wait_for_a_job_that_a_delivery_spawns, &started), NULL));
+  assert_true (ferry_runtime_shutdown (f->runtime, FERRY_FOREVER, NULL));
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
+    TEST_ON_BOTH (a_job_descends_from_another_through_a_callback_at_home),
     TEST_ON_BOTH (nested_jobs_never_hang),
     TEST_ON_BOTH (jobs_nested_through_tasks_never_hang),
     TEST_ON_BOTH (nested_block_in_place_never_hangs),

@@ -95,10 +95,43 @@ a_signal_prints_a_dump (void **state)
   g_clear_pointer (&printed, g_free);
 }
 
+static gpointer
+serve (gpointer owner,
+       GError **error)
+{
+  return sleep_until_cancelled (NULL, error);
+}
+
+static void
+serve_until_cancelled (GObject *owner)
+{
+  g_autoptr (FerryScope) scope = ferry_scope_new (NULL);
+
+  /* The object keeps the scope from here on, and the task may keep the object. */
+  ferry_scope_close_on_signal (scope, owner, "cancelled");
+  ferry_future_unref (ferry_spawn_local (ferry_scope_get_handle (scope), serve, g_object_ref (owner), g_object_unref, NULL));
+}
+
+static void
+a_task_that_keeps_its_owner_ends_on_the_signal (void **state)
+{
+  GObject *owner = G_OBJECT (g_cancellable_new ());
+
+  g_object_add_weak_pointer (owner, (gpointer *) &owner);
+  serve_until_cancelled (owner);
+  g_object_unref (owner);
+  iterate_pending ();
+  assert_non_null (owner);
+
+  g_cancellable_cancel (G_CANCELLABLE (owner));
+  iterate_until (owner == NULL);
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
+    TEST (a_task_that_keeps_its_owner_ends_on_the_signal),
     TEST_ON_BOTH (a_cancelled_task_says_goodbye),
     TEST (an_hour_passes_at_once_on_a_paused_clock),
     TEST_ON_MULTI_THREAD (a_signal_prints_a_dump),
