@@ -3,10 +3,12 @@ ferry_sources += files(
   'loader/ferry-elf.c',
   'loader/ferry-manifest.c',
   'loader/ferry-native-loader.c',
+  'loader/ferry-origin.c',
   'loader/ferry-plugin-error.c',
   'loader/ferry-private-copy.c',
   'loader/ferry-read-file.c',
   'loader/ferry-type-names.c',
+  'loader/ferry-unique-symbols.c',
 
   'call/ferry-call.c',
   'call/ferry-call-queue.c',

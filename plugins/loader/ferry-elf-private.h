@@ -22,7 +22,23 @@ typedef struct
  * that was cut short. It needs only GLib and the error domain. */
 gboolean ferry_elf_check (const guint8 *data, gsize size, FerryElfInfo *info, GError **error);
 
-typedef ElfW (Sym) FerryElfSymbol;
+/* Any bytes are safe in the rest too. */
 
-/* Lets @edit change each dynamic symbol of a shared object. It does nothing without a section table. */
-void ferry_elf_edit_symbols (guint8 *data, gsize size, void (*edit) (const char *name, FerryElfSymbol *symbol));
+/* The strings that have @tag, such as DT_NEEDED, in the dynamic section. */
+char **ferry_elf_list_strings (const guint8 *data, gsize size, gint64 tag);
+
+/* Whether it opens libraries as it runs, or asks where it lies itself. */
+gboolean ferry_elf_opens_files (const guint8 *data, gsize size);
+
+typedef ElfW (Sym) FerryElfSymbol;
+typedef void (*FerryElfEditFunc) (const char *name, FerryElfSymbol *symbol, gpointer data);
+
+typedef struct
+{
+  gsize start;
+  gsize end;
+} FerryElfRange;
+
+/* Lets @edit change each dynamic symbol, if there is a section table. Returns the
+ * range of the bytes that it changed, which ends at 0 if there are none. */
+FerryElfRange ferry_elf_edit_symbols (guint8 *data, gsize size, FerryElfEditFunc edit, gpointer edit_data);

@@ -213,6 +213,47 @@ ferry_elf_check (const guint8 *data,
   return TRUE;
 }
 
+/* For a file that has not been checked. */
+static gboolean
+read_tables (Span file,
+             ElfHeader *header,
+             Span *strings)
+{
+  return span_read (file, 0, 0, header, sizeof *header) && is_complete (file, header) && find_strings (file, header, strings);
+}
+
+char **
+ferry_elf_list_strings (const guint8 *data,
+                        gsize size,
+                        gint64 tag)
+{
+  g_autoptr (GStrvBuilder) list = g_strv_builder_new ();
+  Span file = { data, size };
+  ElfHeader header;
+  ElfDynamic entry;
+  Span dynamic;
+  Span strings;
+
+  if (read_tables (file, &header, &strings) && find_segment (file, &header, PT_DYNAMIC, G_MAXUINT64, &dynamic))
+    for (guint64 i = 0; span_read (dynamic, 0, i, &entry, sizeof entry) && entry.d_tag != DT_NULL; i++)
+      if (entry.d_tag == tag && entry.d_un.d_val < strings.size)
+        g_strv_builder_add (list, (const char *) strings.data + entry.d_un.d_val);
+
+  return g_strv_builder_end (list);
+}
+
+gboolean
+ferry_elf_opens_files (const guint8 *data,
+                       gsize size)
+{
+  ElfHeader header;
+  Span strings;
+
+  return read_tables ((Span){ data, size }, &header, &strings) &&
+         (span_has_string (strings, "dlopen") || span_has_string (strings, "dlinfo") ||
+          span_has_string (strings, "dladdr") || span_has_string (strings, "dladdr1"));
+}
+
 static gboolean
 find_symbols (Span file,
               const ElfHeader *header,
@@ -225,26 +266,36 @@ find_symbols (Span file,
   return FALSE;
 }
 
-void
+FerryElfRange
 ferry_elf_edit_symbols (guint8 *data,
                         gsize size,
-                        void (*edit) (const char *name, FerryElfSymbol *symbol))
+                        FerryElfEditFunc edit,
+                        gpointer edit_data)
 {
+  FerryElfRange changed = { 0, 0 };
   Span file = { data, size };
   FerryElfSymbol symbol;
   ElfSection section;
   ElfHeader header;
   Span strings;
 
-  if (!span_read (file, 0, 0, &header, sizeof header) || !is_complete (file, &header) ||
-      !find_strings (file, &header, &strings) || !find_symbols (file, &header, &section))
-    return;
+  if (!read_tables (file, &header, &strings) || !find_symbols (file, &header, &section))
+    return changed;
 
-  /* In a damaged file the tables may overlap, so that an edit overwrites the strings' last nul. */
   for (guint64 i = 0; span_read ((Span){ data + section.sh_offset, section.sh_size }, 0, i, &symbol, sizeof symbol); i++)
-    if (symbol.st_name < strings.size && strings.data[strings.size - 1] == '\0')
-      {
-        edit ((const char *) strings.data + symbol.st_name, &symbol);
-        memcpy (data + section.sh_offset + i * sizeof symbol, &symbol, sizeof symbol);
-      }
+    {
+      gsize offset = section.sh_offset + i * sizeof symbol;
+
+      /* In a damaged file the tables may overlap, so that an edit overwrites the strings' last nul. */
+      if (symbol.st_name < strings.size && strings.data[strings.size - 1] == '\0')
+        edit ((const char *) strings.data + symbol.st_name, &symbol, edit_data);
+
+      if (memcmp (data + offset, &symbol, sizeof symbol) != 0)
+        {
+          memcpy (data + offset, &symbol, sizeof symbol);
+          changed = (FerryElfRange){ changed.end > 0 ? changed.start : offset, offset + sizeof symbol };
+        }
+    }
+
+  return changed;
 }

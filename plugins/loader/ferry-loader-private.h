@@ -10,12 +10,14 @@ typedef struct _FerryLoader FerryLoader;
 typedef struct
 {
   const FerryLoader *loader;
+  GSList *instances; /* those that run it; for instance/, and NULL at first */
 } FerryModule;
 
 /* One way of running plugins. Each load of a plugin opens, activates and closes a module once. */
 struct _FerryLoader
 {
-  /* Gives the code that is in the file at @path now. The error does not name the file. On the host's thread. */
+  /* Gives the code that is in the file at @path now. If that is a module which is open already, its
+   * instances share their static variables. The error does not name the file. On the host's thread. */
   FerryModule *(*open) (const char *path, GError **error);
 
   /* Adds the module's hooks to @plugin, as a FerryActivateFunc does. It is skipped if an unload comes first. */

@@ -6,78 +6,263 @@
 
 #include "plugins/loader/ferry-loader-private.h"
 
+#include <dlfcn.h>
+#include <gmodule.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "plugins/loader/ferry-origin-private.h"
 #include "plugins/loader/ferry-private-copy-private.h"
-#include "plugins/loader/ferry-read-file-private.h"
 #include "plugins/loader/ferry-type-names-private.h"
-#include "runtime/ferry-runtime-private.h"
+#include "plugins/loader/ferry-unique-symbols-private.h"
+#include "runtime/ferry-error.h"
 
 #define MAX_SIZE ((gsize) 1024 * 1024 * 1024)
 
+/* A file system may give two writes within this time the same time stamp. */
+#define TIME_STAMP_GRAIN_S 2
+
+/* The plugin's file, on its way to being mapped. */
 typedef struct
 {
+  const char *path;
+  FILE *file;
+  struct stat stat;
+  gboolean stat_is_proof; /* any change of the file will change @stat */
+  FerryPrivateCopy *copy; /* NULL while none is needed */
+  GMappedFile *contents;  /* of the copy, if the file can change; edits stay in memory */
+  FerryElfInfo elf;
+  FerryElfRange edits;
+} Source;
+
+/* Only @n_users changes once it is listed. */
+typedef struct _Mapping Mapping;
+
+struct _Mapping
+{
   FerryModule module;
+  Mapping *older;
   char *path;
-  char *checksum;
+  char *copy_path; /* NULL if the file itself is mapped */
+  FerryElfRange edits;
+  struct stat stat;
+  gboolean stat_is_proof;
   gboolean has_static_types;
   guint abi_version;
   FerryActivateFunc activate; /* NULL if the entry point gave none */
-  atomic_uint n_users;        /* grows under mappings_lock */
-} Mapping;
+  atomic_uint n_users;
+};
 
-static FerryLock mappings_lock;
-static GSList *mappings; /* (element-type Mapping) */
+static _Atomic (Mapping *) newest;
 
-/* Two instances do not share static variables unless static GTypes force them to: a second
- * mapping could not register its types under their own names. */
-static Mapping *
-reuse_mapping (const char *path,
-               const char *checksum,
-               gboolean *path_has_static_types)
+static void
+source_clear (Source *source)
 {
-  Mapping *found = NULL;
+  g_clear_pointer (&source->contents, g_mapped_file_unref);
+  g_clear_pointer (&source->copy, ferry_private_copy_free);
+  g_clear_pointer (&source->file, fclose);
+}
 
-  ferry_lock (&mappings_lock);
-  for (GSList *link = mappings; found == NULL && link != NULL; link = link->next)
-    {
-      Mapping *mapping = link->data;
-      gboolean same_path = g_str_equal (mapping->path, path);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Source, source_clear)
 
-      *path_has_static_types |= same_path && mapping->has_static_types;
+/* Until @source has its contents, this knows only a file that has not been touched. */
+static gboolean
+is_same_build (Mapping *mapping,
+               Source *source)
+{
+  const struct stat *before = &mapping->stat;
+  g_autoptr (GMappedFile) copy = NULL;
+  const char *theirs;
+  const char *ours;
+  gsize size = source->stat.st_size;
 
-      if (g_str_equal (mapping->checksum, checksum) && (mapping->has_static_types || (same_path && mapping->n_users == 0)))
-        {
-          found = mapping;
-          found->n_users++;
-        }
-    }
-  ferry_unlock (&mappings_lock);
+  if (before->st_size != source->stat.st_size)
+    return FALSE;
 
-  return found;
+  if (mapping->stat_is_proof && before->st_dev == source->stat.st_dev && before->st_ino == source->stat.st_ino &&
+      before->st_ctim.tv_sec == source->stat.st_ctim.tv_sec && before->st_ctim.tv_nsec == source->stat.st_ctim.tv_nsec)
+    return TRUE;
+
+  if (source->contents == NULL || mapping->copy_path == NULL || (copy = ferry_map_file (mapping->copy_path)) == NULL ||
+      g_mapped_file_get_length (copy) != size)
+    return FALSE;
+
+  theirs = g_mapped_file_get_contents (copy);
+  ours = g_mapped_file_get_contents (source->contents);
+
+  return memcmp (theirs, ours, mapping->edits.start) == 0 &&
+         memcmp (theirs + mapping->edits.end, ours + mapping->edits.end, size - mapping->edits.end) == 0;
+}
+
+/* Static GTypes force every load to use one mapping, since a second could not register them under their own
+ * names. Any other must be idle, so that two instances share no static variable, and of the last build to
+ * have been mapped, since what a later one's constructors registered, such as its resources, hides its own. */
+static Mapping *
+reuse_mapping (Source *source)
+{
+  gboolean is_last_build = TRUE;
+
+  for (Mapping *mapping = newest; mapping != NULL; mapping = mapping->older)
+    if (mapping->has_static_types && is_same_build (mapping, source))
+      {
+        mapping->n_users++;
+        return mapping;
+      }
+    else if (is_last_build && g_str_equal (mapping->path, source->path))
+      {
+        is_last_build = !mapping->has_static_types && is_same_build (mapping, source);
+        if (is_last_build && atomic_compare_exchange_strong (&mapping->n_users, &(guint){ 0 }, 1))
+          return mapping;
+      }
+
+  return NULL;
+}
+
+static gboolean
+check_types_are_new (Source *source,
+                     GError **error)
+{
+  for (Mapping *mapping = newest; source->elf.has_static_types && mapping != NULL; mapping = mapping->older)
+    if (mapping->has_static_types && g_str_equal (mapping->path, source->path))
+      {
+        g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NEEDS_RESTART,
+                             "An earlier build has registered its static GTypes, which GLib cannot "
+                             "replace; restart the program to use this one");
+        return FALSE;
+      }
+
+  return TRUE;
+}
+
+/* Whether the file cannot change, may be run where it is, and is new to the dynamic linker. */
+static gboolean
+can_map_in_place (Source *source)
+{
+  struct statvfs mount;
+  void *earlier;
+
+  if (fstatvfs (fileno (source->file), &mount) != 0 || (mount.f_flag & ST_NOEXEC) != 0 ||
+      ((mount.f_flag & ST_RDONLY) == 0 && (source->stat.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0))
+    return FALSE;
+
+  earlier = dlopen (source->path, RTLD_LAZY | RTLD_NOLOAD);
+  if (earlier != NULL)
+    dlclose (earlier);
+
+  return earlier == NULL;
+}
+
+static gboolean
+ensure_copy (Source *source,
+             GError **error)
+{
+  if (source->copy == NULL)
+    source->copy = ferry_private_copy_new (source->path, source->file, &source->stat, error);
+
+  return source->copy != NULL;
+}
+
+static gboolean
+check_contents (Source *source,
+                GError **error)
+{
+  gboolean in_place = can_map_in_place (source);
+
+  source->stat_is_proof = in_place || source->stat.st_ctim.tv_sec + TIME_STAMP_GRAIN_S < g_get_real_time () / G_USEC_PER_SEC;
+  if (!in_place && !ensure_copy (source, error))
+    return FALSE;
+
+  source->contents = g_mapped_file_new_from_fd (in_place ? fileno (source->file) : source->copy->fd, TRUE, error);
+
+  return source->contents != NULL &&
+         ferry_elf_check ((const guint8 *) g_mapped_file_get_contents (source->contents),
+                          g_mapped_file_get_length (source->contents), &source->elf, error);
+}
+
+static void
+edit_symbol (const char *name,
+             FerryElfSymbol *symbol,
+             gpointer libraries)
+{
+  ferry_type_names_redirect (name, symbol);
+  ferry_unique_symbols_localize (name, symbol, libraries);
+}
+
+/* Most plugins need no edit. One that does gets a copy, even if its file cannot change. */
+static gboolean
+edit_symbols (Source *source,
+              GError **error)
+{
+  guint8 *data = (guint8 *) g_mapped_file_get_contents (source->contents);
+  gsize size = g_mapped_file_get_length (source->contents);
+  g_auto (GStrv) libraries = ferry_elf_list_strings (data, size, DT_NEEDED);
+  FerryElfRange edits = source->edits = ferry_elf_edit_symbols (data, size, edit_symbol, libraries);
+
+  if (edits.end == 0)
+    return TRUE;
+
+  if (!ensure_copy (source, error))
+    return FALSE;
+
+  if (pwrite (source->copy->fd, data + edits.start, edits.end - edits.start, (off_t) edits.start) == (gssize) (edits.end - edits.start))
+    return TRUE;
+
+  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Its private copy cannot be written");
+
+  return FALSE;
+}
+
+static GModule *
+open_library (Source *source,
+              GError **error)
+{
+  FerryPrivateCopy *copy = source->copy;
+  const char *path = copy != NULL ? copy->path : source->path;
+  g_autoptr (GError) local_error = NULL;
+  g_autoptr (GString) message = NULL;
+  g_autofree char *own_prefix = g_strconcat (path, ": ", NULL);
+  g_autofree char *text = NULL;
+  GModule *library;
+
+  if (copy != NULL && source->elf.origin_levels > 0)
+    ferry_mirror_origin (copy->directory, path + strlen (copy->directory), source->contents, source->elf.origin_levels);
+
+  /* Not lazy, so that a missing symbol is an error now rather than a crash later. */
+  library = g_module_open_full (path, G_MODULE_BIND_LOCAL, &local_error);
+  if (library != NULL)
+    return library;
+
+  /* The error speaks of the original files. */
+  message = g_string_new (local_error->message);
+  g_string_replace (message, own_prefix, "", 0);
+  if (copy != NULL)
+    g_string_replace (message, copy->directory, "", 0);
+  text = g_utf8_make_valid (message->str, -1);
+  g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_LINK_FAILED, text);
+
+  return NULL;
 }
 
 static Mapping *
-map_copy (const char *path,
-          const char *checksum,
-          GByteArray *contents,
-          const FerryElfInfo *info,
-          GError **error)
+mapping_new (Source *source,
+             GModule *library)
 {
   guint (*entry) (FerryActivateFunc *) = NULL;
-  GModule *library;
-  Mapping *self;
-
-  ferry_elf_edit_symbols (contents->data, contents->len, ferry_type_names_redirect);
-  library = ferry_private_copy_open (path, contents, info->origin_levels, error);
-  if (library == NULL)
-    return NULL;
+  Mapping *self = g_new (Mapping, 1);
 
   g_module_make_resident (library);
+  if (source->copy != NULL)
+    source->copy->is_kept = TRUE;
 
-  self = g_new (Mapping, 1);
   *self = (Mapping){
     .module.loader = &ferry_native_loader,
-    .path = g_strdup (path),
-    .checksum = g_strdup (checksum),
+    .path = g_strdup (source->path),
+    .copy_path = source->copy != NULL ? g_strdup (source->copy->path) : NULL,
+    .edits = source->edits,
+    .stat = source->stat,
+    .stat_is_proof = source->stat_is_proof,
     .abi_version = FERRY_PLUGIN_ABI_VERSION,
     .n_users = 1,
   };
@@ -86,11 +271,11 @@ map_copy (const char *path,
     self->abi_version = entry (&self->activate);
 
   /* Code that is refused registers nothing. */
-  self->has_static_types = info->has_static_types && self->abi_version == FERRY_PLUGIN_ABI_VERSION;
+  self->has_static_types = source->elf.has_static_types && self->abi_version == FERRY_PLUGIN_ABI_VERSION;
 
-  ferry_lock (&mappings_lock);
-  mappings = g_slist_prepend (mappings, self);
-  ferry_unlock (&mappings_lock);
+  self->older = newest;
+  while (!atomic_compare_exchange_weak (&newest, &self->older, self))
+    continue;
 
   return self;
 }
@@ -99,29 +284,26 @@ static Mapping *
 find_or_map (const char *path,
              GError **error)
 {
-  g_autoptr (GByteArray) contents = ferry_read_file (path, MAX_SIZE, error);
-  g_autofree char *checksum = NULL;
-  gboolean path_has_static_types = FALSE;
-  FerryElfInfo info;
+  g_auto (Source) source = { .path = path };
+  GModule *library;
   Mapping *self;
 
-  if (contents == NULL || !ferry_elf_check (contents->data, contents->len, &info, error))
+  source.file = ferry_open_file (path, MAX_SIZE, &source.stat, error);
+  if (source.file == NULL)
     return NULL;
 
-  checksum = g_compute_checksum_for_data (G_CHECKSUM_SHA256, contents->data, contents->len);
-  self = reuse_mapping (path, checksum, &path_has_static_types);
-  if (self != NULL)
+  /* The first try reads nothing, and the second compares contents. */
+  self = reuse_mapping (&source);
+  if (self != NULL || !check_contents (&source, error))
     return self;
 
-  if (path_has_static_types && info.has_static_types)
-    {
-      g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NEEDS_RESTART,
-                           "An earlier build has registered its static GTypes, which GLib cannot "
-                           "replace; restart the program to use this one");
-      return NULL;
-    }
+  self = reuse_mapping (&source);
+  if (self != NULL || !check_types_are_new (&source, error) || !edit_symbols (&source, error))
+    return self;
 
-  return map_copy (path, checksum, contents, &info, error);
+  library = open_library (&source, error);
+
+  return library != NULL ? mapping_new (&source, library) : NULL;
 }
 
 static void

@@ -2,8 +2,24 @@
 
 #pragma once
 
-#include <gmodule.h>
+#include "plugins/loader/ferry-read-file-private.h"
 
-/* Opens a copy of @contents, which stands in for the shared object at the absolute @path.
- * Its $ORIGIN paths reach @origin_levels directories, from its own upwards. */
-GModule *ferry_private_copy_open (const char *path, GByteArray *contents, guint origin_levels, GError **error);
+/* A copy's directory is named this, its owner's process id, a dash and random letters. */
+#define FERRY_PRIVATE_COPY_PREFIX "ferry-plugin-"
+
+/* A copy of a shared object that nothing else writes to. */
+typedef struct
+{
+  char *directory;
+  char *path; /* the directory, followed by the original's path */
+  int fd;     /* for reading and writing */
+  gboolean is_kept;
+} FerryPrivateCopy;
+
+/* Copies @file, which was opened from the absolute @path and is as @info says. */
+FerryPrivateCopy *ferry_private_copy_new (const char *path, FILE *file, const struct stat *info, GError **error);
+
+/* Removes the copy. If @is_kept has been set, that is left until the process exits. */
+void ferry_private_copy_free (FerryPrivateCopy *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryPrivateCopy, ferry_private_copy_free)

@@ -1,30 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 
-/* A plugin is mapped from a copy that nothing else writes to, for two reasons. Overwriting a mapped
- * file, as cp does, crashes the process; and for a name that it has loaded, the dynamic linker gives
- * the old code. The copy is a file, not a memfd, so that it holds no descriptor and a debugger can
- * read it. It stays until the process exits.
- *
- * $ORIGIN then means the copy's directory. So for a plugin that uses $ORIGIN, and for no other,
- * the directories that it reaches are mirrored around the copy with symbolic links. */
+/* A plugin's file is mapped from a copy if it could change, since overwriting a mapped file, as cp does,
+ * crashes the process; and if it has been mapped before, since the dynamic linker would give the old code.
+ * The copy is a file, not a memfd, so that it holds no descriptor and a debugger can read it. */
 
 #include "plugins/loader/ferry-private-copy-private.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <linux/fs.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "plugins/ferry-plugin-error.h"
 #include "runtime/ferry-error.h"
-
-/* A directory's name goes on with its owner's process id, a dash and random letters. */
-#define PREFIX "ferry-plugin-"
 
 static _Atomic GPid last_owner;
 static atomic_bool has_used_cache;
@@ -59,11 +55,11 @@ remove_copies (const char *parent,
   const char *name;
 
   while (dir != NULL && (name = g_dir_read_name (dir)) != NULL)
-    if (g_str_has_prefix (name, PREFIX))
+    if (g_str_has_prefix (name, FERRY_PRIVATE_COPY_PREFIX))
       {
         g_autofree char *path = g_build_filename (parent, name, NULL);
         char *rest;
-        gint64 pid = g_ascii_strtoll (name + strlen (PREFIX), &rest, 10);
+        gint64 pid = g_ascii_strtoll (name + strlen (FERRY_PRIVATE_COPY_PREFIX), &rest, 10);
 
         if (pid > 0 && pid <= G_MAXINT && *rest == '-' && strlen (rest) == strlen ("-XXXXXX") &&
             (pid == leaving || (kill ((pid_t) pid, 0) != 0 && errno == ESRCH)))
@@ -85,7 +81,7 @@ remove_copies_at_exit (void)
 static char *
 make_directory_in (const char *parent)
 {
-  g_autofree char *directory = g_strdup_printf ("%s/" PREFIX "%d-XXXXXX", parent, getpid ());
+  g_autofree char *directory = g_strdup_printf ("%s/" FERRY_PRIVATE_COPY_PREFIX "%d-XXXXXX", parent, getpid ());
   struct statvfs info;
 
   if (statvfs (parent, &info) != 0 || (info.f_flag & ST_NOEXEC) != 0 || g_mkdtemp (directory) == NULL)
@@ -116,92 +112,77 @@ make_directory (GError **error)
   return directory;
 }
 
-/* Links each entry of @original's directory into the mirror in @directory, unless the name is taken. */
-static void
-mirror_levels (const char *directory,
-               const char *original,
-               guint n_levels)
+/* Where the file system can share the original's blocks, size costs nothing. Returns the bytes copied, or -1. */
+static gssize
+copy_contents (int to,
+               int from,
+               gsize size)
 {
-  g_autofree char *level = g_path_get_dirname (original);
-  g_autoptr (GDir) dir = g_dir_open (level, 0, NULL);
-  const char *name;
+  off_t done = 0;
 
-  while (dir != NULL && (name = g_dir_read_name (dir)) != NULL)
+  if (ioctl (to, FICLONE, from) == 0)
+    return (gssize) size;
+
+  while ((gsize) done < size)
     {
-      g_autofree char *target = g_build_filename (level, name, NULL);
-      g_autofree char *link = g_build_filename (directory, target, NULL);
+      gssize n = sendfile (to, from, &done, size - done);
 
-      /* Copies would otherwise each link to all that came before. */
-      if (!g_str_has_prefix (name, PREFIX) && symlink (target, link) != 0 && errno != EEXIST)
-        g_debug ("Cannot make the link %s: %s", link, g_strerror (errno));
+      if (n == 0)
+        break;
+      if (n < 0 && errno != EINTR)
+        return -1;
     }
 
-  if (n_levels > 1 && !g_str_equal (level, "/"))
-    mirror_levels (directory, level, n_levels - 1);
+  return done;
 }
 
-/* Its errors speak of the original, whose path follows @directory in @copy. */
-static GModule *
-open_module (const char *directory,
-             const char *copy,
-             GError **error)
-{
-  g_autoptr (GError) local_error = NULL;
-
-  /* Not lazy, so that a missing symbol is an error now rather than a crash later. */
-  GModule *library = g_module_open_full (copy, G_MODULE_BIND_LOCAL, &local_error);
-
-  if (library == NULL)
-    {
-      g_autoptr (GString) message = g_string_new (local_error->message);
-      g_autofree char *own_prefix = g_strconcat (copy, ": ", NULL);
-      g_autofree char *text = NULL;
-
-      g_string_replace (message, own_prefix, "", 0);
-      g_string_replace (message, directory, "", 0);
-      text = g_utf8_make_valid (message->str, -1);
-      g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_LINK_FAILED, text);
-    }
-
-  return library;
-}
-
-static GModule *
-write_and_open (const char *directory,
-                const char *path,
-                GByteArray *contents,
-                guint origin_levels,
-                GError **error)
+FerryPrivateCopy *
+ferry_private_copy_new (const char *path,
+                        FILE *file,
+                        const struct stat *info,
+                        GError **error)
 {
   /* The ".." of a search path is that of the real directory, whatever links led to it. */
   g_autofree char *parent = g_path_get_dirname (path);
   g_autofree char *real_parent = realpath (parent, NULL);
-  g_autofree char *copy_parent = g_strconcat (directory, real_parent != NULL ? real_parent : parent, NULL);
-  g_autofree char *copy = g_build_filename (copy_parent, strrchr (path, '/'), NULL);
+  g_autofree char *copy_parent = NULL;
+  g_autoptr (FerryPrivateCopy) self = NULL;
+  char *directory = make_directory (error);
+  gssize n_copied = -1;
 
-  /* A failure here shows as a failure to write the file. */
-  g_mkdir_with_parents (copy_parent, 0700);
-  if (!g_file_set_contents_full (copy, (const char *) contents->data, contents->len, G_FILE_SET_CONTENTS_NONE, 0500, error))
+  if (directory == NULL)
     return NULL;
 
-  /* One level more serves the search paths of the libraries that lie beside the plugin. */
-  if (origin_levels > 0)
-    mirror_levels (directory, copy + strlen (directory), origin_levels + 1);
+  copy_parent = g_strconcat (directory, real_parent != NULL ? real_parent : parent, NULL);
+  self = g_new (FerryPrivateCopy, 1);
+  *self = (FerryPrivateCopy){ directory, g_build_filename (copy_parent, strrchr (path, '/'), NULL), -1, FALSE };
 
-  return open_module (directory, copy, error);
+  if (g_mkdir_with_parents (copy_parent, 0700) == 0)
+    self->fd = open (self->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+  if (self->fd >= 0)
+    n_copied = copy_contents (self->fd, fileno (file), info->st_size);
+
+  if (n_copied < 0)
+    {
+      int cause = errno;
+      g_autofree char *name = g_filename_display_name (directory);
+
+      g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), "Cannot copy it to “%s”: %s", name, g_strerror (cause));
+      return NULL;
+    }
+
+  return ferry_check_read (file, info, n_copied, error) ? g_steal_pointer (&self) : NULL;
 }
 
-GModule *
-ferry_private_copy_open (const char *path,
-                         GByteArray *contents,
-                         guint origin_levels,
-                         GError **error)
+void
+ferry_private_copy_free (FerryPrivateCopy *self)
 {
-  g_autofree char *directory = make_directory (error);
-  GModule *library = directory != NULL ? write_and_open (directory, path, contents, origin_levels, error) : NULL;
+  if (self->fd >= 0)
+    close (self->fd);
+  if (!self->is_kept)
+    remove_tree (self->directory);
 
-  if (directory != NULL && library == NULL)
-    remove_tree (directory);
-
-  return library;
+  g_free (self->directory);
+  g_free (self->path);
+  g_free (self);
 }

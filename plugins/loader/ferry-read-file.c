@@ -3,10 +3,8 @@
 #include "plugins/loader/ferry-read-file-private.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-static GByteArray *
+static gpointer
 fail (GError **error,
       const char *reason)
 {
@@ -15,29 +13,50 @@ fail (GError **error,
   return NULL;
 }
 
-static GByteArray *
-read_stream (FILE *stream,
-             const struct stat *before,
-             GError **error)
+FILE *
+ferry_open_file (const char *path,
+                 gsize limit,
+                 struct stat *info,
+                 GError **error)
 {
-  gsize size = before->st_size;
-  g_autofree guint8 *data = g_try_malloc (size + 1);
-  struct stat after;
-  gsize n_read;
+  FILE *file;
 
-  if (data == NULL)
-    return fail (error, g_strerror (ENOMEM));
-
-  n_read = fread (data, 1, size + 1, stream);
-  if (ferror (stream) || fstat (fileno (stream), &after) != 0)
+  if (stat (path, info) != 0)
     return fail (error, g_strerror (errno));
 
-  if (n_read != size ||
-      after.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-      after.st_mtim.tv_nsec != before->st_mtim.tv_nsec)
-    return fail (error, "The file changed while it was being read");
+  if (!S_ISREG (info->st_mode))
+    return fail (error, S_ISDIR (info->st_mode) ? g_strerror (EISDIR) : "It is not a regular file");
 
-  return g_byte_array_new_take (g_steal_pointer (&data), size);
+  if ((guint64) info->st_size > limit)
+    {
+      g_autofree char *size = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
+      g_autofree char *reason = g_strdup_printf ("The file is larger than %s", size);
+
+      return fail (error, reason);
+    }
+
+  file = fopen (path, "rbe");
+
+  return file != NULL ? file : fail (error, g_strerror (errno));
+}
+
+gboolean
+ferry_check_read (FILE *file,
+                  const struct stat *info,
+                  gsize n_read,
+                  GError **error)
+{
+  struct stat after;
+
+  if (ferror (file) || fstat (fileno (file), &after) != 0)
+    fail (error, g_strerror (errno));
+  else if (n_read != (gsize) info->st_size || after.st_size != info->st_size ||
+           after.st_mtim.tv_sec != info->st_mtim.tv_sec || after.st_mtim.tv_nsec != info->st_mtim.tv_nsec)
+    fail (error, "The file changed while it was being read");
+  else
+    return TRUE;
+
+  return FALSE;
 }
 
 GByteArray *
@@ -46,31 +65,22 @@ ferry_read_file (const char *path,
                  GError **error)
 {
   struct stat info;
-  GByteArray *bytes;
-  FILE *stream;
+  g_autoptr (FILE) file = ferry_open_file (path, limit, &info, error);
+  g_autofree guint8 *data = file != NULL ? g_malloc (info.st_size + 1) : NULL;
 
-  if (stat (path, &info) != 0)
-    return fail (error, g_strerror (errno));
+  if (file == NULL || !ferry_check_read (file, &info, fread (data, 1, info.st_size + 1, file), error))
+    return NULL;
 
-  if (!S_ISREG (info.st_mode))
-    return fail (error, S_ISDIR (info.st_mode) ? g_strerror (EISDIR) : "It is not a regular file");
+  return g_byte_array_new_take (g_steal_pointer (&data), info.st_size);
+}
 
-  if ((guint64) info.st_size > limit)
-    {
-      g_autofree char *size = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
-      g_autofree char *reason = g_strdup_printf ("The file is larger than %s", size);
+GMappedFile *
+ferry_map_file (const char *path)
+{
+  struct stat info;
+  g_autoptr (FILE) file = ferry_open_file (path, G_MAXSIZE, &info, NULL);
 
-      return fail (error, reason);
-    }
-
-  stream = fopen (path, "rbe");
-  if (stream == NULL)
-    return fail (error, g_strerror (errno));
-
-  bytes = read_stream (stream, &info, error);
-  (void) fclose (stream);
-
-  return bytes;
+  return file != NULL ? g_mapped_file_new_from_fd (fileno (file), FALSE, NULL) : NULL;
 }
 
 void

@@ -7,7 +7,8 @@
 
 static void
 overwrite (const char *name,
-           FerryElfSymbol *symbol)
+           FerryElfSymbol *symbol,
+           gpointer data)
 {
   memset (symbol, (int) strlen (name) | 1, sizeof *symbol);
 }
@@ -21,12 +22,15 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
   FerryElfInfo info;
   gboolean passed = ferry_elf_check (data, size, &info, &error);
 
+  g_strfreev (ferry_elf_list_strings (data, size, DT_NEEDED));
+  ferry_elf_opens_files (data, size);
+
   check_outcome (passed, error);
   if (passed)
     {
       g_assert_nonnull (memmem (data, size, FERRY_PLUGIN_ENTRY_SYMBOL, sizeof FERRY_PLUGIN_ENTRY_SYMBOL));
       g_assert_cmpuint (info.origin_levels, <, size);
-      ferry_elf_edit_symbols (copy, size, overwrite);
+      g_assert_cmpuint (ferry_elf_edit_symbols (copy, size, overwrite, NULL).end, <=, size);
     }
 
   return 0;
