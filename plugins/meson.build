@@ -16,6 +16,7 @@ ferry_sources += files(
 
   'instance/ferry-instance.c',
   'instance/ferry-instance-set.c',
+  'instance/ferry-object-scopes.c',
   'instance/ferry-plugin.c',
   'instance/ferry-plugin-hooks.c',
 

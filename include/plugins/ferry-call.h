@@ -17,4 +17,9 @@ FERRY_AVAILABLE_IN_ALL
 GVariant    *ferry_call_defer      (FerryCall   *self,
                                     FerryFuture *future);
 
+/* Safe in a signal handler. */
+FERRY_AVAILABLE_IN_0_2
+gboolean     ferry_get_running_hook (const char **plugin_id,
+                                     const char **hook);
+
 G_END_DECLS

@@ -149,6 +149,9 @@ void                ferry_plugin_set_concurrency       (FerryPlugin *self,
                                                         guint        concurrency);
 FERRY_AVAILABLE_IN_ALL
 FerryHandle        *ferry_plugin_get_handle            (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+FerryHandle        *ferry_plugin_get_handle_for_object (FerryPlugin *self,
+                                                        gpointer     object);
 FERRY_AVAILABLE_IN_ALL
 FerryPlugin        *ferry_plugin_find_dependency       (FerryPlugin *self,
                                                         const char  *id);

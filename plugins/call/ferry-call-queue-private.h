@@ -9,6 +9,7 @@
 typedef struct
 {
   guint concurrency;
+  gboolean paused;
   GQueue running; /* (element-type FerryTicket) */
   GQueue waiting;
   guint n_nested; /* of the calls that wait, how many descend from a job */
@@ -32,13 +33,21 @@ struct _FerryTicket
 };
 
 void ferry_call_queue_set_concurrency (FerryCallQueue *self, guint concurrency);
+void ferry_call_queue_set_paused (FerryCallQueue *self, gboolean paused);
 
-/* Each call of a blocking hook enters and then leaves. The queue submits its work. */
+/* Each call that enters must leave. The queue submits its work. */
 void ferry_call_queue_enter (FerryCallQueue *self, FerryTicket *ticket);
 void ferry_call_queue_leave (FerryCallQueue *self, FerryTicket *ticket);
 
 /* Cancels the calls that a new one would have to wait for. */
 void ferry_call_queue_make_room (FerryCallQueue *self);
+
+/* Whether the call waits in a queue that is paused. */
+gboolean ferry_ticket_is_paused (FerryTicket *self);
+
+/* For a call whose scope has been cancelled. If it waits in a paused queue, its work
+ * is submitted now, since a callback at home can end only by being run. */
+void ferry_ticket_skip_pause (FerryTicket *self);
 
 /* Notes that @self waits for @awaited, or for nothing. Returns FALSE, and notes nothing, if that wait could never end. */
 gboolean ferry_ticket_set_awaited (FerryTicket *self, FerryTicket *awaited);

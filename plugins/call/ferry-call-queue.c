@@ -17,29 +17,34 @@ unlink_ticket (FerryCallQueue *self,
     self->n_nested -= ferry_work_is_nested (ticket->work);
 }
 
+/* Releases the lock for a while. */
+static void
+start (FerryCallQueue *self,
+       FerryTicket *ticket)
+{
+  FerryFuture *work = ferry_future_ref (ticket->work);
+
+  unlink_ticket (self, ticket);
+  ticket->started = TRUE;
+  g_queue_push_tail_link (&self->running, &ticket->link);
+
+  ferry_unlock (&lock);
+  ferry_work_submit (work);
+  ferry_future_unref (work);
+  ferry_lock (&lock);
+}
+
 /* Starts the calls for which there is room, and releases the lock. */
 static void
 admit_and_unlock (FerryCallQueue *self)
 {
   g_autoslist (FerryFuture) to_promote = NULL;
 
-  while (self->waiting.length > 0 && self->running.length < self->concurrency)
-    {
-      FerryTicket *ticket = g_queue_peek_head (&self->waiting);
-      FerryFuture *work = ferry_future_ref (ticket->work);
-
-      unlink_ticket (self, ticket);
-      ticket->started = TRUE;
-      g_queue_push_tail_link (&self->running, &ticket->link);
-
-      ferry_unlock (&lock);
-      ferry_work_submit (work);
-      ferry_future_unref (work);
-      ferry_lock (&lock);
-    }
+  while (!self->paused && self->waiting.length > 0 && self->running.length < self->concurrency)
+    start (self, g_queue_peek_head (&self->waiting));
 
   /* The threads of a full pool may be waiting for a nested call, which in turn waits for these. */
-  for (GList *link = self->running.tail; self->n_nested > 0 && link != NULL; link = link->prev)
+  for (GList *link = self->running.tail; self->n_nested > 0 && !self->paused && link != NULL; link = link->prev)
     to_promote = g_slist_prepend (to_promote, ferry_future_ref (((FerryTicket *) link->data)->work));
   ferry_unlock (&lock);
 
@@ -53,6 +58,36 @@ ferry_call_queue_set_concurrency (FerryCallQueue *self,
   ferry_lock (&lock);
   self->concurrency = concurrency;
   admit_and_unlock (self);
+}
+
+void
+ferry_call_queue_set_paused (FerryCallQueue *self,
+                             gboolean paused)
+{
+  ferry_lock (&lock);
+  self->paused = paused;
+  admit_and_unlock (self);
+}
+
+gboolean
+ferry_ticket_is_paused (FerryTicket *self)
+{
+  gboolean paused;
+
+  ferry_lock (&lock);
+  paused = self->queue != NULL && self->queue->paused;
+  ferry_unlock (&lock);
+
+  return paused;
+}
+
+void
+ferry_ticket_skip_pause (FerryTicket *self)
+{
+  ferry_lock (&lock);
+  if (self->queue != NULL && self->queue->paused && !self->started)
+    start (self->queue, self);
+  ferry_unlock (&lock);
 }
 
 void

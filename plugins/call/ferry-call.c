@@ -53,6 +53,16 @@ get_counter (FerryEndpoint *callee,
   return callee == owner ? &owner->n_calls_in : &owner->n_calls_out;
 }
 
+/* NULL for a call that starts at once. */
+static FerryCallQueue *
+get_queue (FerryCall *self)
+{
+  if (self->hook->mode == FERRY_HOOK_MODE_BLOCKING)
+    return &self->callee->queue;
+
+  return self->hook->func == NULL ? &self->callee->held : NULL;
+}
+
 /* The hook may have passed its sender on, so dropping the call's own would not end the channel. */
 static void
 end_partials (FerryCall *self)
@@ -133,8 +143,8 @@ on_work_done (FerryWaiter *waiter)
   GError *error = NULL;
   GVariant *value = ferry_future_take (self->ticket.work, &error);
 
-  if (self->hook->mode == FERRY_HOOK_MODE_BLOCKING)
-    ferry_call_queue_leave (&self->callee->queue, &self->ticket);
+  if (get_queue (self) != NULL)
+    ferry_call_queue_leave (get_queue (self), &self->ticket);
 
   if (deferred != NULL && error == NULL && value == NULL)
     {
@@ -161,7 +171,28 @@ run_hook (gpointer data,
           GError **error)
 {
   FerryCall *self = data;
-  GVariant *value = self->hook->func (self, self->args, self->hook->data, error);
+  FerryHook *hook = self->hook;
+  GVariant *value;
+
+  /* Far down a chain, a cancellation reaches the work some time after it was asked for. */
+  if (ferry_future_is_cancelled (self->future))
+    {
+      g_propagate_error (error, ferry_error_new_cancelled ());
+      return NULL;
+    }
+
+  if (hook->func == NULL)
+    {
+      hook = ferry_endpoint_find_hook (self->callee, hook->attribution.hook);
+      if (hook == NULL || hook->mode != self->hook->mode || !g_variant_is_of_type (self->args, hook->args_type))
+        {
+          g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNKNOWN_HOOK, "Plugin “%s” no longer has the hook “%s” that was called",
+                       self->hook->attribution.plugin_id, self->hook->attribution.hook);
+          return NULL;
+        }
+    }
+
+  value = hook->func (self, self->args, hook->data, error);
 
   return value != NULL ? g_variant_take_ref (value) : NULL;
 }
@@ -172,6 +203,7 @@ call_cancel (FerryFuture *future)
   FerryCall *self = ferry_future_get_private (future);
 
   ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
+  ferry_ticket_skip_pause (&self->ticket);
 
   if (self->deferred != NULL)
     ferry_future_cancel (self->deferred);
@@ -190,6 +222,10 @@ call_find_deadlock (FerryFuture *future,
   if (reason == NULL && self->deferred != NULL)
     reason = ferry_future_find_deadlock (self->deferred, wait);
 
+  if (reason == NULL && ferry_wait_is_blocking (wait) && ferry_home_is_here (ferry_handle_get_home (self->scope)) &&
+      ferry_ticket_is_paused (&self->ticket))
+    reason = "it blocks the loop on which the plugin has yet to be activated";
+
   if (reason != NULL || caller == NULL)
     return reason;
 
@@ -202,12 +238,16 @@ static void
 call_finalize (FerryFuture *future)
 {
   FerryCall *self = ferry_future_get_private (future);
-  g_autoptr (FerryFuture) deferred = self->deferred;
-  g_autoptr (FerrySender) sender = self->sender;
 
   g_clear_pointer (&self->ticket.work, ferry_future_unref);
+  if (self->deferred != NULL)
+    ferry_future_unref (self->deferred);
   ferry_handle_unref (self->scope);
-  g_variant_unref (self->args);
+
+  /* A variant's data may have a user's destroy notify. */
+  ferry_hand_off (NULL, (GDestroyNotify) g_variant_unref, self->args);
+  if (self->sender != NULL)
+    ferry_hand_off (NULL, (GDestroyNotify) ferry_sender_unref, self->sender);
 }
 
 static const FerryFutureClass call_class = {
@@ -216,6 +256,7 @@ static const FerryFutureClass call_class = {
   .cancel = call_cancel,
   .find_deadlock = call_find_deadlock,
   .finalize = call_finalize,
+  .is_internal = TRUE,
 };
 
 /* The call has been counted. */
@@ -250,10 +291,14 @@ launch (FerryEndpoint *callee,
   ferry_future_set_name (work, hook->attribution.hook);
   ferry_work_enter (work);
 
-  if (hook->mode == FERRY_HOOK_MODE_BLOCKING)
-    ferry_call_queue_enter (&self->callee->queue, &self->ticket);
+  if (get_queue (self) != NULL)
+    ferry_call_queue_enter (get_queue (self), &self->ticket);
   else
     ferry_work_submit (work);
+
+  /* The owner's scope may have cancelled the call before it was in the queue. */
+  if (ferry_handle_get_state (self->scope) >= FERRY_SCOPE_CANCELLED)
+    ferry_ticket_skip_pause (&self->ticket);
 
   if (!ferry_future_observe (work, &self->waiter, on_work_done))
     on_work_done (&self->waiter);
@@ -435,4 +480,39 @@ ferry_call_defer (FerryCall *self,
     ferry_future_cancel (future);
 
   return NULL;
+}
+
+/**
+ * ferry_get_running_hook:
+ * @plugin_id: (out) (optional) (nullable) (transfer none): the id of the plugin, or `NULL` for a hook of the host's
+ * @hook: (out) (optional) (nullable) (transfer none): the hook's name, or `NULL` for work of the plugin's that
+ *   belongs to no call, such as its activate function
+ *
+ * Tells whose code is running on this thread. Tasks, jobs and deliveries count as part of the
+ * hook in whose call's scope they run. The names are valid until that code returns.
+ *
+ * It takes no lock and allocates nothing, so a handler of `SIGSEGV` may call it to name the
+ * plugin that crashed, as may a log writer. It does not know of a plugin's own threads, sources
+ * and signal handlers, nor of destroy notifies that run after a scope has closed.
+ *
+ * Returns: whether the caller is part of a hook, or of a plugin's other work
+ * Since: 0.2
+ */
+gboolean
+ferry_get_running_hook (const char **plugin_id,
+                        const char **hook)
+{
+  FerryHandle *scope = ferry_get_running_scope ();
+  FerryAttribution *attribution = NULL;
+
+  /* A closed scope may have outlived its attribution. */
+  if (scope != NULL && ferry_handle_get_state (scope) != FERRY_SCOPE_CLOSED)
+    attribution = ferry_handle_get_monitor (scope).data;
+
+  if (plugin_id != NULL)
+    *plugin_id = attribution != NULL ? attribution->plugin_id : NULL;
+  if (hook != NULL)
+    *hook = attribution != NULL ? attribution->hook : NULL;
+
+  return attribution != NULL && (attribution->plugin_id != NULL || attribution->hook != NULL);
 }

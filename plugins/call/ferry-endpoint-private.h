@@ -29,7 +29,7 @@ typedef struct
   FerryAttribution attribution; /* has the hook's name */
   GVariantType *args_type;
   FerryHookMode mode;
-  FerryHookFunc func;
+  FerryHookFunc func; /* NULL for a placeholder: see ferry_endpoint_hold() */
   gpointer data;
   GDestroyNotify data_free;
 } FerryHook;
@@ -40,7 +40,8 @@ typedef struct
 {
   FerryHandle *scope; /* (unowned) */
   FerryAttribution attribution;
-  FerryCallQueue queue;
+  FerryCallQueue queue;    /* for its blocking hooks */
+  FerryCallQueue held;     /* for placeholders of the other modes */
   atomic_uint n_calls_in;  /* unanswered calls of its hooks */
   atomic_uint n_calls_out; /* its unanswered calls of the host's */
 
@@ -67,6 +68,11 @@ void ferry_endpoint_add_hook (FerryEndpoint *self,
 FerryHook *ferry_endpoint_find_hook (FerryEndpoint *self, const char *name);
 char **ferry_endpoint_list_hooks (FerryEndpoint *self);
 FerryHook *ferry_endpoint_find_deactivate (FerryEndpoint *self);
+
+/* Until it is released, @self has a placeholder for each hook of @model's, and holds the calls
+ * of those. Each then goes to the hook that has taken its placeholder's name. */
+void ferry_endpoint_hold (FerryEndpoint *self, FerryEndpoint *model);
+void ferry_endpoint_release (FerryEndpoint *self);
 
 /* Frees the hooks' data, the newest first, once the scope has closed. If a hook that runs
  * at home has data to free, this must run at home too. */

@@ -25,7 +25,7 @@ ferry_endpoint_init (FerryEndpoint *self,
                      FerryHandle *scope,
                      FerryAttribution attribution)
 {
-  *self = (FerryEndpoint){ .scope = scope, .attribution = attribution, .queue.concurrency = 1 };
+  *self = (FerryEndpoint){ .scope = scope, .attribution = attribution, .queue.concurrency = 1, .held.concurrency = G_MAXUINT };
   self->hooks = g_ptr_array_new_with_free_func (hook_free);
   self->hooks_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   ferry_attribution_apply (&self->attribution, scope);
@@ -54,6 +54,35 @@ do_nothing (FerryCall *call,
   return NULL;
 }
 
+/* @model has the rest of the hook. Fails if @self has been closed. */
+static gboolean
+add (FerryEndpoint *self,
+     const char *name,
+     const GVariantType *args_type,
+     FerryHook model)
+{
+  FerryHook *hook = g_memdup2 (&model, sizeof model);
+  gboolean added;
+
+  hook->attribution = self->attribution;
+  hook->attribution.hook = g_strdup (name);
+  hook->args_type = g_variant_type_copy (args_type);
+
+  ferry_lock (&self->lock);
+  added = !self->closed;
+  if (added)
+    {
+      g_hash_table_replace (self->hooks_by_name, hook->attribution.hook, hook);
+      g_ptr_array_add (self->hooks, hook);
+    }
+  ferry_unlock (&self->lock);
+
+  if (!added)
+    hook_free (hook);
+
+  return added;
+}
+
 void
 ferry_endpoint_add_hook (FerryEndpoint *self,
                          const char *name,
@@ -63,7 +92,8 @@ ferry_endpoint_add_hook (FerryEndpoint *self,
                          gpointer data,
                          GDestroyNotify data_free)
 {
-  gboolean added = FALSE;
+  const GVariantType *type = args_type != NULL ? (const GVariantType *) args_type : G_VARIANT_TYPE_ANY;
+  FerryHook hook = { .mode = mode, .func = func, .data = data, .data_free = data_free };
 
   g_return_if_fail (name != NULL && *name != '\0' && g_utf8_validate (name, -1, NULL));
   g_return_if_fail (args_type == NULL || g_variant_type_string_is_valid (args_type));
@@ -73,32 +103,13 @@ ferry_endpoint_add_hook (FerryEndpoint *self,
   ferry_pin (func);
   ferry_pin (data_free);
 
-  if (self != NULL)
+  if (self != NULL && is_deactivate (self, name) && !g_variant_type_is_subtype_of (G_VARIANT_TYPE_UNIT, type))
     {
-      FerryHook *hook = g_new (FerryHook, 1);
-
-      *hook = (FerryHook){ self->attribution, g_variant_type_new (args_type != NULL ? args_type : "*"), mode, func, data, data_free };
-      hook->attribution.hook = g_strdup (name);
-
-      if (is_deactivate (self, name) && !g_variant_type_is_subtype_of (G_VARIANT_TYPE_UNIT, hook->args_type))
-        {
-          g_critical ("The " FERRY_DEACTIVATE_HOOK " hook takes no arguments, so it will not run with the type “%s”", args_type);
-          hook->func = do_nothing;
-        }
-
-      ferry_lock (&self->lock);
-      added = !self->closed;
-      if (added)
-        {
-          g_hash_table_replace (self->hooks_by_name, hook->attribution.hook, hook);
-          g_ptr_array_add (self->hooks, g_steal_pointer (&hook));
-        }
-      ferry_unlock (&self->lock);
-
-      g_clear_pointer (&hook, hook_free);
+      g_critical ("The " FERRY_DEACTIVATE_HOOK " hook takes no arguments, so it will not run with the type “%s”", args_type);
+      hook.func = do_nothing;
     }
 
-  if (!added && data_free != NULL)
+  if ((self == NULL || !add (self, name, type, hook)) && data_free != NULL)
     data_free (data);
 }
 
@@ -144,6 +155,43 @@ ferry_endpoint_list_hooks (FerryEndpoint *self)
   ferry_unlock (&self->lock);
 
   return g_strv_builder_end (names);
+}
+
+void
+ferry_endpoint_hold (FerryEndpoint *self,
+                     FerryEndpoint *model)
+{
+  g_auto (GStrv) names = ferry_endpoint_list_hooks (model);
+
+  ferry_call_queue_set_paused (&self->queue, TRUE);
+  ferry_call_queue_set_paused (&self->held, TRUE);
+
+  for (char **name = names; *name != NULL; name++)
+    {
+      FerryHook *hook = look_up (model, *name);
+
+      if (hook != NULL)
+        add (self, *name, hook->args_type, (FerryHook){ .mode = hook->mode });
+    }
+}
+
+static gboolean
+is_placeholder (gpointer name,
+                gpointer hook,
+                gpointer data)
+{
+  return ((FerryHook *) hook)->func == NULL;
+}
+
+void
+ferry_endpoint_release (FerryEndpoint *self)
+{
+  ferry_lock (&self->lock);
+  g_hash_table_foreach_remove (self->hooks_by_name, is_placeholder, NULL);
+  ferry_unlock (&self->lock);
+
+  ferry_call_queue_set_paused (&self->queue, FALSE);
+  ferry_call_queue_set_paused (&self->held, FALSE);
 }
 
 gboolean

@@ -63,6 +63,9 @@ void supervisor_stop (void);
 void supervisor_expect_answer (gint64 ms);
 void supervisor_note_answer (void);
 
+/* crash.c. From now on a fatal signal in a plugin's code names the plugin and the hook. */
+void name_crashes (void);
+
 /* arguments.c. Returns a full reference. */
 GVariant *parse_arguments (const char *type, char **words, GError **error);
 

@@ -150,6 +150,7 @@ run_session (void)
   gboolean hurried;
   Status status;
 
+  name_crashes ();
   supervisor_start (&session);
   g_signal_connect (host, "stalled", G_CALLBACK (on_stalled), NULL);
   ferry_plugin_host_add_hook (host, "log", "s", FERRY_HOOK_MODE_MAIN, log_hook, NULL, NULL);

@@ -168,6 +168,7 @@ static const FerryFutureClass unload_class = {
   .size = sizeof (Join),
   .find_deadlock = join_find_deadlock,
   .finalize = join_finalize,
+  .is_internal = TRUE,
 };
 
 static const FerryFutureClass emission_class = {
@@ -176,6 +177,7 @@ static const FerryFutureClass emission_class = {
   .cancel = join_cancel,
   .find_deadlock = join_find_deadlock,
   .finalize = join_finalize,
+  .is_internal = TRUE,
 };
 
 FerryFuture *

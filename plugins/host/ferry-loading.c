@@ -14,6 +14,9 @@
  * It reads the files and runs the activate function before it returns. After a
  * failure, whatever it loaded is unloaded again.
  *
+ * A plugin with static GTypes is not activated until its last run has ended. If that takes
+ * time, its calls wait, and a failure then shows in [property@Ferry.Plugin:error].
+ *
  * Call it on the host's thread.
  *
  * Returns: whether the plugin is loaded
@@ -76,6 +79,9 @@ ferry_plugin_host_load (FerryPluginHost *self,
  * Activates the code that is in the plugin's file now. If that works, new calls go to
  * it and the old code is unloaded, which cancels the calls that it has not answered.
  * If not, the old code goes on serving. Plugins that depend on @plugin stay loaded.
+ *
+ * The same build of a plugin with static GTypes shares its static variables with the old
+ * code. So that is unloaded first, and a failure to activate leaves the plugin unloaded.
  *
  * Call it on the host's thread.
  *

@@ -33,6 +33,7 @@ void ferry_instance_unref (FerryInstance *self);
 FerryHostLink *ferry_instance_get_link (FerryInstance *self);
 FerryEndpoint *ferry_instance_get_endpoint (FerryInstance *self); /* NULL for NULL */
 FerryPlugin *ferry_instance_find_dependency (FerryInstance *self, const char *id);
+gboolean ferry_instance_has_ended (FerryInstance *self);
 
 /* Whether the caller is code that Ferry runs in the scope of @self. */
 gboolean ferry_instance_is_current (FerryInstance *self);
@@ -40,12 +41,20 @@ gboolean ferry_instance_is_current (FerryInstance *self);
 /* Begins to unload @self, after all that depend on it. Returns the future of its end, borrowed. */
 FerryFuture *ferry_instance_stop (FerryInstance *self);
 
-/* @on_withdrawn is called, on any thread, when @plugin has stopped taking calls. */
-FerryInstanceSet *ferry_instance_set_new (FerryInstance *root, FerryPlugin *plugin, void (*on_withdrawn) (FerryPlugin *plugin));
+typedef struct
+{
+  /* The plugin has stopped taking calls. On any thread. */
+  void (*withdrawn) (FerryPlugin *plugin);
+
+  /* An activation that was put off has failed. On the host's thread. */
+  void (*failed) (FerryPlugin *plugin, const GError *error);
+} FerryInstanceSetFuncs;
+
+FerryInstanceSet *ferry_instance_set_new (FerryInstance *root, FerryPlugin *plugin, const FerryInstanceSetFuncs *funcs);
 void ferry_instance_set_free (FerryInstanceSet *self);
 
 /* Activates @module, which it takes. On success the new instance serves, and the one that did is stopped.
- * @error is not NULL. */
+ * If an instance that is ending has the same module, the activation is put off until its end. @error is not NULL. */
 FerryInstance *ferry_instance_set_start (FerryInstanceSet *self,
                                          const char *id,
                                          FerryModule *module,

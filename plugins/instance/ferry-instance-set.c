@@ -4,14 +4,17 @@
 
 #include "plugins/ferry-plugin-error.h"
 
+/* For how long a load outside any main loop waits for a predecessor, before it leaves the rest to the loop. */
+#define PREDECESSOR_WAIT_MS 1000
+
 FerryInstanceSet *
 ferry_instance_set_new (FerryInstance *root,
                         FerryPlugin *plugin,
-                        void (*on_withdrawn) (FerryPlugin *plugin))
+                        const FerryInstanceSetFuncs *funcs)
 {
   FerryInstanceSet *self = g_new (FerryInstanceSet, 1);
 
-  *self = (FerryInstanceSet){ root, plugin, on_withdrawn, g_ptr_array_new (), NULL, ferry_handle_new_child (root->scope, NULL) };
+  *self = (FerryInstanceSet){ root, plugin, funcs, g_ptr_array_new (), NULL, ferry_handle_new_child (root->scope, NULL) };
   ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
 
   return self;
@@ -38,27 +41,38 @@ find_current (GPtrArray *instances)
 
 /* With the lock held. */
 static FerryInstance *
-find (FerryInstanceSet *self,
-      FerryInstanceRole role)
+find_callee (FerryInstanceSet *self)
 {
-  FerryInstance *current = role != FERRY_INSTANCE_ROLE_SERVING ? find_current (self->instances) : NULL;
+  FerryInstance *current = find_current (self->instances);
 
-  if (current != NULL && (role != FERRY_INSTANCE_ROLE_CALLEE || current->activating))
+  /* A predecessor must not wait for its successor, which waits for it. */
+  if (current != NULL && (current->activating || (self->serving != NULL && self->serving->module == current->module)))
     return current;
 
-  if (self->serving != NULL || role == FERRY_INSTANCE_ROLE_SERVING)
-    return self->serving;
-
   /* A dependency unloads last so that its dependents can call it to the end. */
-  for (guint i = self->instances->len; i > 0; i--)
+  for (guint i = 0; i < self->instances->len; i++)
     {
-      FerryInstance *instance = self->instances->pdata[i - 1];
+      FerryInstance *instance = self->instances->pdata[i];
 
-      if (role != FERRY_INSTANCE_ROLE_CALLEE || find_current (instance->dependents) != NULL)
+      if (instance != self->serving && find_current (instance->dependents) != NULL)
         return instance;
     }
 
-  return NULL;
+  return self->serving;
+}
+
+/* With the lock held. */
+static FerryInstance *
+find_own (FerryInstanceSet *self)
+{
+  FerryInstance *found = find_current (self->instances);
+
+  if (found == NULL)
+    found = self->serving;
+  if (found == NULL && self->instances->len > 0)
+    found = self->instances->pdata[self->instances->len - 1];
+
+  return found;
 }
 
 FerryInstance *
@@ -68,7 +82,11 @@ ferry_instance_set_find (FerryInstanceSet *self,
   FerryInstance *found;
 
   ferry_lock (&ferry_instances_lock);
-  found = find (self, role);
+  if (role == FERRY_INSTANCE_ROLE_SERVING)
+    found = self->serving;
+  else
+    found = role == FERRY_INSTANCE_ROLE_CALLEE ? find_callee (self) : find_own (self);
+
   if (found != NULL && found->state >= FERRY_INSTANCE_CLOSING && role != FERRY_INSTANCE_ROLE_OWN)
     found = NULL;
   ferry_instance_ref (found);
@@ -140,6 +158,7 @@ add_instance (FerryInstanceSet *self,
   ferry_lock (&ferry_instances_lock);
   instance->activating = TRUE;
   g_ptr_array_add (self->instances, instance);
+  instance->module->instances = g_slist_prepend (instance->module->instances, instance);
 
   /* A reload must not bring back what another thread has unloaded meanwhile. */
   can_serve = !is_reload || self->serving != NULL;
@@ -190,7 +209,7 @@ end_activation (FerryInstanceSet *self,
       return FALSE;
     }
 
-  old = self->serving;
+  old = self->serving != instance ? self->serving : NULL;
   old_scope = self->scope;
   self->serving = instance;
   self->scope = ferry_handle_ref (instance->scope);
@@ -208,6 +227,122 @@ end_activation (FerryInstanceSet *self,
   return TRUE;
 }
 
+/* A plugin that never started is not asked to deactivate. */
+static gboolean
+activate_or_close (FerryInstance *instance,
+                   GError **error)
+{
+  if (!activate (instance, error))
+    ferry_instance_close (instance, FERRY_SCOPE_CANCELLED);
+
+  ferry_endpoint_release (&instance->endpoint);
+
+  return end_activation (instance->set, instance);
+}
+
+/* A predecessor has the same static variables as @instance, and is ending or is about to be replaced by it. Its
+ * last hooks and its data_free would undo what an activate function set up, so that has to wait for them. */
+static FerryInstance *
+ref_predecessor (FerryInstance *instance)
+{
+  FerryInstance *found = NULL;
+  GSList *link = NULL;
+
+  /* An instance that has been stopped waits for nothing, and may have closed its module. */
+  ferry_lock (&ferry_instances_lock);
+  if (instance->activating || instance->state == FERRY_INSTANCE_SERVING)
+    link = instance->module->instances;
+
+  for (; found == NULL && link != NULL; link = link->next)
+    {
+      FerryInstance *other = link->data;
+
+      if (other != instance && (other->state != FERRY_INSTANCE_SERVING || other == instance->set->serving))
+        found = ferry_instance_ref (other);
+    }
+  ferry_unlock (&ferry_instances_lock);
+
+  return found;
+}
+
+/* Activates @instance, which has been serving with placeholders, unless it has been stopped. */
+static gboolean
+activate_successor (FerryInstance *instance,
+                    GError **error)
+{
+  gboolean is_serving;
+
+  ferry_lock (&ferry_instances_lock);
+  is_serving = instance->activating = instance->state == FERRY_INSTANCE_SERVING;
+  ferry_unlock (&ferry_instances_lock);
+
+  return is_serving && activate_or_close (instance, error);
+}
+
+static gpointer
+activate_from_loop (gpointer data,
+                    GError **error)
+{
+  FerryInstance *instance = data;
+
+  if (!activate_successor (instance, error) && *error != NULL)
+    instance->set->funcs->failed (instance->set->plugin, *error);
+
+  return NULL;
+}
+
+static void on_predecessor_ended (FerryWaiter *waiter);
+
+/* Returns FALSE if no predecessor is left. */
+static gboolean
+observe_predecessor (FerryInstance *instance)
+{
+  g_autoptr (FerryInstance) predecessor = ref_predecessor (instance);
+
+  if (predecessor == NULL)
+    return FALSE;
+
+  if (!ferry_future_observe (predecessor->future, &ferry_instance_ref (instance)->predecessor_ended, on_predecessor_ended))
+    on_predecessor_ended (&instance->predecessor_ended);
+
+  return TRUE;
+}
+
+static void
+on_predecessor_ended (FerryWaiter *waiter)
+{
+  g_autoptr (FerryInstance) instance = FERRY_CONTAINER_OF (waiter, FerryInstance, predecessor_ended);
+  g_autoptr (FerryFuture) work = NULL;
+
+  if (observe_predecessor (instance))
+    return;
+
+  work = ferry_work_new (&ferry_callback_class, instance->scope, activate_from_loop, ferry_instance_ref (instance),
+                         (GDestroyNotify) ferry_instance_unref, NULL);
+  ferry_work_enter (work);
+  ferry_work_submit (work);
+}
+
+/* Has @instance serve at once, with its calls held, and activates it once its predecessors have ended. */
+static gboolean
+succeed (FerryInstance *instance,
+         FerryInstance *predecessor,
+         GError **error)
+{
+  static const FerryWaitSite site = { FERRY_WAIT_BLOCK, "A load", "", "" };
+  FerryWait wait;
+
+  ferry_endpoint_hold (&instance->endpoint, &predecessor->endpoint);
+  if (!end_activation (instance->set, instance))
+    return FALSE;
+
+  /* A caller that may block may have no loop to leave the activation to. */
+  if (ferry_wait_begin (&wait, &site, NULL))
+    ferry_handle_wind_up (predecessor->scope, predecessor->future, ferry_deadline_after (g_get_monotonic_time (), PREDECESSOR_WAIT_MS));
+
+  return observe_predecessor (instance) || activate_successor (instance, error);
+}
+
 FerryInstance *
 ferry_instance_set_start (FerryInstanceSet *self,
                           const char *id,
@@ -217,14 +352,14 @@ ferry_instance_set_start (FerryInstanceSet *self,
                           GError **error)
 {
   g_autoptr (FerryInstance) instance = ferry_instance_new (self->root->scope, self, id);
+  g_autoptr (FerryInstance) predecessor = NULL;
 
   instance->module = module;
-
-  /* A plugin that never started is not asked to deactivate. */
-  if (!add_instance (self, instance, dependencies, is_reload) || !activate (instance, error))
+  if (!add_instance (self, instance, dependencies, is_reload))
     ferry_instance_close (instance, FERRY_SCOPE_CANCELLED);
 
-  if (end_activation (self, instance))
+  predecessor = ref_predecessor (instance);
+  if (predecessor != NULL ? succeed (instance, predecessor, error) : activate_or_close (instance, error))
     return g_steal_pointer (&instance);
 
   if (*error == NULL)

@@ -6,8 +6,8 @@
 
 #include "plugins/instance/ferry-instance-private.h"
 
-/* Guards every instance and set of the process, since an unload crosses from one plugin to
- * another. No other lock is taken under it. */
+/* Guards every instance and set of the process, and each module's list of instances, since
+ * an unload crosses from one plugin to another. No other lock is taken under it. */
 extern FerryLock ferry_instances_lock;
 
 typedef enum
@@ -33,6 +33,7 @@ struct _FerryInstance
   FerryEndpoint endpoint;
   char *id;
   FerryFuture *deactivation;
+  FerryWaiter predecessor_ended;
   FerryWaiter deactivated;
   FerryWaiter closed;
   FerryRunnable end_at_home;
@@ -49,7 +50,7 @@ struct _FerryInstanceSet
 {
   FerryInstance *root;
   FerryPlugin *plugin; /* keeps the set and the root */
-  void (*on_withdrawn) (FerryPlugin *plugin);
+  const FerryInstanceSetFuncs *funcs;
 
   /* Under the lock */
   GPtrArray *instances;   /* (element-type FerryInstance) oldest first */

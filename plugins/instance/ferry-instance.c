@@ -36,6 +36,12 @@ ferry_instance_get_endpoint (FerryInstance *self)
 }
 
 gboolean
+ferry_instance_has_ended (FerryInstance *self)
+{
+  return ferry_future_is_done (self->future);
+}
+
+gboolean
 ferry_instance_is_current (FerryInstance *self)
 {
   return ferry_handle_contains (self->scope, ferry_get_running_scope ());
@@ -97,19 +103,23 @@ end (FerryInstance *self)
   ferry_endpoint_close (&self->endpoint);
   ferry_frame_leave (&frame);
 
-  if (self->module != NULL)
-    self->module->loader->close (self->module);
-
   ferry_lock (&ferry_instances_lock);
   dependencies = g_steal_pointer (&self->dependencies);
   for (guint i = 0; i < dependencies->len; i++)
     g_ptr_array_remove (((FerryInstance *) dependencies->pdata[i])->dependents, self);
   if (self->set != NULL)
-    g_ptr_array_remove (self->set->instances, self);
+    {
+      g_ptr_array_remove (self->set->instances, self);
+      self->module->instances = g_slist_remove (self->module->instances, self);
+    }
   ferry_unlock (&ferry_instances_lock);
 
   if (self->set != NULL)
-    g_object_unref (self->set->plugin);
+    {
+      self->module->loader->close (self->module);
+      g_object_unref (self->set->plugin);
+    }
+
   ferry_future_finish (self->future, FERRY_NO_VALUE, NULL);
 
   return dependencies;
@@ -150,7 +160,7 @@ withdraw (FerryInstance *self,
 static void
 report_withdrawal (FerryInstanceSet *set)
 {
-  set->on_withdrawn (set->plugin);
+  set->funcs->withdrawn (set->plugin);
   g_object_unref (set->plugin);
 }
 

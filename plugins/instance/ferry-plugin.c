@@ -253,10 +253,11 @@ FerryPlugin *
 ferry_plugin_new (FerryInstance *root,
                   const char *path)
 {
+  static const FerryInstanceSetFuncs funcs = { ferry_plugin_notify_loaded, ferry_plugin_set_error };
   FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
 
   self->root = ferry_instance_ref (root);
-  self->instances = ferry_instance_set_new (root, self, ferry_plugin_notify_loaded);
+  self->instances = ferry_instance_set_new (root, self, &funcs);
   self->path = g_strdup (path);
   ferry_plugin_set_manifest (self, ferry_manifest_new_for_name (path));
 
