@@ -9,7 +9,10 @@ rig_dep = declare_dependency(
   link_args: '-rdynamic',
 )
 
-foreach name : ['calls', 'dependencies', 'emit', 'guest', 'loading', 'manifests', 'queue', 'races', 'reload', 'unload']
+foreach name : [
+  'calls', 'chains', 'copies', 'dependencies', 'emit', 'guest', 'loading', 'manifests', 'owners', 'queue', 'races',
+  'reload', 'successors', 'unload',
+]
   test_programs += {
     'name': 'plugin-' + name,
     'sources': files('test-@0@.c'.format(name)),
@@ -18,6 +21,20 @@ foreach name : ['calls', 'dependencies', 'emit', 'guest', 'loading', 'manifests'
     'depends': test_modules,
   }
 endforeach
+
+if has_cxx
+  test_programs += {
+    'name': 'plugin-cxx',
+    'sources': files('test-cxx.c'),
+    'suite': 'plugins',
+    'dependencies': [
+      rig_dep,
+      # A sanitizer looks for __cxa_throw() as the program starts. Otherwise a plugin brings the C++ library.
+      declare_dependency(link_args: get_option('b_sanitize') == 'none' ? [] : ['-Wl,--no-as-needed', '-lstdc++']),
+    ],
+    'depends': cxx_modules,
+  }
+endif
 
 test_programs += {
   'name': 'host-arguments',

@@ -4,6 +4,7 @@
 import hashlib
 import os
 import pty
+import resource
 import select
 import shutil
 import signal
@@ -290,6 +291,35 @@ class Signals(HostTest):
         # The next run removes the copies that those had to leave.
         self.host("toolbox", "build")
         self.assertEqual(list(self.copies.iterdir()), [])
+
+    def crash(self, *words):
+        """Returns the errors and the status, which is a sanitizer's own if there is one."""
+        def limit():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_STACK, (2**21, 2**21))
+
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+            self.env[name] = self.env.get(name, "") + " symbolize=0"
+        result = subprocess.run([HOST, "toolbox", *words], env=self.env, capture_output=True,
+                                encoding="utf-8", timeout=PATIENCE, check=False, preexec_fn=limit)
+        self.assertNotEqual(result.returncode, 0)
+        return result.stderr, result.returncode
+
+    def test_overflow_names_the_plugin_and_the_hook(self):
+        for mode in ("task", "local", "main", "blocking"):
+            with self.subTest(mode):
+                errors, status = self.crash("overflow-" + mode)
+                self.assertIn(f"Hook “overflow-{mode}” of “toolbox” overflowed its stack", errors)
+                if "Sanitizer" not in errors:
+                    self.assertEqual(status, -signal.SIGSEGV)
+
+    def test_fatal_signals_name_the_plugin_and_the_hook(self):
+        for number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGTRAP, signal.SIGFPE):
+            with self.subTest(number.name):
+                errors, status = self.crash("raise", str(number.value))
+                self.assertIn(f"Hook “raise” of “toolbox” crashed ({number.name})\n", errors)
+                if "Sanitizer" not in errors:
+                    self.assertEqual(status, -number)
 
     def test_terminal(self):
         host = Running(self, "interactive", "toolbox", terminal=True)

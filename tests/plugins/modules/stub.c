@@ -4,6 +4,8 @@
 
 #include "tests/plugins/modules/stub.h"
 
+#include <dlfcn.h>
+
 #ifdef ABI
 #undef FERRY_PLUGIN_ABI_VERSION
 #define FERRY_PLUGIN_ABI_VERSION ABI
@@ -71,7 +73,24 @@ types (FerryCall *call,
 }
 #endif
 
+#ifdef WITH_DLADDR
+/* Whether a file lies beside the module, where it would look for its data or open a library. */
+static GVariant *
+finds (FerryCall *call,
+       GVariant *name,
+       gpointer data,
+       GError **error)
+{
+  Dl_info self;
+  g_autofree char *directory = dladdr (finds, &self) != 0 ? g_path_get_dirname (self.dli_fname) : NULL;
+  g_autofree char *path = g_build_filename (directory, g_variant_get_string (name, NULL), NULL);
+
+  return g_variant_new_boolean (g_file_test (path, G_FILE_TEST_IS_REGULAR));
+}
+#endif
+
 int neighbour_get_number (void);
+int outer_get_number (void);
 
 static GVariant *
 build (FerryCall *call,
@@ -106,6 +125,9 @@ activate (FerryPlugin *plugin,
 #ifdef WITH_STATIC_TYPE
   g_object_unref (g_object_new (stub_thing_get_type (), NULL));
   ferry_plugin_add_hook (plugin, "types", "()", FERRY_HOOK_MODE_MAIN, types, NULL, NULL);
+#endif
+#ifdef WITH_DLADDR
+  ferry_plugin_add_hook (plugin, "finds", "s", FERRY_HOOK_MODE_MAIN, finds, NULL, NULL);
 #endif
 
   ferry_plugin_add_hook (plugin, "build", "()", FERRY_HOOK_MODE_MAIN, build, NULL, NULL);

@@ -3,6 +3,7 @@
 /* Hooks with which to try ferry-host, well-behaved and not. */
 
 #include <ferry.h>
+#include <signal.h>
 
 #ifndef BUILD
 #define BUILD 1
@@ -99,6 +100,42 @@ hog (FerryCall *call,
   return NULL;
 }
 
+static guint
+recurse (guint depth) /* NOLINT(misc-no-recursion) */
+{
+  volatile char frame[512] = { 1 };
+
+  return depth < G_MAXUINT ? recurse (depth + 1) + frame[depth % sizeof frame] : 0;
+}
+
+static GVariant *
+overflow (FerryCall *call,
+          GVariant *args,
+          gpointer data,
+          GError **error)
+{
+  return g_variant_new_uint32 (recurse (0));
+}
+
+static gpointer
+raise_signal (gpointer number,
+              GError **error)
+{
+  (void) raise (GPOINTER_TO_INT (number));
+
+  return NULL;
+}
+
+/* The signal comes in a job of the call's. */
+static GVariant *
+crash (FerryCall *call,
+       GVariant *number,
+       gpointer data,
+       GError **error)
+{
+  return ferry_call_defer (call, ferry_spawn_blocking (NULL, raise_signal, GINT_TO_POINTER (g_variant_get_int32 (number)), NULL, NULL));
+}
+
 static GVariant *
 deactivate (FerryCall *call,
             GVariant *args,
@@ -124,6 +161,11 @@ activate (FerryPlugin *plugin,
   ferry_plugin_add_hook (plugin, "stall", "()", FERRY_HOOK_MODE_BLOCKING, stall, NULL, NULL);
   ferry_plugin_add_hook (plugin, "hog-loop", "u", FERRY_HOOK_MODE_MAIN, hog, NULL, NULL);
   ferry_plugin_add_hook (plugin, "hog-thread", "u", FERRY_HOOK_MODE_BLOCKING, hog, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "overflow-main", "()", FERRY_HOOK_MODE_MAIN, overflow, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "overflow-blocking", "()", FERRY_HOOK_MODE_BLOCKING, overflow, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "overflow-task", "()", FERRY_HOOK_MODE_TASK, overflow, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "overflow-local", "()", FERRY_HOOK_MODE_LOCAL, overflow, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "raise", "i", FERRY_HOOK_MODE_MAIN, crash, NULL, NULL);
   ferry_plugin_add_hook (plugin, "deactivate", NULL, FERRY_HOOK_MODE_MAIN, deactivate, NULL, NULL);
 
   return TRUE;
