@@ -20,6 +20,7 @@ struct _SearchWindow
   FerryPluginHost *host;
   char *server;
   FerrySemaphore *downloads;
+  FerryScope *scope; /* the window's, around the next two */
   FerryScope *search_scope;
   FerryScope *answer_scope;
 
@@ -93,7 +94,7 @@ start_answer (SearchWindow *self)
   gtk_label_set_text (self->answer, "");
   gtk_widget_set_sensitive (self->stop_button, TRUE);
 
-  self->answer_scope = ferry_scope_new (ferry_handle_for_object (self));
+  self->answer_scope = ferry_scope_new (ferry_scope_get_handle (self->scope));
   handle = ferry_scope_get_handle (self->answer_scope);
   call = ferry_plugin_call_streaming (guide, "answer", get_hook_args (self), 16, &pieces);
   ferry_future_unref (ferry_deliver_each (handle, pieces, append_to_answer, self, NULL));
@@ -141,9 +142,9 @@ show_outcome (SearchWindow *self,
 /* A local task: it runs on the main loop, so it may touch widgets, and the
  * window goes on painting while it awaits.
  *
- * It holds no reference to the window. After G_IO_ERROR_CANCELLED the window
- * may be gone, and the task must not touch it. Any other outcome of
- * ferry_await() proves that the window is still there. */
+ * It holds no reference to the window. Once the task is cancelled the window
+ * may be gone, and the task must not touch it. If only what it awaited was
+ * cancelled, or after any other outcome, the window is still there. */
 static gpointer
 search (gpointer data,
         GError **error)
@@ -157,7 +158,7 @@ search (gpointer data,
 
   start_answer (self);
   outcomes = ferry_await (ferry_plugin_host_emit (self->host, "search", get_hook_args (self), SEARCH_DEADLINE_MS), error);
-  if (g_error_matches (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+  if (ferry_is_cancelled ())
     return NULL;
 
   gtk_spinner_stop (self->spinner);
@@ -180,7 +181,7 @@ restart_search (SearchWindow *self)
   gtk_spinner_start (self->spinner);
 
   g_clear_object (&self->search_scope);
-  self->search_scope = ferry_scope_new (ferry_handle_for_object (self));
+  self->search_scope = ferry_scope_new (ferry_scope_get_handle (self->scope));
   ferry_future_unref (ferry_spawn_local (ferry_scope_get_handle (self->search_scope), search, self, NULL, NULL));
 }
 
@@ -201,6 +202,7 @@ search_window_finalize (GObject *object)
 
   g_clear_object (&self->answer_scope);
   g_clear_object (&self->search_scope);
+  g_clear_object (&self->scope);
   ferry_semaphore_unref (self->downloads);
   g_clear_object (&self->host);
   g_free (self->server);
@@ -238,6 +240,10 @@ search_window_init (SearchWindow *self)
 {
   gtk_widget_init_template (GTK_WIDGET (self));
   self->downloads = ferry_semaphore_new (THUMBNAILS_AT_ONCE);
+
+  /* A window that is closed is unrealized, even if a reference keeps it from being disposed. */
+  self->scope = ferry_scope_new (ferry_handle_for_object (self));
+  ferry_scope_close_on_signal (self->scope, self, "unrealize");
 }
 
 GtkWindow *

@@ -5,6 +5,7 @@
 import Ferry from 'gi://Ferry?version=1';
 import Gio from 'gi://Gio';
 import GLib from 'gi://GLib';
+import GObject from 'gi://GObject';
 import System from 'system';
 
 const [SERVER, PLUGIN] = System.programArgs;
@@ -43,6 +44,21 @@ function awaitLog(wanted) {
         assertEqual(line === null, false);
 }
 
+// Like a GTK window, it is not disposed while a method of its own awaits.
+const Window = GObject.registerClass({Signals: {unrealize: {}}}, class extends GObject.Object {
+    constructor() {
+        super();
+
+        const scope = Ferry.Scope.new(null);
+        scope.close_on_signal(this, 'unrealize');
+        this.client = Ferry.HttpClient.new(scope.get_handle());
+    }
+
+    async fetch(request) {
+        this.response = await this.client.send_async(request, null);
+    }
+});
+
 const client = Ferry.HttpClient.new(null);
 const host = Ferry.PluginHost.new(null);
 const plugin = host.load(PLUGIN);
@@ -75,6 +91,17 @@ const tests = {
 
         awaitLog('GET /stall');
         cancellable.cancel();
+        await assertCancelled(reply);
+        awaitLog('gone /stall');
+    },
+
+    async 'hangs up when its window is closed'() {
+        const window = new Window();
+        System.gc();
+        const reply = window.fetch(get('/stall'));
+
+        awaitLog('GET /stall');
+        window.emit('unrealize');
         await assertCancelled(reply);
         awaitLog('gone /stall');
     },

@@ -31,6 +31,41 @@ check_http (string url) throws Error {
     }
 }
 
+/* Like a GTK window, it is not disposed while a method of its own yields. */
+class Window : Object {
+    Ferry.HttpClient client;
+
+    public signal void unrealize ();
+
+    construct {
+        var scope = new Ferry.Scope (null);
+
+        scope.close_on_signal (this, "unrealize");
+        client = new Ferry.HttpClient (scope.get_handle ());
+    }
+
+    public async void fetch (string url) throws Error {
+        yield client.send_async (new Ferry.HttpRequest ("GET", url), null);
+    }
+}
+
+async void
+check_window (string url) throws Error {
+    var window = new Window ();
+
+    Timeout.add (300, () => {
+        window.unrealize ();
+        return Source.REMOVE;
+    });
+
+    try {
+        yield window.fetch (url + "/stall");
+    } catch (IOError.CANCELLED error) {
+        return;
+    }
+    assert_not_reached ();
+}
+
 async void
 check_plugin (string path) throws Error {
     var host = new Ferry.PluginHost (null);
@@ -60,7 +95,10 @@ main (string[] args) {
 
     try {
         server = new Subprocess (STDOUT_PIPE, args[1]);
-        yield check_http (new DataInputStream (server.get_stdout_pipe ()).read_line ());
+        var url = new DataInputStream (server.get_stdout_pipe ()).read_line ();
+
+        yield check_http (url);
+        yield check_window (url);
         yield check_plugin (args[2]);
         return 0;
     } catch (Error error) {

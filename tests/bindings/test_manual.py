@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 import unittest
 from pathlib import Path
 
@@ -38,6 +39,14 @@ class Manual(unittest.TestCase):
 
     def test_javascript(self):
         self.assertEqual(self.run_block("js", "gjs", PLUGIN, "echo", "ahoy"), "'ahoy'\n")
+
+    def test_window_recipes_are_those_that_are_tested(self):
+        section = PAGE.split("## End a window's requests with the window")[1].split("\n## ")[0]
+        blocks = re.findall(r"^```\w+\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+        files = ("test_python.py", "test-gjs.js", "test-vala.vala")
+        self.assertEqual(len(blocks), len(files))
+        for block, name in zip(blocks, files):
+            self.assertIn(textwrap.indent(block, " " * 8), (HERE / name).read_text("utf-8"))
 
     def test_vala(self):
         self.assertIn(find_block("vala"), (HERE / "test-vala.vala").read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Ferry from Python, against the demo server and a C plugin."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import gi
 
 gi.require_version("Ferry", "1")
-from gi.repository import Ferry, Gio, GLib  # noqa: E402
+from gi.repository import Ferry, Gio, GLib, GObject  # noqa: E402
 
 SERVER, PLUGIN = sys.argv[1:3]
 
@@ -39,6 +40,30 @@ def start(source, name, *arguments):
 
 def run(source, name, *arguments):
     return start(source, name, *arguments)()
+
+
+class Window(GObject.Object):
+    """Like a GTK window, it is not disposed while a callback of its own is pending."""
+
+    __gsignals__ = {"unrealize": (GObject.SignalFlags.RUN_LAST, None, ())}
+
+    def __init__(self):
+        super().__init__()
+        scope = Ferry.Scope.new(None)
+        scope.close_on_signal(self, "unrealize")
+        self.client = Ferry.HttpClient.new(scope.get_handle())
+
+    def fetch(self, request):
+        self.result = None
+        self.client.send_async(request, None, self.on_reply)
+
+    def on_reply(self, client, result):
+        self.result = result
+
+    def finish(self):
+        while self.result is None:
+            GLib.MainContext.default().iteration(True)
+        return self.client.send_finish(self.result)
 
 
 class Case(unittest.TestCase):
@@ -112,6 +137,15 @@ class Http(Case):
         self.expect_log("GET /stall")
         del window
         self.assert_cancelled(finish)
+        self.expect_log("gone /stall")
+
+    def test_closing_a_window_that_its_callback_keeps_hangs_up(self):
+        window = Window()
+        gc.collect()
+        window.fetch(self.get("/stall"))
+        self.expect_log("GET /stall")
+        window.emit("unrealize")
+        self.assert_cancelled(window.finish)
         self.expect_log("gone /stall")
 
     def test_reads_events_to_the_end(self):

@@ -156,7 +156,7 @@ test_each_key_supersedes_the_last_search (void **state)
 }
 
 static void
-test_thumbnails_take_turns_and_go_with_their_rows (void **state)
+test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows (void **state)
 {
   stage_assume ("/thumbnail?delay=600000");
   open_window ();
@@ -275,6 +275,55 @@ test_closing_the_window_ends_its_own_requests (void **state)
   child_expect_count (stage.server, "gone /answer?q=skye", 1);
   child_expect_count (stage.server, "gone /search/islands?q=skye", 1);
   child_expect_count (stage.server, "gone /search/seabirds?q=skye", 1);
+}
+
+static void
+test_closing_ends_the_requests_of_a_window_that_is_kept (void **state)
+{
+  g_autoptr (GtkWindow) kept = NULL;
+
+  stage_assume ("/?delay=600000");
+  open_window ();
+  type ("skye");
+  child_expect_count (stage.server, "q=skye", 3);
+
+  kept = g_object_ref (window);
+  gtk_window_close (window);
+  child_expect_count (stage.server, "gone /answer?q=skye", 1);
+  child_expect_count (stage.server, "gone /search/islands?q=skye", 1);
+  assert_ptr_equal (window, kept);
+}
+
+static FerryPlugin *
+fetch_title (const char *path)
+{
+  FerryPlugin *plugin = ferry_plugin_host_load (host, PLUGIN_DIR "/libwindow-title.so", NULL);
+
+  ferry_future_unref (ferry_plugin_call (plugin, "fetch-title", g_variant_new_printf ("%s%s", stage.url, path)));
+  g_object_unref (plugin);
+
+  return plugin;
+}
+
+static void
+test_request_of_a_plugin_ends_with_it_or_the_window (void **state)
+{
+  FerryPlugin *plugin;
+
+  open_window ();
+  fetch_title ("/bytes/5");
+  ITERATE_UNTIL (g_strcmp0 (gtk_window_get_title (window), "abcde") == 0);
+
+  plugin = fetch_title ("/stall?n=1");
+  child_expect (stage.server, "GET /stall?n=1");
+  ferry_future_unref (ferry_plugin_host_unload (host, plugin));
+  child_expect (stage.server, "gone /stall?n=1");
+
+  fetch_title ("/stall?n=2");
+  child_expect (stage.server, "GET /stall?n=2");
+  assert_string_equal (gtk_window_get_title (window), "abcde");
+  close_window ();
+  child_expect (stage.server, "gone /stall?n=2");
 }
 
 static gboolean
@@ -437,12 +486,14 @@ main (void)
   const struct CMUnitTest tests[] = {
     WINDOW_TEST (test_shows_results_thumbnails_and_an_answer),
     WINDOW_TEST (test_each_key_supersedes_the_last_search),
-    WINDOW_TEST (test_thumbnails_take_turns_and_go_with_their_rows),
+    WINDOW_TEST (test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows),
     WINDOW_TEST (test_stop_ends_the_answer_and_keeps_its_text),
     WINDOW_TEST (test_switches_unload_and_load_plugins_mid_request),
     WINDOW_TEST (test_a_failed_plugin_gets_a_row),
     WINDOW_TEST (test_no_callback_runs_after_the_window_closes),
     WINDOW_TEST (test_closing_the_window_ends_its_own_requests),
+    WINDOW_TEST (test_closing_ends_the_requests_of_a_window_that_is_kept),
+    WINDOW_TEST (test_request_of_a_plugin_ends_with_it_or_the_window),
     WINDOW_TEST (test_paints_with_500_requests_in_flight),
     WINDOW_TEST (test_paints_under_a_flood_of_deliveries),
     WINDOW_TEST (test_paints_under_a_flood_of_local_tasks),
