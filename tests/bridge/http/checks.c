@@ -2,6 +2,8 @@
 
 #include "tests/bridge/http/checks.h"
 
+#include <dlfcn.h>
+
 static FerryHttpRequest *last_request;
 static FerryHttpResponse *last_response;
 static GError *last_error;
@@ -57,6 +59,15 @@ error_of (FerryFuture *future)
   collect (future);
   assert_non_null (last_error);
   return last_error;
+}
+
+void
+assert_bytes_equal (GBytes *bytes,
+                    GBytes *expected)
+{
+  assert_non_null (bytes);
+  assert_int_equal (g_bytes_get_size (bytes), g_bytes_get_size (expected));
+  assert_true (g_bytes_equal (bytes, expected));
 }
 
 void
@@ -147,4 +158,23 @@ wait_for_counter (FerryHttpClient *client,
                   guint64 value)
 {
   iterate_until (ferry_http_get_counter (NULL, client, counter) == value);
+}
+
+const char *
+libcurl_describe (void)
+{
+  char *(*describe) (void) = (char *(*) (void) ) dlsym (RTLD_DEFAULT, "curl_version");
+
+  g_assert_nonnull (describe);
+  return describe ();
+}
+
+gboolean
+libcurl_is_at_least (guint major,
+                     guint minor)
+{
+  char *end;
+  guint64 its_major = g_ascii_strtoull (libcurl_describe () + strlen ("libcurl/"), &end, 10);
+
+  return its_major != major ? its_major > major : g_ascii_strtoull (end + 1, NULL, 10) >= minor;
 }

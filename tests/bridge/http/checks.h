@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "tests/support/servers/relay.h"
 #include "tests/support/servers/resolver.h"
 #include "tests/support/servers/script.h"
 #include "tests/support/servers/servers.h"
@@ -10,7 +11,7 @@
 FerryHttpRequest *request (const char *method, const char *url);
 #define GET(url) request ("GET", url)
 
-/* A client that trusts nginx. */
+/* A client that trusts nginx, Apache and nghttpd. */
 FerryHttpClient *new_trusting_client (Fixture *f);
 
 /* Each takes @future. What they return lasts until the next call of any. */
@@ -21,6 +22,7 @@ const GError *error_of (FerryFuture *future);
 #define assert_http_error(future, code) assert_error (error_of (future), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_##code)
 #define assert_lacks(text, part) assert_string_equal (strstr (text, part) != NULL ? (text) : "", "")
 
+void assert_bytes_equal (GBytes *bytes, GBytes *expected);
 void assert_timed_out (FerryFuture *future, const char *which);
 void set_text_body (FerryHttpRequest *self, const char *content_type, const char *text);
 void write_file (const char *path, const char *text);
@@ -36,3 +38,8 @@ guint64 drain (FerryHttpResponse *response, GError **error);
 
 /* Waits until a counter of @client has that value. */
 void wait_for_counter (FerryHttpClient *client, FerryHttpCounter counter, guint64 value);
+
+/* What the loaded libcurl says of itself, such as "libcurl/7.88.1 GnuTLS/3.7.9 zlib/1.2.13".
+ * A test that linked libcurl to ask could not be run on another one. */
+const char *libcurl_describe (void);
+gboolean libcurl_is_at_least (guint major, guint minor);

@@ -6,10 +6,23 @@ endforeach
 
 http_checks_dep = declare_dependency(
   link_with: static_library('http-checks', 'checks.c', dependencies: test_support_deps),
-  dependencies: [test_servers_dep, test_resolver_dep],
+  dependencies: [test_servers_dep, test_resolver_dep, dl_dep],
 )
 
-foreach name : ['bodies', 'faults', 'guest', 'httpbin', 'manual', 'memory', 'nginx', 'parsers', 'proxy', 'repeats']
+http_tests = [
+  'bodies',
+  'faults',
+  'guest',
+  'httpbin',
+  'manual',
+  'memory',
+  'nginx',
+  'parsers',
+  'proxy',
+  'repeats',
+  'servers',
+]
+foreach name : http_tests
   test_programs += {
     'name': 'http-' + name,
     'sources': files('test-@0@.c'.format(name)),

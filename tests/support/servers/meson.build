@@ -1,6 +1,6 @@
-# See servers.h and script.h.
+# See servers.h, script.h and relay.h.
 test_servers_dep = declare_dependency(
-  link_with: static_library('test-servers', 'script.c', 'servers.c', dependencies: test_support_deps),
+  link_with: static_library('test-servers', 'process.c', 'relay.c', 'script.c', 'servers.c', dependencies: test_support_deps),
 )
 
 # See resolver.h.

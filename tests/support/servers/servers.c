@@ -1,206 +1,64 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "tests/support/servers/servers.h"
+#include "tests/support/servers/process.h"
 
-#include <arpa/inet.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#define APACHE_MODULES "/usr/lib/apache2/modules"
 #define ECHO_MODULE "/usr/lib/nginx/modules/ngx_http_echo_module.so"
 #define PYTHON "/usr/bin/python3"
 
-static char *scratch;
-static GPid children[3];
-static guint n_children;
-static pid_t owner;
-
-static const char *
-intern (char *text)
-{
-  g_autofree char *owned = text;
-
-  return g_intern_string (owned);
-}
-
-const char *
-lasting (const char *format,
-         ...)
-{
-  const char *text;
-  va_list arguments;
-
-  va_start (arguments, format);
-  text = intern (g_strdup_vprintf (format, arguments));
-  va_end (arguments);
-  return text;
-}
-
-/* What serves the tests' own process, such as a sanitizer's library, is not for other programs. */
-static char **
-dup_environment (void)
-{
-  return g_environ_unsetenv (g_environ_unsetenv (g_get_environ (), "LD_PRELOAD"), "LD_LIBRARY_PATH");
-}
-
-static gboolean
-run (const char *command)
-{
-  g_auto (GStrv) environment = dup_environment ();
-  const char *argv[] = { "/bin/sh", "-c", command, NULL };
-  int status;
-
-  return g_spawn_sync (scratch, (char **) argv, environment, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL, &status, NULL) &&
-         status == 0;
-}
-
 static void
-clean_up (void)
+write_scratch_file (const char *name,
+                    const char *text)
 {
-  /* A test's child process may call exit() too. */
-  if (getpid () != owner)
+  assert_true (g_file_set_contents_full (scratch_file (name), text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+/* Makes the certificates and the folder that the web servers share. */
+static void
+ensure_site (void)
+{
+  const char *command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2";
+
+  if (g_file_test (scratch_file ("client.pem"), G_FILE_TEST_EXISTS))
     return;
 
-  for (guint i = 0; i < n_children; i++)
-    {
-      kill (children[i], SIGKILL);
-      waitpid (children[i], NULL, 0);
-    }
-
-  run (lasting ("rm -rf %s", intern (g_shell_quote (scratch))));
-}
-
-const char *
-scratch_file (const char *name)
-{
-  if (scratch == NULL)
-    {
-      scratch = g_dir_make_tmp ("ferry-test-XXXXXX", NULL);
-      assert_non_null (scratch);
-      owner = getpid ();
-      assert_int_equal (atexit (clean_up), 0);
-    }
-
-  return lasting ("%s/%s", scratch, name);
+  require_program ("openssl", "openssl");
+  assert_true (run_shell ("mkdir -p files && chmod 755 files"));
+  assert_true (run_shell (lasting ("%s -nodes -subj /CN=server -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.pem",
+                                   command)));
+  assert_true (run_shell (lasting ("%s -passout 'pass:" NGINX_KEY_PASSWORD "' -subj /CN=client -keyout client.key -out client.pem",
+                                   command)));
 }
 
 void
-require_package (gboolean is_installed,
-                 const char *package)
+publish_file (const char *name,
+              GBytes *contents)
 {
-  if (is_installed)
-    return;
+  const char *path = scratch_file (lasting ("files/%s", name));
 
-  print_error ("this test needs the package %s\n", package);
-  if (g_strcmp0 (g_getenv ("FERRY_TESTS_REQUIRE_ALL"), "1") == 0)
-    fail ();
-  skip ();
+  ensure_site ();
+  assert_true (g_file_set_contents_full (path, g_bytes_get_data (contents, NULL), (gssize) g_bytes_get_size (contents),
+                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  assert_int_equal (chmod (path, 0644), 0);
 }
 
-static const char *
-require_program (const char *name,
-                 const char *package)
-{
-  char *path = g_find_program_in_path (name);
-
-  if (path == NULL)
-    path = g_find_program_in_path (lasting ("/usr/sbin/%s", name));
-  require_package (path != NULL, package);
-  return intern (path);
-}
-
-static struct sockaddr_in
-loopback_address (guint16 port)
-{
-  return (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons (port), .sin_addr = { htonl (INADDR_LOOPBACK) } };
-}
-
-int
-bind_loopback (guint16 *port)
-{
-  struct sockaddr_in address = loopback_address (0);
-  socklen_t size = sizeof address;
-  int fd = socket (AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-  g_assert_cmpint (bind (fd, (struct sockaddr *) &address, size), ==, 0);
-  g_assert_cmpint (getsockname (fd, (struct sockaddr *) &address, &size), ==, 0);
-  *port = ntohs (address.sin_port);
-  return fd;
-}
-
-/* The socket stays bound, so the port goes to nobody but a server that asks for it by number. */
-static guint16
-reserve_port (void)
-{
-  guint16 port;
-
-  setsockopt (bind_loopback (&port), SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof (int));
-  return port;
-}
-
-const char *
-refusing_url (void)
-{
-  static guint16 port;
-
-  if (port == 0)
-    bind_loopback (&port);
-
-  return lasting ("http://127.0.0.1:%u", port);
-}
-
-static gboolean
-is_listening (guint16 port)
-{
-  struct sockaddr_in address = loopback_address (port);
-  int fd = socket (AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  gboolean connected = connect (fd, (struct sockaddr *) &address, sizeof address) == 0;
-
-  close (fd);
-  return connected;
-}
-
-static void
-die_with_parent (gpointer data)
-{
-  prctl (PR_SET_PDEATHSIG, SIGKILL);
-}
-
-/* Returns FALSE if the program ends before it listens. */
-static gboolean
-launch (const char *const *argv,
-        guint16 port)
-{
-  g_auto (GStrv) environment = dup_environment ();
-  GPid pid;
-
-  if (!g_spawn_async (scratch_file (""), (char **) argv, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
-                      die_with_parent, NULL, &pid, NULL))
-    return FALSE;
-
-  while (!is_listening (port))
-    {
-      if (waitpid (pid, NULL, WNOHANG) == pid)
-        return FALSE;
-      g_usleep (5000);
-    }
-
-  children[n_children++] = pid;
-  return TRUE;
-}
-
+/* Beside paths and ports, these are the settings of Debian's nginx.conf. */
 #define NGINX_CONFIGURATION                                                               \
   "load_module " ECHO_MODULE ";\n"                                                        \
-  "daemon off; master_process off; pid nginx.pid; error_log nginx.log;\n"                 \
-  "events { worker_connections 900; }\n"                                                  \
+  "%s daemon off; pid nginx.pid; error_log nginx.log notice;\n"                           \
+  "events { worker_connections 768; }\n"                                                  \
   "http {\n"                                                                              \
-  "  access_log off; keepalive_requests 1000000; client_max_body_size 0;\n"               \
+  "  sendfile on; tcp_nopush on; gzip on; ssl_protocols TLSv1.2 TLSv1.3;\n"               \
+  "  log_format brief '$request_method $request_uri $status';\n"                          \
+  "  access_log access.log brief if=$arg_log;\n"                                          \
   "  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;\n"         \
   "  uwsgi_temp_path temp; scgi_temp_path temp;\n"                                        \
   "  ssl_certificate server.pem; ssl_certificate_key server.key;\n"                       \
-  "  ssl_protocols TLSv1.2 TLSv1.3; ssl_client_certificate client.pem;\n"                 \
+  "  ssl_client_certificate client.pem;\n"                                                \
   "  server { listen unix:%s; listen 127.0.0.1:%u; listen 127.0.0.1:%u ssl http2; %s }\n" \
   "  server { listen 127.0.0.1:%u ssl http2; ssl_verify_client on; %s }\n"                \
   "}\n"
@@ -210,23 +68,47 @@ static const char nginx_locations[] =
     "location = /hello { return 200 \"hello\\n\"; }\n"
     "location = /slow { echo_sleep $arg_s; echo $arg_say; }\n"
     "location = /connection { return 200 $connection; }\n"
-    "location = /echo { echo_read_request_body; echo_request_body; }\n"
+    "location = /echo { client_max_body_size 0; echo_read_request_body; echo_request_body; }\n"
     "location = /small-only { client_max_body_size 1k; return 200; }\n"
     "location = /redirect { return 302 $arg_to; }\n"
-    "location /files/ { dav_methods PUT; }\n"
-    "location /gzip/ { alias files/; gzip on; gzip_types *; }\n";
+    "location /files/ { client_max_body_size 0; dav_methods PUT; }\n"
+    "location /gzip/ { alias files/; gzip_types *; }\n";
+
+static GPid nginx_pid;
+
+static char *
+dup_scratch_text (const char *name)
+{
+  char *text = NULL;
+
+  assert_true (g_file_get_contents (scratch_file (name), &text, NULL, NULL));
+  return text;
+}
+
+static guint
+count_in_scratch_file (const char *name,
+                       const char *part)
+{
+  g_autofree char *text = dup_scratch_text (name);
+  guint count = 0;
+
+  for (const char *at = strstr (text, part); at != NULL; at = strstr (at + 1, part))
+    count++;
+
+  return count;
+}
 
 static void
-make_certificates (void)
+wait_for_scratch_file (const char *name,
+                       const char *part,
+                       guint count)
 {
-  const char *command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2";
-
-  require_program ("openssl", "openssl");
-  assert_true (run (lasting ("%s -nodes -subj /CN=server -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.pem",
-                             command)));
-  assert_true (run (lasting ("%s -passout 'pass:" NGINX_KEY_PASSWORD "' -subj /CN=client -keyout client.key -out client.pem",
-                             command)));
+  while (count_in_scratch_file (name, part) < count)
+    g_usleep (5000);
 }
+
+#define WORKER_STARTED "start worker process "
+#define WORKER_EXITED " exited with code 0"
 
 static const guint16 *
 ensure_nginx (void)
@@ -234,39 +116,30 @@ ensure_nginx (void)
   static guint16 ports[3];
   const char *program;
 
-  if (ports[0] != 0)
+  if (nginx_pid != 0)
     return ports;
 
   program = require_program ("nginx", "nginx-light");
   require_package (g_file_test (ECHO_MODULE, G_FILE_TEST_EXISTS), "libnginx-mod-http-echo");
-  g_mkdir_with_parents (scratch_file ("files"), 0700);
-  make_certificates ();
+  ensure_site ();
 
   for (gsize i = 0; i < G_N_ELEMENTS (ports); i++)
     ports[i] = reserve_port ();
-  assert_true (g_file_set_contents_full (scratch_file ("nginx.conf"),
-                                         lasting (NGINX_CONFIGURATION, scratch_file ("socket"), ports[NGINX_HTTP],
-                                                  ports[NGINX_HTTPS], nginx_locations, ports[NGINX_CLIENT_CERT], nginx_locations),
-                                         -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  write_scratch_file ("nginx.conf", lasting (NGINX_CONFIGURATION, geteuid () == 0 ? "user root;" : "", scratch_file ("socket"),
+                                             ports[NGINX_HTTP], ports[NGINX_HTTPS], nginx_locations,
+                                             ports[NGINX_CLIENT_CERT], nginx_locations));
 
-  /* It opens its sockets in the order of the file. */
-  assert_true (launch ((const char *[]){ program, "-p", scratch, "-c", "nginx.conf", NULL }, ports[NGINX_CLIENT_CERT]));
+  nginx_pid = launch ((const char *[]){ program, "-p", scratch_file (""), "-c", "nginx.conf", NULL }, ports[NGINX_HTTP]);
+  assert_true (nginx_pid != 0);
+  wait_for_scratch_file ("nginx.log", WORKER_STARTED, 1);
   return ports;
 }
 
 const char *
-nginx_url (NginxPort port,
-           const char *format,
-           ...)
+get_nginx_url (NginxPort port,
+               const char *path)
 {
-  guint16 number = ensure_nginx ()[port];
-  g_autofree char *path = NULL;
-  va_list arguments;
-
-  va_start (arguments, format);
-  path = g_strdup_vprintf (format, arguments);
-  va_end (arguments);
-  return lasting ("%s://127.0.0.1:%u%s", port == NGINX_HTTP ? "http" : "https", number, path);
+  return lasting ("%s://127.0.0.1:%u%s", port == NGINX_HTTP ? "http" : "https", ensure_nginx ()[port], path);
 }
 
 const char *
@@ -276,28 +149,116 @@ nginx_file (const char *name)
   return scratch_file (name);
 }
 
+void
+nginx_reload (void)
+{
+  guint n_started;
+
+  ensure_nginx ();
+  n_started = count_in_scratch_file ("nginx.log", WORKER_STARTED);
+  assert_int_equal (kill (nginx_pid, SIGHUP), 0);
+  wait_for_scratch_file ("nginx.log", WORKER_STARTED, n_started + 1);
+}
+
+void
+nginx_wait_for_log (const char *part)
+{
+  wait_for_scratch_file ("access.log", part, 1);
+}
+
+char *
+nginx_dup_log (void)
+{
+  nginx_reload ();
+  wait_for_scratch_file ("nginx.log", WORKER_EXITED, count_in_scratch_file ("nginx.log", WORKER_STARTED) - 1);
+  return dup_scratch_text ("access.log");
+}
+
+/* Apache's workers refuse to run as root. */
+#define APACHE_CONFIGURATION                                                                      \
+  "ServerName 127.0.0.1\nPidFile apache.pid\nErrorLog apache.log\nDefaultRuntimeDir .\n"          \
+  "User #65534\nGroup #65534\nDocumentRoot files\nAlias /files \"${root}/files\"\n"               \
+  "Protocols h2 http/1.1\nListen 127.0.0.1:%u\nListen 127.0.0.1:%u\n"                             \
+  "<VirtualHost 127.0.0.1:%u>\n"                                                                  \
+  "  SSLEngine on\n  SSLCertificateFile server.pem\n  SSLCertificateKeyFile server.key\n"         \
+  "</VirtualHost>\n"                                                                              \
+  "Alias /gzip \"${root}/files\"\n<Location /gzip>\n  SetOutputFilter DEFLATE\n</Location>\n"     \
+  "Alias /br \"${root}/files\"\n<Location /br>\n  SetOutputFilter BROTLI_COMPRESS\n</Location>\n" \
+  "ScriptAlias /echo \"${root}/echo\"\nScriptAlias /small-only \"${root}/echo\"\n"                \
+  "<Location /small-only>\n  LimitRequestBody 1024\n</Location>\n"                                \
+  "Redirect 401 /private\n"
+
 const char *
-httpbin_url (const char *format,
-             ...)
+get_apache_url (gboolean is_secure,
+                const char *path)
+{
+  static const char *const modules[] = { "mpm_event", "alias", "authz_core", "brotli", "cgid", "deflate", "http2", "ssl" };
+  static guint16 ports[2];
+
+  if (ports[0] == 0)
+    {
+      const char *program = require_program ("apache2", "apache2-bin");
+      g_autoptr (GString) text = g_string_new (lasting ("Define root \"%s\"\n", scratch_file (".")));
+
+      ensure_site ();
+      assert_int_equal (chmod (scratch_file (""), 0711), 0);
+      write_scratch_file ("echo", "#!/bin/sh\nprintf 'Content-Type: application/octet-stream\\n\\n'\nexec cat\n");
+      assert_int_equal (chmod (scratch_file ("echo"), 0755), 0);
+      ports[0] = reserve_port ();
+      ports[1] = reserve_port ();
+
+      for (gsize i = 0; i < G_N_ELEMENTS (modules); i++)
+        g_string_append_printf (text, "LoadModule %s_module " APACHE_MODULES "/mod_%s.so\n", modules[i], modules[i]);
+      g_string_append_printf (text, APACHE_CONFIGURATION, ports[0], ports[1], ports[1]);
+      write_scratch_file ("apache.conf", text->str);
+
+      assert_true (launch ((const char *[]){ program, "-d", scratch_file (""), "-f", "apache.conf", "-DFOREGROUND", NULL }, ports[0]));
+
+      /* It listens before it has set up its signal handlers. */
+      wait_for_scratch_file ("apache.log", "resuming normal operations", 1);
+    }
+
+  return lasting ("%s://127.0.0.1:%u%s", is_secure ? "https" : "http", ports[is_secure != FALSE], path);
+}
+
+const char *
+get_nghttpd_url (const char *option,
+                 const char *path)
+{
+  static GData *ports;
+  const char *key = option != NULL ? option : "stock";
+  guint16 port = GPOINTER_TO_UINT (g_datalist_get_data (&ports, key));
+
+  if (port == 0)
+    {
+      const char *program = require_program ("nghttpd", "nghttp2-server");
+
+      ensure_site ();
+      port = reserve_port ();
+      assert_true (launch ((const char *[]){ program, "--address=127.0.0.1", lasting ("%u", port), "server.key", "server.pem", option, NULL },
+                           port));
+      g_datalist_set_data (&ports, key, GUINT_TO_POINTER (port));
+    }
+
+  return lasting ("https://127.0.0.1:%u%s", port, path);
+}
+
+const char *
+get_httpbin_url (const char *path)
 {
   static const char program[] = "import httpbin, logging, sys, werkzeug.serving\n"
                                 "logging.disable()\n"
                                 "werkzeug.serving.make_server('127.0.0.1', int(sys.argv[1]), httpbin.app, True).serve_forever()";
   static guint16 port;
-  g_autofree char *path = NULL;
-  va_list arguments;
 
   if (port == 0)
     {
       guint16 reserved = reserve_port ();
 
-      require_package (launch ((const char *[]){ PYTHON, "-c", program, lasting ("%u", reserved), NULL }, reserved), "python3-httpbin");
+      require_package (launch ((const char *[]){ PYTHON, "-c", program, lasting ("%u", reserved), NULL }, reserved) != 0, "python3-httpbin");
       port = reserved;
     }
 
-  va_start (arguments, format);
-  path = g_strdup_vprintf (format, arguments);
-  va_end (arguments);
   return lasting ("http://127.0.0.1:%u%s", port, path);
 }
 
@@ -311,9 +272,7 @@ tinyproxy_url (const char *credentials)
       const char *program = require_program ("tinyproxy", "tinyproxy-bin");
 
       port = reserve_port ();
-      assert_true (g_file_set_contents_full (scratch_file ("tinyproxy.conf"),
-                                             lasting ("Port %u\nListen 127.0.0.1\nTimeout 60\nBasicAuth user secret\n", port),
-                                             -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+      write_scratch_file ("tinyproxy.conf", lasting ("Port %u\nListen 127.0.0.1\nTimeout 600\nBasicAuth user secret\n", port));
       assert_true (launch ((const char *[]){ program, "-d", "-c", "tinyproxy.conf", NULL }, port));
     }
 

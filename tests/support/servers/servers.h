@@ -4,9 +4,9 @@
 
 #include "tests/support/harness.h"
 
-/* Debian's servers, on loopback. Each starts when a test first asks for it, which must be on the
- * test's own thread, and stops when the program ends. If one is not installed the test is
- * skipped, or fails under FERRY_TESTS_REQUIRE_ALL=1. Strings last as long as the program. */
+/* Debian's servers, on loopback and with their stock settings. Each starts when a test first asks for it,
+ * which must be on the test's own thread, and stops when the program ends. If one is not installed the
+ * test is skipped, or fails under FERRY_TESTS_REQUIRE_ALL=1. Strings last as long as the program. */
 
 typedef enum
 {
@@ -27,10 +27,33 @@ typedef enum
  *   /redirect?to=URL   status 302
  *   /files/NAME        nginx_file ("files/NAME"), which PUT writes
  *   /gzip/NAME         the same file, compressed */
-const char *nginx_url (NginxPort port, const char *format, ...) G_GNUC_PRINTF (2, 3);
+#define nginx_url(port, ...) get_nginx_url (port, lasting (__VA_ARGS__))
+const char *get_nginx_url (NginxPort port, const char *path);
 const char *nginx_file (const char *name);
 
-const char *httpbin_url (const char *format, ...) G_GNUC_PRINTF (1, 2);
+/* Returns once the new worker has started. The old one ends with its last request. */
+void nginx_reload (void);
+
+/* A request with "log=1" in its query is logged when it ends, as "METHOD URI STATUS\n".
+ * The second function first reloads, and waits until every request that nginx has is in the log. */
+void nginx_wait_for_log (const char *part);
+char *nginx_dup_log (void);
+
+/* Apache, with mod_http2 on its secure port. It has nginx's certificate, and of its paths
+ * /echo, /small-only, /files/ and /gzip/. /br/ compresses with Brotli, and /private has status 401. */
+#define apache_url(is_secure, ...) get_apache_url (is_secure, lasting (__VA_ARGS__))
+const char *get_apache_url (gboolean is_secure, const char *path);
+
+/* nghttpd speaks only HTTP/2. It has nginx's certificate and /files/, which also answers a POST.
+ * Each @option, such as "--max-concurrent-streams=10" or NULL, has a server of its own. */
+#define nghttpd_url(option, ...) get_nghttpd_url (option, lasting (__VA_ARGS__))
+const char *get_nghttpd_url (const char *option, const char *path);
+
+/* Makes /files/NAME for all three. Their certificate is scratch_file ("server.pem"). */
+void publish_file (const char *name, GBytes *contents);
+
+#define httpbin_url(...) get_httpbin_url (lasting (__VA_ARGS__))
+const char *get_httpbin_url (const char *path);
 
 /* It asks for the user "user" with the password "secret", which @credentials puts in the URL. */
 const char *tinyproxy_url (const char *credentials);
@@ -43,6 +66,9 @@ const char *refusing_url (void);
 
 /* A socket bound to a free loopback port. */
 int bind_loopback (guint16 *port);
+
+/* A socket connected to that loopback port, or -1. */
+int connect_loopback (guint16 port);
 
 /* A folder that is removed when the program ends. */
 const char *scratch_file (const char *name);
