@@ -51,3 +51,5 @@ if get_option('examples')
     'env': http_test_env + (json_glib_dep.found() ? {'JSON_STREAM': json_stream.full_path()} : {}),
   }
 endif
+
+subdir('gnutls')
