@@ -4,80 +4,6 @@
 
 #include "runtime/exec/ferry-pool-private.h"
 
-static const FerryFutureClass compute_job_class;
-
-static FerryPoolKind
-get_kind (FerryFuture *job)
-{
-  const FerryFutureClass *klass = ferry_future_get_class (job);
-
-  if (klass == &ferry_blocking_job_class)
-    return FERRY_POOL_BLOCKING;
-
-  return klass == &compute_job_class ? FERRY_POOL_COMPUTE : FERRY_POOL_CHORE;
-}
-
-static FerryPool *
-get_pool (FerryFuture *job)
-{
-  return ferry_handle_get_executor (ferry_work_get_scope ((FerryWork *) job))->pools[get_kind (job)];
-}
-
-static void
-job_submit (FerryFuture *job)
-{
-  ferry_pool_submit (get_pool (job), (FerryJob *) job);
-}
-
-void
-ferry_job_promote (FerryFuture *job)
-{
-  if (!ferry_future_is_claimed (job) && !ferry_future_is_done (job))
-    ferry_pool_promote (get_pool (job), (FerryJob *) job);
-}
-
-void
-ferry_job_set_waiting (FerryWork *job,
-                       gboolean waiting)
-{
-  ferry_pool_set_waiting (get_pool (&job->future), waiting);
-}
-
-static void
-job_cancel (FerryFuture *future)
-{
-  if (ferry_work_cancel_unstarted ((FerryWork *) future))
-    ferry_pool_withdraw (get_pool (future), (FerryJob *) future);
-  else
-    ferry_work_interrupt ((FerryWork *) future);
-}
-
-#define JOB_CLASS(noun)                                                        \
-  {                                                                            \
-    .kind = (noun), .size = FERRY_WORK_EXTRA (FerryJob), .cancel = job_cancel, \
-    .find_deadlock = ferry_work_find_deadlock, .submit = job_submit            \
-  }
-
-const FerryFutureClass ferry_blocking_job_class = JOB_CLASS ("job");
-const FerryFutureClass ferry_chore_class = JOB_CLASS ("chore");
-static const FerryFutureClass compute_job_class = JOB_CLASS ("compute job");
-
-void
-ferry_job_call (FerryJob *self)
-{
-  FerryFrame frame = { .kind = FERRY_FRAME_JOB, .lender = self->lender, .shielded = self->shielded };
-  FerryAncestors *ancestors = &self->work.ancestors;
-  FerryPoolKind kind = get_kind (&self->work.future);
-  guint64 id = ferry_future_get_id (&self->work.future);
-
-  if (kind != FERRY_POOL_CHORE)
-    ancestors->nearest[kind] = id;
-  if (ancestors->outermost == 0)
-    ancestors->outermost = id;
-
-  ferry_work_call (&self->work, &frame);
-}
-
 FerryFuture *
 ferry_spawn_chore (FerryFuture *parent,
                    FerryFunc func,
@@ -112,7 +38,7 @@ ferry_job_hand_off (FerryHandle *scope,
   ferry_work_shield ((FerryWork *) job, NULL);
 
   ferry_future_unref (job);
-  job_submit (job);
+  ferry_pool_submit (job);
 }
 
 gpointer
@@ -222,5 +148,5 @@ ferry_spawn_compute (FerryHandle *handle,
 {
   g_return_val_if_fail (func != NULL, NULL);
 
-  return ferry_work_spawn (&compute_job_class, handle, func, data, data_free, result_free);
+  return ferry_work_spawn (&ferry_compute_job_class, handle, func, data, data_free, result_free);
 }

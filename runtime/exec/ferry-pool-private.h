@@ -29,6 +29,8 @@ typedef struct
   guint n_queued;
 } FerryPoolCounts;
 
+extern const FerryFutureClass ferry_compute_job_class;
+
 /* Free it with g_free(). */
 FerryPool *ferry_pool_new (FerryExecutor *executor, FerryPoolKind kind);
 void ferry_pool_stop (FerryPool *self);
@@ -36,19 +38,8 @@ void ferry_pool_stop (FerryPool *self);
 /* Fails once the pool has started a thread. */
 gboolean ferry_pool_set_hooks (FerryPool *self, const FerryThreadHooks *hooks);
 
-void ferry_pool_submit (FerryPool *self, FerryJob *job);
-
-/* Makes a job count as nested, before or after it is submitted. */
-void ferry_pool_promote (FerryPool *self, FerryJob *job);
-
-/* Takes a job that its canceller has claimed out of the queue. */
-void ferry_pool_withdraw (FerryPool *self, FerryJob *job);
-
-/* A pool thread calls this around a Ferry wait. */
-void ferry_pool_set_waiting (FerryPool *self, gboolean waiting);
+/* Queues a job in the pool of its kind. */
+void ferry_pool_submit (FerryFuture *job);
 
 FerryPoolCounts ferry_pool_get_counts (FerryPool *self);
 gboolean ferry_pool_has_jobs (FerryPool *self);
-
-/* Calls the function of a claimed job; finishing it is left to the pool. */
-void ferry_job_call (FerryJob *self);

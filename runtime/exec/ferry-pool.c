@@ -327,13 +327,21 @@ run_job (PoolThread *thread,
          FerryJob *job)
 {
   FerryPool *self = thread->pool;
+  FerryFrame frame = { .kind = FERRY_FRAME_JOB, .lender = job->lender, .shielded = job->shielded };
   gboolean unfinished;
 
   ferry_signals_unblock ();
   unfinished = ferry_work_claim_queued (&job->work);
 
   if (unfinished)
-    ferry_job_call (job);
+    {
+      if (self->kind != FERRY_POOL_CHORE)
+        job->work.ancestors.nearest[self->kind] = thread->job_id;
+      if (job->work.ancestors.outermost == 0)
+        job->work.ancestors.outermost = thread->job_id;
+
+      ferry_work_call (&job->work, &frame);
+    }
 
   /* Freeing a result that nobody takes is the user's code, which must not hold up the queue. */
   if (unfinished && ferry_work_has_unwanted_result (&job->work))
@@ -429,17 +437,31 @@ start_thread (FerryPool *self)
   ferry_handle_unref (self->executor->root);
 }
 
-void
-ferry_pool_submit (FerryPool *self,
-                   FerryJob *job)
+static FerryPool *
+get_pool (FerryFuture *job)
 {
+  const FerryFutureClass *klass = ferry_future_get_class (job);
+  FerryPool **pools = ferry_handle_get_executor (ferry_work_get_scope ((FerryWork *) job))->pools;
+
+  if (klass == &ferry_blocking_job_class)
+    return pools[FERRY_POOL_BLOCKING];
+
+  return pools[klass == &ferry_compute_job_class ? FERRY_POOL_COMPUTE : FERRY_POOL_CHORE];
+}
+
+void
+ferry_pool_submit (FerryFuture *future)
+{
+  FerryPool *self = get_pool (future);
+  FerryJob *job = (FerryJob *) future;
+
   ferry_lock (&self->lock);
 
   /* A canceller that has been here first has left a reference for the queue. */
-  if (ferry_future_is_claimed (&job->work.future))
+  if (ferry_future_is_claimed (future))
     {
       ferry_unlock (&self->lock);
-      ferry_future_unref (&job->work.future);
+      ferry_future_unref (future);
       return;
     }
 
@@ -455,9 +477,15 @@ ferry_pool_submit (FerryPool *self,
 }
 
 void
-ferry_pool_promote (FerryPool *self,
-                    FerryJob *job)
+ferry_job_promote (FerryFuture *future)
 {
+  FerryJob *job = (FerryJob *) future;
+  FerryPool *self;
+
+  if (ferry_future_is_claimed (future) || ferry_future_is_done (future))
+    return;
+
+  self = get_pool (future);
   ferry_lock (&self->lock);
   job->promoted = TRUE;
   if (ferry_link_is_linked (&job->queue_link) && !ferry_link_is_linked (&job->nested_link))
@@ -466,9 +494,10 @@ ferry_pool_promote (FerryPool *self,
   notify_and_unlock (self);
 }
 
-void
-ferry_pool_withdraw (FerryPool *self,
-                     FerryJob *job)
+/* Takes a job that its canceller has claimed out of the queue. */
+static void
+withdraw (FerryPool *self,
+          FerryJob *job)
 {
   gboolean queued;
 
@@ -485,10 +514,31 @@ ferry_pool_withdraw (FerryPool *self,
     ferry_future_unref (&job->work.future);
 }
 
-void
-ferry_pool_set_waiting (FerryPool *self,
-                        gboolean waiting)
+static void
+job_cancel (FerryFuture *future)
 {
+  if (ferry_work_cancel_unstarted ((FerryWork *) future))
+    withdraw (get_pool (future), (FerryJob *) future);
+  else
+    ferry_work_interrupt ((FerryWork *) future);
+}
+
+#define JOB_CLASS(noun)                                                        \
+  {                                                                            \
+    .kind = (noun), .size = FERRY_WORK_EXTRA (FerryJob), .cancel = job_cancel, \
+    .find_deadlock = ferry_work_find_deadlock, .submit = ferry_pool_submit     \
+  }
+
+const FerryFutureClass ferry_blocking_job_class = JOB_CLASS ("job");
+const FerryFutureClass ferry_chore_class = JOB_CLASS ("chore");
+const FerryFutureClass ferry_compute_job_class = JOB_CLASS ("compute job");
+
+void
+ferry_job_set_waiting (FerryWork *job,
+                       gboolean waiting)
+{
+  FerryPool *self = get_pool (&job->future);
+
   atomic_fetch_add (&self->n_waiting, waiting ? 1 : -1);
 
   if (waiting && atomic_load (&self->n_nested) > 0)

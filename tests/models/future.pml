@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* A job's future: runtime/future/ferry-future.c, ferry-work.c and runtime/pool/ferry-job.c.
+/* A job's future: runtime/core/ferry-future.c, ferry-work.c and runtime/exec/ferry-pool.c.
  *
  * Its spawner submits it and then awaits or releases it, a pool thread runs it, and two threads
  * cancel it, of which one then awaits it too. In every order it finishes once, its data is freed
@@ -88,7 +88,7 @@ inline cancel ()
 #endif
         finish (0);
 
-        /* ferry_pool_withdraw () */
+        /* withdraw () */
         d_step { ALIVE; won = queued; queued = false };
         if
         :: won -> release ()

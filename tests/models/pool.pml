@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The pool's idle hand-off: runtime/pool/ferry-pool.c. An idle thread's sleep stands for a
+/* The pool's idle hand-off: runtime/exec/ferry-pool.c. An idle thread's sleep stands for a
  * FerryWaker, which has a model of its own.
  *
  * The cap is two. Two jobs come from outside, and the first does not return until the second has
@@ -49,7 +49,7 @@ inline submit (new_job)
   d_step { notify_idle_worker (); locked = false }
 }
 
-/* A Ferry wait, between ferry_pool_begin_wait () and ferry_pool_end_wait () */
+/* A Ferry wait, between two calls of ferry_job_set_waiting () */
 inline await (awaited)
 {
 #if BUG == 1 /* a waiter reads @n_nested before it raises @n_waiting */
