@@ -10,9 +10,7 @@ static GSList *adopted; /* (element-type FerryWorker) those that have not stoppe
 static gboolean
 try_enter (FerryWorker *self)
 {
-  FerryWorkerState expected = FERRY_WORKER_FREE;
-
-  return atomic_compare_exchange_strong (&self->state, &expected, FERRY_WORKER_ENTERED);
+  return !atomic_exchange (&self->is_entered, TRUE);
 }
 
 /* The stopper sets its flag and then tries to enter, so either it or the one who leaves does this. */
@@ -21,8 +19,6 @@ stop_if_asked (FerryWorker *self)
 {
   if (!atomic_load (&self->stop_asked) || !try_enter (self))
     return;
-
-  atomic_store (&self->state, FERRY_WORKER_STOPPED);
 
   ferry_lock (&adopted_lock);
   adopted = g_slist_remove (adopted, self);
@@ -38,7 +34,7 @@ stop_if_asked (FerryWorker *self)
 static void
 leave (FerryWorker *self)
 {
-  atomic_store (&self->state, FERRY_WORKER_FREE);
+  atomic_store (&self->is_entered, FALSE);
   stop_if_asked (self);
 }
 
@@ -123,7 +119,6 @@ ferry_worker_adopt (FerryWorker *self)
 {
   static const FerryPumpClass pump_class = { pump_get_delay, pump_run };
 
-  ferry_handle_ref (self->scheduler->executor->root);
   ferry_thread.n_own_workers++;
 
   self->owner = &ferry_thread;

@@ -33,33 +33,6 @@ ferry_scheduler_free (FerryScheduler *self)
   g_free (self);
 }
 
-static FerryWorker *
-start_worker (FerryScheduler *self,
-              gboolean runs_tasks,
-              GError **error)
-{
-  FerryWorker *worker;
-
-  if (atomic_load (&self->stopping))
-    {
-      g_propagate_error (error, ferry_handle_new_closed_error (self->executor->root));
-      return NULL;
-    }
-
-  worker = ferry_worker_new (self, error);
-  if (worker == NULL)
-    return NULL;
-
-  worker->runs_tasks = runs_tasks;
-
-  if (runs_tasks && self->executor->config.current_thread)
-    ferry_worker_adopt (worker);
-  else if (!ferry_worker_start_thread (worker, runs_tasks ? "ferry-worker" : "ferry-network", error))
-    ferry_loop_unref (&g_steal_pointer (&worker)->loop);
-
-  return worker;
-}
-
 gboolean
 ferry_scheduler_start (FerryScheduler *self,
                        GError **error)
@@ -75,7 +48,7 @@ ferry_scheduler_start (FerryScheduler *self,
     {
       /* Fewer workers than were asked for can still do all the work. */
       while (n_workers < self->executor->config.n_workers &&
-             (self->workers[n_workers] = start_worker (self, TRUE, n_workers == 0 ? error : NULL)) != NULL)
+             (self->workers[n_workers] = ferry_worker_start (self, TRUE, n_workers == 0 ? error : NULL)) != NULL)
         n_workers++;
 
       atomic_store (&self->n_workers, n_workers);
@@ -105,16 +78,6 @@ ferry_scheduler_stop (FerryScheduler *self)
 }
 
 FerryWorker *
-ferry_scheduler_get_calling_worker (FerryScheduler *self)
-{
-  FerryWorker *worker = (FerryWorker *) ferry_thread.loop;
-
-  return worker != NULL && worker->loop.klass == &ferry_worker_class && worker->scheduler == self && worker->runs_tasks
-             ? worker
-             : NULL;
-}
-
-FerryWorker *
 ferry_scheduler_get_own_worker (FerryScheduler *self)
 {
   return self->executor->config.current_thread && self->n_workers > 0 && self->workers[0]->owner == &ferry_thread
@@ -137,7 +100,7 @@ ferry_handle_get_network_worker (FerryHandle *scope,
     {
       ferry_lock (&self->start_lock);
       if (self->network_worker == NULL)
-        self->network_worker = start_worker (self, FALSE, error);
+        self->network_worker = ferry_worker_start (self, FALSE, error);
       worker = self->network_worker;
       ferry_unlock (&self->start_lock);
     }

@@ -14,13 +14,6 @@ typedef struct
   atomic_uint n_taken;
 } FerryFreshQueue;
 
-typedef enum
-{
-  FERRY_WORKER_FREE,
-  FERRY_WORKER_ENTERED,
-  FERRY_WORKER_STOPPED,
-} FerryWorkerState;
-
 /* A loop with timers and descriptors. Until it has stopped it holds a reference to the root handle. */
 struct _FerryWorker
 {
@@ -40,8 +33,8 @@ struct _FerryWorker
   atomic_bool idle;    /* whether that is linked */
   guint seen_pushed;   /* the stealer's: fresh.n_pushed at its last look */
 
-  /* For a current-thread runtime. Whoever changes FREE to ENTERED may use the loop. */
-  _Atomic FerryWorkerState state;
+  /* For a current-thread runtime. Whoever sets @is_entered may use the loop; whoever stops it leaves that set. */
+  atomic_bool is_entered;
   atomic_bool stop_asked;
   FerryThread *owner;
   GMainContext *context;
@@ -106,10 +99,9 @@ gint64 ferry_scheduler_trim (FerryScheduler *self);
 /* Returns when the worker has something to do, or is to stop. */
 void ferry_scheduler_idle (FerryWorker *worker);
 
-extern const FerryLoopClass ferry_worker_class;
+/* With the scheduler's start_lock held. */
+FerryWorker *ferry_worker_start (FerryScheduler *scheduler, gboolean runs_tasks, GError **error);
 
-FerryWorker *ferry_worker_new (FerryScheduler *scheduler, GError **error);
-gboolean ferry_worker_start_thread (FerryWorker *self, const char *name, GError **error);
 gboolean ferry_worker_has_work (FerryWorker *self);
 
 /* Microseconds until its next timer is due, or FERRY_NEVER. */

@@ -25,25 +25,16 @@ worker_free (FerryLoop *loop)
   g_free (self);
 }
 
-const FerryLoopClass ferry_worker_class = { worker_wake, worker_free, .max_spare_fibers = 256 };
+static const FerryLoopClass worker_class = { worker_wake, worker_free, .max_spare_fibers = 256 };
 
 FerryWorker *
-ferry_worker_new (FerryScheduler *scheduler,
-                  GError **error)
+ferry_scheduler_get_calling_worker (FerryScheduler *self)
 {
-  FerryPoller *poller = ferry_poller_new (error);
-  FerryWorker *self;
+  FerryWorker *worker = (FerryWorker *) ferry_thread.loop;
 
-  if (poller == NULL)
-    return NULL;
-
-  self = g_new0 (FerryWorker, 1);
-  ferry_loop_init (&self->loop, &ferry_worker_class);
-  self->scheduler = scheduler;
-  self->poller = poller;
-  self->timers = ferry_timers_new (&self->loop);
-
-  return self;
+  return worker != NULL && worker->loop.klass == &worker_class && worker->scheduler == self && worker->runs_tasks
+             ? worker
+             : NULL;
 }
 
 FerryLoop *
@@ -216,17 +207,43 @@ worker_main (gpointer data)
   ferry_worker_wind_down (self);
 }
 
-gboolean
-ferry_worker_start_thread (FerryWorker *self,
-                           const char *name,
-                           GError **error)
+FerryWorker *
+ferry_worker_start (FerryScheduler *scheduler,
+                    gboolean runs_tasks,
+                    GError **error)
 {
-  FerryExecutor *executor = self->scheduler->executor;
+  FerryExecutor *executor = scheduler->executor;
+  FerryPoller *poller;
+  FerryWorker *self;
 
+  if (atomic_load (&scheduler->stopping))
+    {
+      g_propagate_error (error, ferry_handle_new_closed_error (executor->root));
+      return NULL;
+    }
+
+  poller = ferry_poller_new (error);
+  if (poller == NULL)
+    return NULL;
+
+  self = g_new0 (FerryWorker, 1);
+  ferry_loop_init (&self->loop, &worker_class);
+  self->scheduler = scheduler;
+  self->poller = poller;
+  self->timers = ferry_timers_new (&self->loop);
+  self->runs_tasks = runs_tasks;
   ferry_handle_ref (executor->root);
-  if (ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, name, 0, worker_main, self, error))
-    return TRUE;
 
-  ferry_handle_unref (executor->root);
-  return FALSE;
+  if (runs_tasks && executor->config.current_thread)
+    {
+      ferry_worker_adopt (self);
+    }
+  else if (!ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, runs_tasks ? "ferry-worker" : "ferry-network",
+                                 0, worker_main, self, error))
+    {
+      ferry_handle_unref (executor->root);
+      ferry_loop_unref (&g_steal_pointer (&self)->loop);
+    }
+
+  return self;
 }
