@@ -27,7 +27,7 @@ ferry_loop_unref (FerryLoop *self)
   if (!ferry_refs_release (&self->refs))
     return;
 
-  ferry_fibers_free_spares (&self->fibers);
+  ferry_fibers_free_spares (&self->fibers, G_MAXUINT);
   self->klass->free (self);
 }
 

@@ -43,18 +43,14 @@ task_start (Task *self)
       return FALSE;
     }
 
+  self->fiber->func = task_main;
+  self->fiber->data = self;
+
   /* From here on it stays on this thread. */
   if (!at_home)
     work->waker.loop = ferry_thread.loop;
 
   return TRUE;
-}
-
-FERRY_HOT FerryFiber *
-enter (Task *self,
-       gboolean is_new)
-{
-  return is_new ? ferry_fiber_start (self->fiber, task_main, self) : ferry_fiber_resume (self->fiber);
 }
 
 /* The loop may be nested in a catch block. */
@@ -66,7 +62,7 @@ enter_from_cxx (Task *self,
   FerryFiber *last;
 
   ferry_exceptions_save (&exceptions);
-  last = enter (self, is_new);
+  last = ferry_fiber_enter (self->fiber, is_new);
   ferry_exceptions_restore (&exceptions);
 
   return last;
@@ -87,7 +83,7 @@ task_run (FerryRunnable *runnable)
 
   ferry_thread.frame = NULL;
   ferry_thread.budget = FERRY_BUDGET;
-  last = G_UNLIKELY (ferry_exceptions_are_possible ()) ? enter_from_cxx (self, is_new) : enter (self, is_new);
+  last = G_UNLIKELY (ferry_exceptions_are_possible ()) ? enter_from_cxx (self, is_new) : ferry_fiber_enter (self->fiber, is_new);
   ferry_thread.frame = outside;
 
   if (last->func == NULL)

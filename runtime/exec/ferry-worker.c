@@ -179,7 +179,7 @@ ferry_worker_wind_down (FerryWorker *self)
   while (ferry_worker_has_work (self) || !ferry_loop_try_close (&self->loop));
   ferry_thread_leave_loop (&entry);
 
-  ferry_fibers_free_spares (&self->loop.fibers);
+  ferry_fibers_free_spares (&self->loop.fibers, G_MAXUINT);
   ferry_poller_close (self->poller);
   ferry_handle_unref (self->scheduler->executor->root);
 }

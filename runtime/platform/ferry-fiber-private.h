@@ -41,7 +41,7 @@ typedef struct
 
 FerryFiber *ferry_fibers_acquire (FerryFibers *fibers, gsize stack_size, GError **error);
 void ferry_fibers_release (FerryFibers *fibers, FerryFiber *self);
-void ferry_fibers_free_spares (FerryFibers *fibers);
+void ferry_fibers_free_spares (FerryFibers *fibers, guint count);
 
 /* As ferry_blocks_trim(), for spares. */
 gint64 ferry_fibers_trim (FerryFibers *fibers);
@@ -54,6 +54,8 @@ ferry_fibers_count (FerryFibers *fibers)
 
 FerryContext *ferry_fiber_main (gpointer data);
 
+/* Runs @self, and any fibers that it hands over to, until one suspends or its function
+ * returns, and returns that one. With @is_new, @self begins by calling its @func. */
 FERRY_HOT FerryFiber *
 ferry_fiber_enter (FerryFiber *self,
                    gboolean is_new)
@@ -77,25 +79,6 @@ ferry_fiber_enter (FerryFiber *self,
 
   resumer.running->resumer = NULL;
   return resumer.running;
-}
-
-/* These two run @self, and any fibers that it hands over to, until one suspends or
- * its function returns. They return that one. */
-FERRY_HOT FerryFiber *
-ferry_fiber_start (FerryFiber *self,
-                   void (*func) (gpointer data),
-                   gpointer data)
-{
-  self->func = func;
-  self->data = data;
-
-  return ferry_fiber_enter (self, TRUE);
-}
-
-FERRY_HOT FerryFiber *
-ferry_fiber_resume (FerryFiber *self)
-{
-  return ferry_fiber_enter (self, FALSE);
 }
 
 static inline void

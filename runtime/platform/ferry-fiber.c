@@ -77,7 +77,7 @@ ferry_fibers_acquire (FerryFibers *fibers,
     }
 
   /* Any spares are of another runtime's size. */
-  ferry_fibers_free_spares (fibers);
+  ferry_fibers_free_spares (fibers, G_MAXUINT);
 
   self = fiber_new (stack_size, serial, error);
   if (self == NULL)
@@ -103,9 +103,9 @@ ferry_fibers_release (FerryFibers *fibers,
   fibers->n_spares++;
 }
 
-static void
-free_spares (FerryFibers *fibers,
-             guint count)
+void
+ferry_fibers_free_spares (FerryFibers *fibers,
+                          guint count)
 {
   for (; count > 0 && fibers->spares != NULL; count--)
     {
@@ -115,12 +115,6 @@ free_spares (FerryFibers *fibers,
       fibers->n_spares--;
       fiber_free (spare);
     }
-}
-
-void
-ferry_fibers_free_spares (FerryFibers *fibers)
-{
-  free_spares (fibers, fibers->n_spares);
 }
 
 gint64
@@ -137,7 +131,7 @@ ferry_fibers_trim (FerryFibers *fibers)
   if (now < fibers->trim_time)
     return fibers->trim_time - now;
 
-  free_spares (fibers, SPARES_PER_TRIM);
+  ferry_fibers_free_spares (fibers, SPARES_PER_TRIM);
   if (fibers->n_spares > 0)
     return 0;
 
