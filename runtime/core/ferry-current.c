@@ -160,8 +160,21 @@ GCancellable *
 ferry_get_cancellable (void)
 {
   FerryFrame *frame = ferry_frame_get_waiting ();
+  FerryWork *work;
 
-  return frame != NULL && !frame->shielded ? ferry_work_get_cancellable (get_own_work (frame)) : NULL;
+  if (frame == NULL || frame->shielded)
+    return NULL;
+
+  /* Only the work itself sets it, or the function that it has lent while it is suspended. */
+  work = get_own_work (frame);
+  if (work->cancellable == NULL)
+    work->cancellable = g_cancellable_new ();
+
+  /* A canceller sets its flag and then reads the cancellable, so one of us cancels. */
+  if (ferry_work_is_cancelled (work))
+    g_cancellable_cancel (work->cancellable);
+
+  return work->cancellable;
 }
 
 /**

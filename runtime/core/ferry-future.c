@@ -172,7 +172,13 @@ destroy (gpointer data)
     self->klass->finalize (self);
 
   if (ferry_future_class_is_work (self->klass))
-    ferry_work_clear ((FerryWork *) self);
+    {
+      FerryWork *work = (FerryWork *) self;
+
+      if (work->cancellable != NULL)
+        ferry_hand_off (NULL, g_object_unref, work->cancellable);
+      g_clear_pointer (&work->home, ferry_home_unref);
+    }
 
   g_clear_pointer (&self->name, g_free);
 
@@ -353,15 +359,11 @@ void
 ferry_future_set_name (FerryFuture *self,
                        const char *name)
 {
-  g_autofree char *previous = NULL;
-  char *copy;
-
   g_return_if_fail (self != NULL);
 
-  copy = g_strdup (name);
   ferry_lock (&self->lock);
-  previous = self->name;
-  self->name = copy;
+  g_free (self->name);
+  self->name = g_strdup (name);
   ferry_unlock (&self->lock);
 }
 

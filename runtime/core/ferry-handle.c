@@ -121,15 +121,11 @@ void
 ferry_handle_set_name (FerryHandle *self,
                        const char *name)
 {
-  g_autofree char *previous = NULL;
-  char *copy;
-
   g_return_if_fail (self != NULL);
 
-  copy = g_strdup (name);
   ferry_lock (&self->lock);
-  previous = self->name;
-  self->name = copy;
+  g_free (self->name);
+  self->name = g_strdup (name);
   ferry_unlock (&self->lock);
 }
 

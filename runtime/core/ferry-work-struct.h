@@ -35,9 +35,9 @@ struct _FerryWork
   FerryFunc func;
   gpointer data;
   GDestroyNotify data_free;
-  FerryHome *home;           /* (owned) */
-  GCancellable *cancellable; /* (owned) made on demand, under the future's lock */
-  FerryFuture *borrower;     /* (unowned) the job to which it has lent its function; under that lock too */
+  FerryHome *home;                      /* (owned) */
+  _Atomic (GCancellable *) cancellable; /* (owned) made on demand */
+  FerryFuture *borrower;                /* (unowned) the job to which it has lent its function; under the future's lock */
   FerryAncestors ancestors;
 };
 
@@ -72,9 +72,6 @@ void ferry_work_set_borrower (FerryWork *self, FerryFuture *job);
 
 /* Keeps the scope from cancelling @self, which has yet to enter it; with an @other, only if that is so kept. */
 void ferry_work_shield (FerryWork *self, FerryFuture *other);
-
-GCancellable *ferry_work_get_cancellable (FerryWork *self);
-void ferry_work_clear (FerryWork *self);
 
 static inline FerryHandle *
 ferry_work_get_scope (FerryWork *self)

@@ -108,14 +108,6 @@ ferry_work_new (const FerryFutureClass *klass,
   return &self->future;
 }
 
-void
-ferry_work_clear (FerryWork *self)
-{
-  if (self->cancellable != NULL)
-    ferry_hand_off (NULL, g_object_unref, self->cancellable);
-  g_clear_pointer (&self->home, ferry_home_unref);
-}
-
 gboolean
 ferry_work_enter (FerryFuture *work)
 {
@@ -261,11 +253,7 @@ ferry_work_interrupt (FerryWork *self)
 {
   FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
   g_autoptr (FerryFuture) borrower = NULL;
-  GCancellable *cancellable;
-
-  ferry_lock (&self->future.lock);
-  cancellable = self->cancellable;
-  ferry_unlock (&self->future.lock);
+  GCancellable *cancellable = self->cancellable;
 
   /* First, so that a wait which fails finds it cancelled. */
   if (cancellable != NULL)
@@ -292,25 +280,6 @@ ferry_work_set_borrower (FerryWork *self,
 
   if (job != NULL && ferry_work_is_cancelled (self))
     ferry_future_cancel (job);
-}
-
-GCancellable *
-ferry_work_get_cancellable (FerryWork *self)
-{
-  /* Only the work itself sets it, or the function that it has lent while it is suspended. */
-  if (self->cancellable == NULL)
-    {
-      GCancellable *cancellable = g_cancellable_new ();
-
-      ferry_lock (&self->future.lock);
-      self->cancellable = cancellable;
-      ferry_unlock (&self->future.lock);
-    }
-
-  if (ferry_work_is_cancelled (self))
-    g_cancellable_cancel (self->cancellable);
-
-  return self->cancellable;
 }
 
 const char *

@@ -33,8 +33,8 @@ struct _FerryReceiver
   /* Under the channel's lock; the positions are for broadcast and watch channels */
   gboolean closed;
   guint64 position;
-  guint64 end_position; /* once closed */
-  guint64 n_missed;
+  guint64 end_position;     /* once closed */
+  _Atomic guint64 n_missed; /* may be read without the lock */
 };
 
 /* A task or thread that waits for room, with an item or for a slot. */

@@ -14,14 +14,14 @@
  */
 struct _FerryJoinSet
 {
-  atomic_uint users; /* public references */
-  atomic_uint refs;  /* one for all users, and one for each member and ready future */
-  FerryLock lock;    /* taken before a member's; guards all below */
+  atomic_uint users;       /* public references */
+  atomic_uint refs;        /* one for all users, and one for each member and ready future */
+  atomic_uint n_shutdowns; /* under way; they cancel whatever is added. Raised before they list the members. */
+  FerryLock lock;          /* taken before a member's; guards all below */
   FerryList running;
   FerryList finished;
-  gsize size;
-  guint n_shutdowns; /* under way; they cancel whatever is added */
   FerryList waiters;
+  atomic_size_t size; /* may be read without the lock */
 };
 
 /* One that is detached while its callback is on its way is in no list, and the callback frees it. */
@@ -302,14 +302,9 @@ ferry_join_set_add (FerryJoinSet *self,
 gsize
 ferry_join_set_get_size (FerryJoinSet *self)
 {
-  gsize size;
-
   g_return_val_if_fail (self != NULL, 0);
 
-  ferry_lock (&self->lock);
-  size = self->size;
-  ferry_unlock (&self->lock);
-  return size;
+  return atomic_load (&self->size);
 }
 
 /**
@@ -457,17 +452,11 @@ ferry_join_set_shutdown (FerryJoinSet *self,
   g_return_val_if_fail (self != NULL, FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
-  ferry_lock (&self->lock);
-  self->n_shutdowns++;
-  ferry_unlock (&self->lock);
-
+  atomic_fetch_add (&self->n_shutdowns, 1);
   ferry_join_set_cancel_all (self);
   while ((succeeded = take_next (self, &site, &future, error)) && future != NULL)
     ferry_future_unref (future);
-
-  ferry_lock (&self->lock);
-  self->n_shutdowns--;
-  ferry_unlock (&self->lock);
+  atomic_fetch_sub (&self->n_shutdowns, 1);
 
   return succeeded;
 }

@@ -508,13 +508,7 @@ ferry_receiver_dup_latest (FerryReceiver *self)
 guint64
 ferry_receiver_get_missed (FerryReceiver *self)
 {
-  guint64 n_missed;
-
   g_return_val_if_fail (self != NULL, 0);
 
-  ferry_lock (&self->channel->lock);
-  n_missed = self->n_missed;
-  ferry_unlock (&self->channel->lock);
-
-  return n_missed;
+  return atomic_load (&self->n_missed);
 }
