@@ -73,3 +73,14 @@ ferry_link_remove (FerryLink *link)
   link->next->prev = link->prev;
   link->next = NULL;
 }
+
+/* Returns whether @link was linked. */
+static inline gboolean
+ferry_link_try_remove (FerryLink *link)
+{
+  if (!ferry_link_is_linked (link))
+    return FALSE;
+
+  ferry_link_remove (link);
+  return TRUE;
+}

@@ -422,7 +422,6 @@ ferry_future_finish (FerryFuture *self,
                      gpointer value,
                      GError *error)
 {
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
   FerryHandle *scope = self->scope;
   gboolean holds_scope;
 
@@ -441,9 +440,7 @@ ferry_future_finish (FerryFuture *self,
 
   ferry_lock (&self->lock);
   atomic_fetch_or (&self->flags, FERRY_FUTURE_DONE);
-  ferry_wakeups_add_all (&wakeups, &self->waiters);
-  ferry_unlock (&self->lock);
-  ferry_wakeups_flush (&wakeups);
+  ferry_notify_all_and_unlock (&self->waiters, &self->lock);
 
   if (scope != NULL)
     ferry_handle_remove_work (scope, self, holds_scope);

@@ -356,13 +356,6 @@ park_until_outcome (FerryWait *self,
 }
 
 static void
-leave_list (FerryWait *self)
-{
-  if (ferry_link_is_linked (&self->waiter.link))
-    ferry_link_remove (&self->waiter.link);
-}
-
-static void
 park_with_interruptions (FerryWait *self,
                          FerryLock *lock)
 {
@@ -383,7 +376,7 @@ park_with_interruptions (FerryWait *self,
     park_until_outcome (self, lock, own_loop);
   else
     self->outcome = FERRY_WAIT_NO_TIMER;
-  leave_list (self);
+  ferry_link_try_remove (&self->waiter.link);
   ferry_unlock (lock);
 
   disarm (self, &interruptions);
@@ -419,7 +412,7 @@ park_task (FerryWait *self,
 
   note_waiting (self, FALSE);
   self->outcome = is_cancelled (self) ? FERRY_WAIT_CANCELLED : FERRY_WAIT_NOTIFIED;
-  leave_list (self);
+  ferry_link_try_remove (&self->waiter.link);
 }
 
 static G_GNUC_NO_INLINE void
@@ -438,7 +431,7 @@ park (FerryWait *self,
   else
     {
       park_until_outcome (self, lock, NULL);
-      leave_list (self);
+      ferry_link_try_remove (&self->waiter.link);
     }
 
   self->waiter.waker = NULL;
@@ -510,16 +503,11 @@ ferry_wait_and_take (const FerryWaitSite *site,
                      gint64 timeout_ms,
                      GError **error)
 {
-  gboolean done = ferry_future_has_flag (future, FERRY_FUTURE_DONE);
+  gboolean was_done = ferry_future_has_flag (future, FERRY_FUTURE_DONE);
   FerryWait wait;
+  gboolean succeeded = begin (&wait, site, !was_done, error);
 
-  if (!begin (&wait, site, !done, error))
-    {
-      ferry_future_give_up (future);
-      return NULL;
-    }
-
-  if (!done)
+  if (succeeded && !was_done)
     {
       ferry_wait_set_timeout (&wait, timeout_ms);
 
@@ -527,17 +515,15 @@ ferry_wait_and_take (const FerryWaitSite *site,
       if (scope != NULL && is_ended_by (&wait, scope, future))
         wait.scope = ferry_handle_ref (scope);
 
-      done = ferry_wait_for_future (&wait, future, error);
+      succeeded = ferry_wait_for_future (&wait, future, error);
       g_clear_pointer (&wait.scope, ferry_handle_unref);
-
-      if (!done)
-        {
-          ferry_future_give_up (future);
-          return NULL;
-        }
     }
 
-  return ferry_future_take_and_unref (future, error);
+  if (succeeded)
+    return ferry_future_take_and_unref (future, error);
+
+  ferry_future_give_up (future);
+  return NULL;
 }
 
 /**

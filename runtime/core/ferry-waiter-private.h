@@ -85,6 +85,17 @@ ferry_wakeups_flush (FerryWakeups *self)
     ferry_wakeups_flush_slow (self);
 }
 
+static inline void
+ferry_notify_all_and_unlock (FerryList *waiters,
+                             FerryLock *lock)
+{
+  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
+
+  ferry_wakeups_add_all (&wakeups, waiters);
+  ferry_unlock (lock);
+  ferry_wakeups_flush (&wakeups);
+}
+
 /* Takes @lock and unlinks @waiter. Returns FALSE if it was notified first, in
  * which case its function has been or will be called. */
 gboolean ferry_waiter_withdraw (FerryWaiter *waiter, FerryLock *lock);

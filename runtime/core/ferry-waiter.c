@@ -48,8 +48,7 @@ void
 ferry_wakeups_add (FerryWakeups *self,
                    FerryWaiter *waiter)
 {
-  if (ferry_link_is_linked (&waiter->link))
-    ferry_link_remove (&waiter->link);
+  ferry_link_try_remove (&waiter->link);
 
   if (waiter->waker != NULL)
     {
@@ -96,9 +95,7 @@ ferry_waiter_withdraw (FerryWaiter *waiter,
   gboolean linked;
 
   ferry_lock (lock);
-  linked = ferry_link_is_linked (&waiter->link);
-  if (linked)
-    ferry_link_remove (&waiter->link);
+  linked = ferry_link_try_remove (&waiter->link);
   ferry_unlock (lock);
 
   return linked;

@@ -97,11 +97,8 @@ static void
 leave_nested (FerryPool *self,
               FerryJob *job)
 {
-  if (ferry_link_is_linked (&job->nested_link))
-    {
-      ferry_link_remove (&job->nested_link);
-      atomic_fetch_sub (&self->n_nested, 1);
-    }
+  if (ferry_link_try_remove (&job->nested_link))
+    atomic_fetch_sub (&self->n_nested, 1);
 }
 
 static void
@@ -283,9 +280,8 @@ find_job (PoolThread *thread)
 
   ferry_lock (&self->lock);
 
-  if (ferry_link_is_linked (&thread->link))
+  if (ferry_link_try_remove (&thread->link))
     {
-      ferry_link_remove (&thread->link);
       self->n_busy--;
       note_if_out_of_jobs (self);
     }

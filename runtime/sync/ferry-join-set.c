@@ -57,23 +57,13 @@ member_free_to_future (Member *member)
 }
 
 static void
-wake_and_unlock (FerryJoinSet *self)
-{
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
-
-  ferry_wakeups_add_all (&wakeups, &self->waiters);
-  ferry_unlock (&self->lock);
-  ferry_wakeups_flush (&wakeups);
-}
-
-static void
 on_member_done (FerryWaiter *waiter)
 {
   Member *member = FERRY_CONTAINER_OF (waiter, Member, waiter);
   FerryJoinSet *self = member->set;
 
   ferry_lock (&self->lock);
-  if (!ferry_link_is_linked (&member->link))
+  if (!ferry_link_try_remove (&member->link))
     {
       ferry_unlock (&self->lock);
       ferry_future_unref (member_free_to_future (member));
@@ -82,9 +72,8 @@ on_member_done (FerryWaiter *waiter)
 
   /* Once the member is among the finished, its reference may go at any moment. */
   ferry_refs_acquire (&self->refs);
-  ferry_link_remove (&member->link);
   ferry_list_append (&self->finished, &member->link);
-  wake_and_unlock (self);
+  ferry_notify_all_and_unlock (&self->waiters, &self->lock);
   set_release (self);
 }
 
@@ -284,7 +273,7 @@ ferry_join_set_add (FerryJoinSet *self,
   if (running)
     ferry_unlock (&self->lock);
   else
-    wake_and_unlock (self);
+    ferry_notify_all_and_unlock (&self->waiters, &self->lock);
 
   if (doomed != NULL)
     ferry_future_cancel (doomed);
@@ -418,7 +407,7 @@ ferry_join_set_detach_all (FerryJoinSet *self)
       ferry_list_append (&detached, link);
     }
   self->size = 0;
-  wake_and_unlock (self);
+  ferry_notify_all_and_unlock (&self->waiters, &self->lock);
 
   FERRY_LIST_FOREACH (link, &detached)
     ferry_future_unref (member_free_to_future (MEMBER (link)));

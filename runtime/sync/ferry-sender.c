@@ -66,7 +66,6 @@ ferry_sender_ref (FerrySender *self)
 void
 ferry_sender_unref (FerrySender *self)
 {
-  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
   FerryChannel *channel;
 
   g_return_if_fail (self != NULL);
@@ -77,10 +76,7 @@ ferry_sender_unref (FerrySender *self)
   channel = get_channel (self);
   ferry_lock (&channel->lock);
   channel->senders_gone = TRUE;
-  ferry_wakeups_add_all (&wakeups, &channel->recv_waiters);
-  ferry_unlock (&channel->lock);
-
-  ferry_wakeups_flush (&wakeups);
+  ferry_notify_all_and_unlock (&channel->recv_waiters, &channel->lock);
   ferry_channel_unref (channel);
 }
 
