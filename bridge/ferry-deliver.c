@@ -129,7 +129,7 @@ static FerryPoll
 deliver_slice (ItemDelivery *self,
                GError **error)
 {
-  FerrySlice slice = { .end = ferry_home_get_slice_end (ferry_work_get_home (self->future)) };
+  FerrySlice slice = { .end = ferry_work_get_slice_end (self->future) };
 
   do
     {
@@ -165,9 +165,7 @@ item_delivery_poll (FerryFuture *future,
 
   if (poll == FERRY_POLL_DONE)
     {
-      ferry_receiver_withdraw (self->receiver, &self->has_items);
-      while (self->next < self->n_items)
-        ferry_receiver_free_item (self->receiver, self->items[self->next++]);
+      ferry_receiver_end_polling (self->receiver, &self->has_items, self->items + self->next, self->n_items - self->next);
       g_clear_pointer (&self->receiver, ferry_receiver_unref);
     }
 

@@ -6,7 +6,6 @@
 
 GError *ferry_error_new_cancelled (void);
 GError *ferry_error_new_timed_out (void);
-GError *ferry_error_new_forked (void);
 
 /* Sets FERRY_ERROR_NO_RESOURCES as "Cannot @action: <errno's text>". */
 void ferry_set_no_resources (GError **error, const char *action, int saved_errno);

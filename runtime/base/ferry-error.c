@@ -39,13 +39,6 @@ ferry_error_new_timed_out (void)
   return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "Operation timed out");
 }
 
-GError *
-ferry_error_new_forked (void)
-{
-  return g_error_new_literal (FERRY_ERROR, FERRY_ERROR_FORKED,
-                              "Ferry cannot be used in the child of a fork; call exec first");
-}
-
 void
 ferry_set_no_resources (GError **error,
                         const char *action,

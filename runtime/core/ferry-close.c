@@ -91,10 +91,11 @@ FerryFuture *
 ferry_handle_close (FerryHandle *handle,
                     gint64 grace_ms)
 {
+  GError *error = NULL;
   Close *self;
 
-  if (ferry_process_is_forked ())
-    return ferry_future_new_rejected (ferry_error_new_forked ());
+  if (!ferry_process_check (&error))
+    return ferry_future_new_rejected (error);
 
   self = ferry_future_new (&close_class, NULL);
   self->handle = ferry_handle_ref (handle);

@@ -30,13 +30,6 @@ ferry_thread_is_in_task (void)
   return ferry_frame_is_task (ferry_frame_get_waiting ());
 }
 
-gboolean
-ferry_thread_is_in_main_loop (void)
-{
-  /* GApplication's signals run at depth 0, but with the default context acquired. */
-  return ferry_thread.loop != NULL || g_main_depth () > 0 || g_main_context_is_owner (NULL);
-}
-
 void
 ferry_thread_enter_loop (FerryLoop *loop,
                          FerryLoopEntry *entry)

@@ -110,16 +110,14 @@ ferry_future_is_cancelled_by_release (FerryFuture *self)
   return self->klass->passive && atomic_load (&self->refs) <= 2;
 }
 
-static FerryFuture *
-new_finished (gpointer value,
-              GDestroyNotify result_free,
-              GError *error)
+FerryFuture *
+ferry_future_new_resolved (gpointer value,
+                           GDestroyNotify result_free)
 {
   static const FerryFutureClass klass = { .kind = "result" };
   FerryFuture *self = ferry_future_alloc (&klass, result_free);
 
   self->value = value;
-  self->error = error;
   atomic_init (&self->refs, 1);
   atomic_init (&self->flags, FERRY_FUTURE_DONE);
 
@@ -127,16 +125,12 @@ new_finished (gpointer value,
 }
 
 FerryFuture *
-ferry_future_new_resolved (gpointer value,
-                           GDestroyNotify result_free)
-{
-  return new_finished (value, result_free, NULL);
-}
-
-FerryFuture *
 ferry_future_new_rejected (GError *error)
 {
-  return new_finished (NULL, NULL, error);
+  FerryFuture *self = ferry_future_new_resolved (NULL, NULL);
+
+  self->error = error;
+  return self;
 }
 
 /**

@@ -27,9 +27,6 @@ void ferry_home_release (FerryHome *self, FerryWaker *outer);
 /* Whether its GMainContext has been freed, so that only a wind-up can still run it. */
 gboolean ferry_home_is_abandoned (FerryHome *self);
 
-/* When a runnable that loops should give the host its turn. */
-gint64 ferry_home_get_slice_end (FerryHome *self);
-
 /* For pollable homes. */
 int ferry_home_get_fd (FerryHome *self);
 void ferry_home_dispatch (FerryHome *self);

@@ -85,23 +85,17 @@ home_get_delay (FerryLoop *loop,
   return ferry_loop_has_work (loop) || (about_to_sleep && !ferry_loop_begin_sleep (loop)) ? 0 : FERRY_NEVER;
 }
 
-static gboolean on_trim_due (gpointer data);
-
 /* Only for the default context: another might be gone before its thread had trimmed. */
-static void
-trim (FerryHome *self)
+static gboolean
+trim (gpointer data)
 {
+  FerryHome *self = data;
   gint64 delay = ferry_loop_trim (&self->loop);
 
   self->will_trim = delay != FERRY_NEVER;
   if (self->will_trim)
-    g_timeout_add_full (G_PRIORITY_DEFAULT_IDLE, (delay + 999) / 1000, on_trim_due, self, NULL);
-}
+    g_timeout_add_full (G_PRIORITY_DEFAULT_IDLE, (delay + 999) / 1000, trim, self, NULL);
 
-static gboolean
-on_trim_due (gpointer data)
-{
-  trim (data);
   return G_SOURCE_REMOVE;
 }
 
@@ -137,9 +131,9 @@ home_run (FerryLoop *loop,
 }
 
 gint64
-ferry_home_get_slice_end (FerryHome *self)
+ferry_work_get_slice_end (FerryFuture *work)
 {
-  return self->slice_end;
+  return ((FerryWork *) work)->home->slice_end;
 }
 
 static void

@@ -76,17 +76,6 @@ ferry_loop_pop (FerryLoop *self)
   return G_UNLIKELY (self->backlog.length > 0) ? ferry_loop_pop_backlog (self) : ferry_run_queue_pop (&self->ready);
 }
 
-static inline void
-ferry_loop_push (FerryLoop *self,
-                 FerryRunnable *runnable)
-{
-  ferry_run_queue_push (&self->ready, runnable);
-
-  /* The caller may be a callback that runs the host's loop nested. */
-  if (G_UNLIKELY (self->is_polled))
-    ferry_loop_notify (self);
-}
-
 static inline gboolean
 ferry_loop_has_work (FerryLoop *self)
 {

@@ -40,7 +40,11 @@ ferry_loop_post (FerryLoop *self,
 
   if (ferry_thread.loop == self)
     {
-      ferry_loop_push (self, runnable);
+      ferry_run_queue_push (&self->ready, runnable);
+
+      /* The caller may be a callback that runs the host's loop nested. */
+      if (G_UNLIKELY (self->is_polled))
+        ferry_loop_notify (self);
       return TRUE;
     }
 

@@ -71,8 +71,6 @@ void ferry_frame_expose_shielded (FerryFrame *frame);
 /* Whether the caller is part of @future's own work. */
 gboolean ferry_thread_is_running (FerryFuture *future);
 
-gboolean ferry_thread_is_in_main_loop (void);
-
 /* What ferry_thread_enter_loop() replaced. */
 typedef struct
 {

@@ -12,6 +12,13 @@ typedef struct
 } Interruptions;
 
 static gboolean
+is_in_main_loop (void)
+{
+  /* GApplication's signals run at depth 0, but with the default context acquired. */
+  return ferry_thread.loop != NULL || g_main_depth () > 0 || g_main_context_is_owner (NULL);
+}
+
+static gboolean
 refuse (FerryWait *self,
         GError **error)
 {
@@ -74,7 +81,7 @@ begin_with_checks (FerryWait *self,
 
   if (may_refuse &&
       (self->in_task ? site->kind != FERRY_WAIT_SUSPEND
-                     : site->kind != FERRY_WAIT_BLOCK_BRIEFLY && ferry_thread_is_in_main_loop ()))
+                     : site->kind != FERRY_WAIT_BLOCK_BRIEFLY && is_in_main_loop ()))
     return refuse (self, error);
 
   ferry_cascade_drain ();

@@ -30,8 +30,8 @@ void ferry_work_init_waiter (FerryFuture *work, FerryWaiter *waiter, FerryFuture
 /* In place of submitting polled work: it is first polled once it has been woken. */
 void ferry_work_park (FerryFuture *work);
 
-/* The scope's, or else the spawner's. */
-FerryHome *ferry_work_get_home (FerryFuture *work);
+/* When polled work that loops should give the host its turn. */
+gint64 ferry_work_get_slice_end (FerryFuture *work);
 
 /* Whether @work descends from a job. Ask before submitting it. */
 gboolean ferry_work_is_nested (FerryFuture *work);

@@ -35,7 +35,7 @@ struct _FerryWork
   FerryFunc func;
   gpointer data;
   GDestroyNotify data_free;
-  FerryHome *home;                      /* (owned) */
+  FerryHome *home;                      /* (owned) the scope's, or else the spawner's */
   _Atomic (GCancellable *) cancellable; /* (owned) made on demand */
   FerryFuture *borrower;                /* (unowned) the job to which it has lent its function; under the future's lock */
   FerryAncestors ancestors;
@@ -62,10 +62,6 @@ void ferry_work_reject (FerryWork *self, GError *error);
 gboolean ferry_work_cancel_unstarted (FerryWork *self);
 gboolean ferry_work_claim_queued (FerryWork *self);
 
-/* Work at home must end there even if it never starts. So its submitter and its canceller
- * both call this, and the first one posts it. */
-void ferry_work_post_home (FerryFuture *work);
-
 /* Tells running work of its cancellation: cancels its GCancellable and its borrower, and wakes it. */
 void ferry_work_interrupt (FerryWork *self);
 void ferry_work_set_borrower (FerryWork *self, FerryFuture *job);
@@ -90,13 +86,6 @@ ferry_work_is_cancelled (FerryWork *self)
 {
   return ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED) ||
          (ferry_work_is_at_home (self) && atomic_load (&ferry_work_get_scope (self)->state) != FERRY_SCOPE_OPEN);
-}
-
-static inline void
-ferry_work_note_yield (FerryWork *self,
-                       gboolean yielding)
-{
-  atomic_store_explicit (&self->waiting_in, yielding ? &ferry_wait_for_loop : NULL, memory_order_relaxed);
 }
 
 static inline void

@@ -147,12 +147,6 @@ ferry_work_init_waiter (FerryFuture *work,
   ferry_work_note_waiting ((FerryWork *) work, &ferry_wait_for_loop, awaited);
 }
 
-FerryHome *
-ferry_work_get_home (FerryFuture *work)
-{
-  return ((FerryWork *) work)->home;
-}
-
 gboolean
 ferry_work_is_nested (FerryFuture *work)
 {
@@ -293,15 +287,6 @@ ferry_work_find_deadlock (FerryFuture *work,
     return "it blocks the loop on which the work has to run";
 
   return NULL;
-}
-
-void
-ferry_work_post_home (FerryFuture *work)
-{
-  FerryWaker *waker = &((FerryWork *) work)->waker;
-
-  if (ferry_future_claim (work))
-    ferry_loop_post (waker->loop, &waker->runnable);
 }
 
 static FerryPoll

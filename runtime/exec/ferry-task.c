@@ -160,9 +160,9 @@ void
 ferry_task_yield (FerryWork *task)
 {
   ferry_run_queue_push (&task->waker.loop->yielded, &task->waker.runnable);
-  ferry_work_note_yield (task, TRUE);
+  ferry_work_note_waiting (task, &ferry_wait_for_loop, NULL);
   suspend ((Task *) task);
-  ferry_work_note_yield (task, FALSE);
+  ferry_work_note_waiting (task, NULL, NULL);
 }
 
 static void
@@ -195,10 +195,21 @@ const FerryFutureClass ferry_task_class = {
   .run = task_run,
 };
 
+/* A local task must end at home even if it never starts. So its submitter and its canceller
+ * both call this, and the first one posts it. */
+static void
+post_home (FerryFuture *work)
+{
+  FerryWaker *waker = &((FerryWork *) work)->waker;
+
+  if (ferry_future_claim (work))
+    ferry_loop_post (waker->loop, &waker->runnable);
+}
+
 static void
 local_task_cancel (FerryFuture *future)
 {
-  ferry_work_post_home (future);
+  post_home (future);
   ferry_work_interrupt ((FerryWork *) future);
 }
 
@@ -208,7 +219,7 @@ const FerryFutureClass ferry_local_task_class = {
   .cancel = local_task_cancel,
   .find_deadlock = ferry_work_find_deadlock,
   .at_home = TRUE,
-  .submit = ferry_work_post_home,
+  .submit = post_home,
   .run = task_run,
 };
 

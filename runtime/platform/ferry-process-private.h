@@ -21,7 +21,7 @@ ferry_process_check (GError **error)
   if (!ferry_process_is_forked ())
     return TRUE;
 
-  g_propagate_error (error, ferry_error_new_forked ());
+  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_FORKED, "Ferry cannot be used in the child of a fork; call exec first");
   return FALSE;
 }
 

@@ -17,8 +17,9 @@ gsize ferry_receiver_poll (FerryReceiver *self,
                            gsize max,
                            FerryWaiter *waiter,
                            gboolean *ended);
-void ferry_receiver_withdraw (FerryReceiver *self, FerryWaiter *waiter);
-void ferry_receiver_free_item (FerryReceiver *self, gpointer item);
+
+/* Unlinks @waiter, and frees the items that were taken in vain. */
+void ferry_receiver_end_polling (FerryReceiver *self, FerryWaiter *waiter, gpointer *unused, gsize n_unused);
 
 /* Closes the receiver of a queue, unless that has been released, however many senders are left. */
 void ferry_sender_close_receiver (FerrySender *self);

@@ -179,17 +179,14 @@ ferry_receiver_poll (FerryReceiver *self,
 }
 
 void
-ferry_receiver_withdraw (FerryReceiver *self,
-                         FerryWaiter *waiter)
+ferry_receiver_end_polling (FerryReceiver *self,
+                            FerryWaiter *waiter,
+                            gpointer *unused,
+                            gsize n_unused)
 {
   ferry_waiter_withdraw (waiter, &self->channel->lock);
-}
-
-void
-ferry_receiver_free_item (FerryReceiver *self,
-                          gpointer item)
-{
-  ferry_channel_free_item (self->channel, item);
+  for (gsize i = 0; i < n_unused; i++)
+    ferry_channel_free_item (self->channel, unused[i]);
 }
 
 /**
@@ -432,10 +429,7 @@ ferry_receiver_try_recv (FerryReceiver *self,
   g_return_val_if_fail (self != NULL && item != NULL, FALSE);
 
   *item = NULL;
-  if (!ferry_process_check (error))
-    return FALSE;
-
-  return ferry_receiver_recv_waiting (self, item, NULL, error);
+  return ferry_process_check (error) && ferry_receiver_recv_waiting (self, item, NULL, error);
 }
 
 /**

@@ -312,10 +312,7 @@ ferry_sender_try_send (FerrySender *self,
 {
   g_return_val_if_fail (self != NULL, FALSE);
 
-  if (!ferry_process_check (error))
-    return FALSE;
-
-  return ferry_sender_send_waiting (self, item, NULL, error);
+  return ferry_process_check (error) && ferry_sender_send_waiting (self, item, NULL, error);
 }
 
 /**

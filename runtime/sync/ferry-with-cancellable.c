@@ -11,13 +11,6 @@ typedef struct
 } Connection;
 
 static void
-on_cancelled (GCancellable *cancellable,
-              gpointer future)
-{
-  ferry_future_cancel (future);
-}
-
-static void
 release_future (gpointer future,
                 GClosure *closure)
 {
@@ -62,8 +55,8 @@ ferry_with_cancellable (FerryFuture *future,
 
   connection = g_new0 (Connection, 1);
   connection->cancellable = g_object_ref (cancellable);
-  connection->cancelled_id = g_signal_connect_data (cancellable, "cancelled", G_CALLBACK (on_cancelled),
-                                                    ferry_future_ref (future), release_future, G_CONNECT_DEFAULT);
+  connection->cancelled_id = g_signal_connect_data (cancellable, "cancelled", G_CALLBACK (ferry_future_cancel),
+                                                    ferry_future_ref (future), release_future, G_CONNECT_SWAPPED);
 
   if (!ferry_future_observe (future, &connection->waiter, on_done))
     on_done (&connection->waiter);
