@@ -34,16 +34,11 @@ void
 ferry_thread_enter_loop (FerryLoop *loop,
                          FerryLoopEntry *entry)
 {
-  *entry = (FerryLoopEntry){
-    .frame.kind = FERRY_FRAME_LOOP,
-    .cascade = g_steal_pointer (&ferry_thread.cascade),
-    .loop = ferry_thread.loop,
-    .loop_depth = ferry_thread.loop_depth,
-    .budget = ferry_thread.budget,
-    .n_handovers = ferry_thread.n_handovers,
-  };
+  entry->frame = (FerryFrame){ .kind = FERRY_FRAME_LOOP };
+  entry->outer = ferry_thread;
 
   ferry_frame_push (&entry->frame);
+  ferry_thread.cascade = NULL;
   ferry_thread.loop = loop;
   ferry_thread.n_handovers = 0;
   ferry_thread.loop_depth = g_main_depth ();
@@ -53,11 +48,11 @@ void
 ferry_thread_leave_loop (FerryLoopEntry *entry)
 {
   ferry_frame_pop (&entry->frame);
-  ferry_thread.cascade = entry->cascade;
-  ferry_thread.loop = entry->loop;
-  ferry_thread.loop_depth = entry->loop_depth;
-  ferry_thread.budget = entry->budget;
-  ferry_thread.n_handovers = entry->n_handovers;
+  ferry_thread.cascade = entry->outer.cascade;
+  ferry_thread.loop = entry->outer.loop;
+  ferry_thread.loop_depth = entry->outer.loop_depth;
+  ferry_thread.budget = entry->outer.budget;
+  ferry_thread.n_handovers = entry->outer.n_handovers;
 }
 
 gboolean
@@ -220,26 +215,21 @@ ferry_run_shielded (FerryFunc func,
                     GError **error)
 {
   FerryFrame *frame = ferry_frame_get_waiting ();
-  GError *ignored = NULL;
+  g_autoptr (GError) ignored = NULL;
   gpointer result;
 
   g_return_val_if_fail (func != NULL, NULL);
 
   if (frame == NULL || frame->shielded)
-    {
-      result = func (data, error != NULL ? error : &ignored);
-    }
-  else
-    {
-      frame->shielded = TRUE;
-      result = func (data, error != NULL ? error : &ignored);
-      frame->shielded = FALSE;
+    return func (data, error != NULL ? error : &ignored);
 
-      if (!ferry_future_has_flag (&frame->work->future, FERRY_FUTURE_SHIELDED))
-        ferry_frame_expose_shielded (frame);
-    }
+  frame->shielded = TRUE;
+  result = func (data, error != NULL ? error : &ignored);
+  frame->shielded = FALSE;
 
-  g_clear_error (&ignored);
+  if (!ferry_future_has_flag (&frame->work->future, FERRY_FUTURE_SHIELDED))
+    ferry_frame_expose_shielded (frame);
+
   return result;
 }
 
@@ -339,18 +329,17 @@ ferry_run_unbudgeted (FerryFunc func,
                       GError **error)
 {
   FerryFrame *frame = ferry_frame_get_waiting ();
-  gboolean outermost = frame != NULL && !frame->unbudgeted;
-  GError *ignored = NULL;
+  g_autoptr (GError) ignored = NULL;
   gpointer result;
 
   g_return_val_if_fail (func != NULL, NULL);
 
-  if (outermost)
-    frame->unbudgeted = TRUE;
-  result = func (data, error != NULL ? error : &ignored);
-  if (outermost)
-    frame->unbudgeted = FALSE;
+  if (frame == NULL || frame->unbudgeted)
+    return func (data, error != NULL ? error : &ignored);
 
-  g_clear_error (&ignored);
+  frame->unbudgeted = TRUE;
+  result = func (data, error != NULL ? error : &ignored);
+  frame->unbudgeted = FALSE;
+
   return result;
 }

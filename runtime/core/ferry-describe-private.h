@@ -29,7 +29,6 @@ char *ferry_handle_describe_work (FerryHandle *self);
 
 /* These log, and so run the host's log handler: hold no lock. Ask ferry_debug_is_on() first. */
 void ferry_debug_log_start (FerryFuture *future);
-void ferry_debug_log_cancel (FerryFuture *future);
-void ferry_debug_log_end (FerryFuture *future, const GError *error);
+void ferry_debug_log_event (FerryFuture *future, const char *event, const GError *error);
 void ferry_debug_log_slow_run (FerryFuture *future, gint64 ms);
 void ferry_debug_log_close (FerryHandle *scope, gboolean with_grace);

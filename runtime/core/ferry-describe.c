@@ -111,7 +111,7 @@ ferry_handle_list_statuses (FerryHandle *self)
       if (ferry_future_is_done (future))
         continue;
 
-      if (future->klass->submit != NULL || future->klass->poll != NULL)
+      if (ferry_future_class_is_work (future->klass))
         read_work_state (&status, (FerryWork *) future);
 
       status.subject = describe_future (future);
@@ -132,27 +132,13 @@ ferry_debug_log_start (FerryFuture *future)
 }
 
 void
-ferry_debug_log_cancel (FerryFuture *future)
+ferry_debug_log_event (FerryFuture *future,
+                       const char *event,
+                       const GError *error)
 {
   g_autofree char *work = describe_future (future);
 
-  g_message ("%s is cancelled", work);
-}
-
-void
-ferry_debug_log_end (FerryFuture *future,
-                     const GError *error)
-{
-  g_autofree char *work = NULL;
-
-  if (future->scope == NULL)
-    return;
-
-  work = describe_future (future);
-  if (error != NULL)
-    g_message ("%s fails: %s", work, error->message);
-  else
-    g_message ("%s ends", work);
+  g_message ("%s %s%s%s", work, event, error != NULL ? ": " : "", error != NULL ? error->message : "");
 }
 
 void

@@ -288,7 +288,7 @@ ferry_future_cancel (FerryFuture *self)
     }
 
   if (ferry_debug_is_on (FERRY_DEBUG_WORK))
-    ferry_debug_log_cancel (self);
+    ferry_debug_log_event (self, "is cancelled", NULL);
 
   /* The step's reference may turn out to be the last, and the scope must wait for the result to be freed. */
   ferry_cascade_step (self->scope, call_cancel_function, self, self->klass->is_internal);
@@ -419,8 +419,8 @@ ferry_future_finish (FerryFuture *self,
   FerryHandle *scope = self->scope;
   gboolean holds_scope;
 
-  if (ferry_debug_is_on (FERRY_DEBUG_WORK))
-    ferry_debug_log_end (self, error);
+  if (ferry_debug_is_on (FERRY_DEBUG_WORK) && scope != NULL)
+    ferry_debug_log_event (self, error != NULL ? "fails" : "ends", error);
 
   if (error != NULL && value != NULL && self->result_free != NULL)
     ferry_hand_off (scope, self->result_free, value);

@@ -75,11 +75,7 @@ gboolean ferry_thread_is_running (FerryFuture *future);
 typedef struct
 {
   FerryFrame frame;
-  FerryCascade *cascade;
-  FerryLoop *loop;
-  int loop_depth;
-  int budget;
-  guint n_handovers;
+  FerryThread outer;
 } FerryLoopEntry;
 
 void ferry_thread_enter_loop (FerryLoop *loop, FerryLoopEntry *entry);
