@@ -6,42 +6,6 @@
 #include "runtime/exec/ferry-executor-private.h"
 #include "runtime/ferry-counters.h"
 
-/* A scope's lines: its own, and one for each of its futures. */
-typedef struct
-{
-  guint depth;
-  char *subject;
-  FerryScopeState state;
-  GArray *work; /* (element-type FerryStatus) */
-} Section;
-
-static void
-section_clear (gpointer data)
-{
-  Section *section = data;
-
-  g_free (section->subject);
-  g_array_unref (section->work);
-}
-
-static void
-add_section (GArray *sections,
-             GHashTable *subjects,
-             FerryHandle *scope,
-             guint depth)
-{
-  Section section = { depth, ferry_handle_describe (scope), ferry_handle_get_state (scope), ferry_handle_list_statuses (scope) };
-
-  g_array_append_val (sections, section);
-
-  for (guint i = 0; i < section.work->len; i++)
-    {
-      FerryStatus *status = &g_array_index (section.work, FerryStatus, i);
-
-      g_hash_table_insert (subjects, &status->id, status->subject);
-    }
-}
-
 /* Whatever bytes a name holds, it stays valid text on one line. */
 static void
 append_subject (GString *text,
@@ -55,10 +19,13 @@ append_subject (GString *text,
     g_string_append_c (text, g_ascii_iscntrl (*c) ? ' ' : *c);
 }
 
+/* A scope's lines: its own, and one for each of the FerryStatus in @work. */
 static void
-append_section (GString *text,
-                const Section *section,
-                GHashTable *subjects)
+append_scope (GString *text,
+              FerryHandle *scope,
+              guint depth,
+              GArray *work,
+              GHashTable *subjects)
 {
   static const char *const states[] = {
     [FERRY_SCOPE_OPEN] = "open",
@@ -66,16 +33,17 @@ append_section (GString *text,
     [FERRY_SCOPE_CANCELLED] = "cancelled",
     [FERRY_SCOPE_CLOSED] = "closed",
   };
+  g_autofree char *subject = ferry_handle_describe (scope);
 
-  append_subject (text, section->depth, section->subject);
-  g_string_append_printf (text, ": %s\n", states[section->state]);
+  append_subject (text, depth, subject);
+  g_string_append_printf (text, ": %s\n", states[ferry_handle_get_state (scope)]);
 
-  for (guint i = 0; i < section->work->len; i++)
+  for (guint i = 0; i < work->len; i++)
     {
-      const FerryStatus *status = &g_array_index (section->work, FerryStatus, i);
+      const FerryStatus *status = &g_array_index (work, FerryStatus, i);
       const char *awaited = g_hash_table_lookup (subjects, &status->awaited_id);
 
-      append_subject (text, section->depth + 1, status->subject);
+      append_subject (text, depth + 1, status->subject);
       g_string_append_printf (text, " (%u.%u s): %s", status->age_ms / 1000, status->age_ms % 1000 / 100, status->state);
 
       if (status->call != NULL)
@@ -136,7 +104,7 @@ char *
 ferry_handle_dump (FerryHandle *self)
 {
   g_autoptr (GPtrArray) scopes = NULL;
-  g_autoptr (GArray) sections = NULL;
+  g_autoptr (GPtrArray) statuses = NULL;  /* an array of them for each scope */
   g_autoptr (GHashTable) subjects = NULL; /* by id */
   GString *text;
 
@@ -144,16 +112,23 @@ ferry_handle_dump (FerryHandle *self)
     return g_strdup ("no work runs in the child of a fork\n");
 
   self = ferry_handle_resolve (self);
-  sections = g_array_new (FALSE, FALSE, sizeof (Section));
-  g_array_set_clear_func (sections, section_clear);
-  subjects = g_hash_table_new (g_int64_hash, g_int64_equal);
   scopes = ferry_handle_list_scopes (self);
+  statuses = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+  subjects = g_hash_table_new (g_int64_hash, g_int64_equal);
+
   for (guint i = 0; i < scopes->len; i++)
-    add_section (sections, subjects, scopes->pdata[i], ferry_handle_get_depth (scopes->pdata[i]) - ferry_handle_get_depth (self));
+    {
+      GArray *work = ferry_handle_list_statuses (scopes->pdata[i]);
+
+      g_ptr_array_add (statuses, work);
+      for (guint j = 0; j < work->len; j++)
+        g_hash_table_insert (subjects, &g_array_index (work, FerryStatus, j).id, g_array_index (work, FerryStatus, j).subject);
+    }
 
   text = g_string_new (NULL);
-  for (guint i = 0; i < sections->len; i++)
-    append_section (text, &g_array_index (sections, Section, i), subjects);
+  for (guint i = 0; i < scopes->len; i++)
+    append_scope (text, scopes->pdata[i], ferry_handle_get_depth (scopes->pdata[i]) - ferry_handle_get_depth (self),
+                  statuses->pdata[i], subjects);
   append_counters (text, self);
 
   return g_string_free (text, FALSE);
