@@ -2,6 +2,7 @@
 
 #include "bridge/gio/ferry-streams.h"
 
+#include "bridge/gio/ferry-stream-call-private.h"
 #include "runtime/ferry-runtime-private.h"
 
 G_DECLARE_FINAL_TYPE (FerryInputStream, ferry_input_stream, FERRY, INPUT_STREAM, GInputStream)
@@ -43,12 +44,11 @@ begin_call (FerryWait *wait,
   return ferry_wait_set_scope (wait, handle, error);
 }
 
-static gssize
-ferry_input_stream_read (GInputStream *stream,
-                         void *buffer,
-                         gsize count,
-                         GCancellable *cancellable,
-                         GError **error)
+/* Waits until there are unread bytes in the chunk, or until the end, which leaves none. */
+static gboolean
+fill_chunk (FerryInputStream *self,
+            GCancellable *cancellable,
+            GError **error)
 {
   static const FerryWaitSite site = {
     FERRY_WAIT_BLOCK,
@@ -56,12 +56,11 @@ ferry_input_stream_read (GInputStream *stream,
     "ferry_block_in_place() around it",
     "g_input_stream_read_async()",
   };
-  FerryInputStream *self = FERRY_INPUT_STREAM (stream);
   GError *failure = NULL;
   FerryWait wait;
 
   if (!begin_call (&wait, &site, self->handle, cancellable, error))
-    return -1;
+    return FALSE;
 
   /* An empty item must not look like the end. */
   while (self->chunk == NULL || self->offset == g_bytes_get_size (self->chunk))
@@ -70,22 +69,86 @@ ferry_input_stream_read (GInputStream *stream,
 
       g_clear_pointer (&self->chunk, g_bytes_unref);
       if (!ferry_receiver_recv_waiting (self->receiver, &item, &wait, &failure))
-        {
-          if (failure == NULL)
-            return 0;
-
-          g_propagate_error (error, failure);
-          return -1;
-        }
+        break;
 
       self->chunk = item;
       self->offset = 0;
     }
 
-  count = MIN (count, g_bytes_get_size (self->chunk) - self->offset);
-  memcpy (buffer, g_bytes_get_region (self->chunk, 1, self->offset, count), count);
+  if (failure == NULL)
+    return TRUE;
+
+  g_propagate_error (error, failure);
+  return FALSE;
+}
+
+static gssize
+read_chunk (gpointer stream,
+            gpointer prepared,
+            const GInputVector *vectors,
+            gsize n_vectors,
+            GError **error)
+{
+  FerryInputStream *self = stream;
+  gsize count;
+
+  if (self->chunk == NULL)
+    return 0;
+
+  count = MIN (vectors->size, g_bytes_get_size (self->chunk) - self->offset);
+  memcpy (vectors->buffer, g_bytes_get_region (self->chunk, 1, self->offset, count), count);
   self->offset += count;
   return (gssize) count;
+}
+
+static gssize
+ferry_input_stream_read (GInputStream *stream,
+                         void *buffer,
+                         gsize count,
+                         GCancellable *cancellable,
+                         GError **error)
+{
+  if (!fill_chunk (FERRY_INPUT_STREAM (stream), cancellable, error))
+    return -1;
+
+  return read_chunk (stream, NULL, &(GInputVector){ buffer, count }, 1, error);
+}
+
+static void
+fill_chunk_in_thread (GTask *task,
+                      gpointer stream,
+                      gpointer data,
+                      GCancellable *cancellable)
+{
+  GError *error = NULL;
+
+  if (fill_chunk (stream, cancellable, &error))
+    g_task_return_pointer (task, NULL, NULL);
+  else
+    g_task_return_error (task, error);
+}
+
+static void
+ferry_input_stream_read_async (GInputStream *stream,
+                               void *buffer,
+                               gsize count,
+                               int io_priority,
+                               GCancellable *cancellable,
+                               GAsyncReadyCallback callback,
+                               gpointer user_data)
+{
+  g_autoptr (GTask) task = ferry_stream_call_new (stream, read_chunk, &(GInputVector){ buffer, count }, 1,
+                                                  io_priority, cancellable, callback, user_data);
+
+  g_task_run_in_thread (task, fill_chunk_in_thread);
+}
+
+static gssize
+ferry_input_stream_read_finish (GInputStream *stream,
+                                GAsyncResult *result,
+                                GError **error)
+{
+  return ferry_stream_call_finish (stream, result, error);
 }
 
 static gboolean
@@ -105,6 +168,8 @@ static void
 ferry_input_stream_class_init (FerryInputStreamClass *klass)
 {
   G_INPUT_STREAM_CLASS (klass)->read_fn = ferry_input_stream_read;
+  G_INPUT_STREAM_CLASS (klass)->read_async = ferry_input_stream_read_async;
+  G_INPUT_STREAM_CLASS (klass)->read_finish = ferry_input_stream_read_finish;
   G_INPUT_STREAM_CLASS (klass)->close_fn = ferry_input_stream_close;
 }
 
@@ -142,6 +207,13 @@ ferry_input_stream_new (FerryHandle *handle,
   return G_INPUT_STREAM (self);
 }
 
+static const FerryWaitSite write_site = {
+  FERRY_WAIT_BLOCK,
+  "g_output_stream_write()",
+  "ferry_block_in_place() around it",
+  "g_output_stream_write_async()",
+};
+
 static gssize
 ferry_output_stream_write (GOutputStream *stream,
                            const void *buffer,
@@ -149,17 +221,11 @@ ferry_output_stream_write (GOutputStream *stream,
                            GCancellable *cancellable,
                            GError **error)
 {
-  static const FerryWaitSite site = {
-    FERRY_WAIT_BLOCK,
-    "g_output_stream_write()",
-    "ferry_block_in_place() around it",
-    "g_output_stream_write_async()",
-  };
   FerryOutputStream *self = FERRY_OUTPUT_STREAM (stream);
   GBytes *chunk;
   FerryWait wait;
 
-  if (!begin_call (&wait, &site, self->handle, cancellable, error))
+  if (!begin_call (&wait, &write_site, self->handle, cancellable, error))
     return -1;
 
   chunk = g_bytes_new (buffer, count);
@@ -168,6 +234,98 @@ ferry_output_stream_write (GOutputStream *stream,
 
   g_bytes_unref (chunk);
   return -1;
+}
+
+static void
+reserve_in_thread (GTask *task,
+                   gpointer stream,
+                   gpointer data,
+                   GCancellable *cancellable)
+{
+  FerryOutputStream *self = stream;
+  FerrySlot *slot = NULL;
+  GError *error = NULL;
+  FerryWait wait;
+
+  if (begin_call (&wait, &write_site, self->handle, cancellable, &error))
+    slot = ferry_sender_reserve_waiting (self->sender, &wait, &error);
+
+  if (slot != NULL)
+    g_task_return_pointer (task, slot, (GDestroyNotify) ferry_slot_release);
+  else
+    g_task_return_error (task, error);
+}
+
+/* The vectors make one item, since there is room for one. */
+static gssize
+fill_slot (gpointer stream,
+           gpointer slot,
+           const GInputVector *vectors,
+           gsize n_vectors,
+           GError **error)
+{
+  gsize size = 0;
+  guint8 *item;
+
+  for (gsize i = 0; i < n_vectors; i++)
+    size += vectors[i].size;
+
+  item = g_malloc (size);
+  for (gsize i = 0, offset = 0; i < n_vectors; offset += vectors[i++].size)
+    if (vectors[i].size > 0)
+      memcpy (item + offset, vectors[i].buffer, vectors[i].size);
+
+  ferry_slot_send (slot, g_bytes_new_take (item, size));
+  return (gssize) size;
+}
+
+static void
+ferry_output_stream_writev_async (GOutputStream *stream,
+                                  const GOutputVector *vectors,
+                                  gsize n_vectors,
+                                  int io_priority,
+                                  GCancellable *cancellable,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
+  g_autoptr (GTask) task = ferry_stream_call_new (stream, fill_slot, (const GInputVector *) vectors, n_vectors,
+                                                  io_priority, cancellable, callback, user_data);
+
+  g_task_run_in_thread (task, reserve_in_thread);
+}
+
+static gboolean
+ferry_output_stream_writev_finish (GOutputStream *stream,
+                                   GAsyncResult *result,
+                                   gsize *bytes_written,
+                                   GError **error)
+{
+  gssize size = ferry_stream_call_finish (stream, result, error);
+
+  if (bytes_written != NULL)
+    *bytes_written = MAX (size, 0);
+
+  return size >= 0;
+}
+
+static void
+ferry_output_stream_write_async (GOutputStream *stream,
+                                 const void *buffer,
+                                 gsize count,
+                                 int io_priority,
+                                 GCancellable *cancellable,
+                                 GAsyncReadyCallback callback,
+                                 gpointer user_data)
+{
+  ferry_output_stream_writev_async (stream, &(GOutputVector){ buffer, count }, 1, io_priority, cancellable, callback, user_data);
+}
+
+static gssize
+ferry_output_stream_write_finish (GOutputStream *stream,
+                                  GAsyncResult *result,
+                                  GError **error)
+{
+  return ferry_stream_call_finish (stream, result, error);
 }
 
 static gboolean
@@ -186,6 +344,10 @@ static void
 ferry_output_stream_class_init (FerryOutputStreamClass *klass)
 {
   G_OUTPUT_STREAM_CLASS (klass)->write_fn = ferry_output_stream_write;
+  G_OUTPUT_STREAM_CLASS (klass)->write_async = ferry_output_stream_write_async;
+  G_OUTPUT_STREAM_CLASS (klass)->write_finish = ferry_output_stream_write_finish;
+  G_OUTPUT_STREAM_CLASS (klass)->writev_async = ferry_output_stream_writev_async;
+  G_OUTPUT_STREAM_CLASS (klass)->writev_finish = ferry_output_stream_writev_finish;
   G_OUTPUT_STREAM_CLASS (klass)->close_fn = ferry_output_stream_close;
 }
 

@@ -10,6 +10,9 @@
 gboolean ferry_sender_send_waiting (FerrySender *self, gpointer item, FerryWait *wait, GError **error);
 gboolean ferry_receiver_recv_waiting (FerryReceiver *self, gpointer *item, FerryWait *wait, GError **error);
 
+/* Likewise a reservation, which has no try form. */
+FerrySlot *ferry_sender_reserve_waiting (FerrySender *self, FerryWait *wait, GError **error);
+
 /* Takes from 1 to @max items; a channel that limits what it holds gives one at a time. With none to
  * take it returns 0 and either sets @ended or links @waiter. A lag is skipped. */
 gsize ferry_receiver_poll (FerryReceiver *self,

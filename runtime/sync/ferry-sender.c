@@ -315,6 +315,26 @@ ferry_sender_try_send (FerrySender *self,
   return ferry_process_check (error) && ferry_sender_send_waiting (self, item, NULL, error);
 }
 
+FerrySlot *
+ferry_sender_reserve_waiting (FerrySender *self,
+                              FerryWait *wait,
+                              GError **error)
+{
+  FerrySendWait request = { .wait = *wait, .wants_slot = TRUE };
+  FerryChannel *channel = get_channel (self);
+
+  ferry_lock (&channel->lock);
+
+  if (channel->n_open_receivers > 0 && ferry_channel_has_room (channel))
+    channel->n_reserved++;
+  else if (!wait_for_room (channel, &request, error))
+    return NULL;
+  ferry_unlock (&channel->lock);
+
+  ferry_sender_ref (self);
+  return &channel->slot;
+}
+
 /**
  * ferry_sender_reserve: (skip)
  * @self: a sender
@@ -334,25 +354,11 @@ ferry_sender_reserve (FerrySender *self,
                       GError **error)
 {
   static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_sender_reserve()", NULL, "ferry_sender_try_send()" };
-  FerrySendWait request = { .wants_slot = TRUE };
-  FerryChannel *channel;
+  FerryWait wait;
 
   g_return_val_if_fail (self != NULL, NULL);
 
-  if (!ferry_wait_begin (&request.wait, &site, error))
-    return NULL;
-
-  channel = get_channel (self);
-  ferry_lock (&channel->lock);
-
-  if (channel->n_open_receivers > 0 && ferry_channel_has_room (channel))
-    channel->n_reserved++;
-  else if (!wait_for_room (channel, &request, error))
-    return NULL;
-  ferry_unlock (&channel->lock);
-
-  ferry_sender_ref (self);
-  return &channel->slot;
+  return ferry_wait_begin (&wait, &site, error) ? ferry_sender_reserve_waiting (self, &wait, error) : NULL;
 }
 
 /**

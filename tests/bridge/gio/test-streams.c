@@ -254,6 +254,112 @@ a_main_loop_can_read_asynchronously (void **state)
   assert_string_equal (text, "ab");
 }
 
+static void
+store_result (GObject *source,
+              GAsyncResult *result,
+              gpointer slot)
+{
+  *(GAsyncResult **) slot = g_object_ref (result);
+}
+
+/* Cancels a call whose outcome is waiting in the main context, and then lets it call back. */
+static GAsyncResult *
+cancel_before_callback (Pipe *pipe,
+                        GAsyncResult **result)
+{
+  while (!g_main_context_pending (NULL))
+    g_thread_yield ();
+
+  g_cancellable_cancel (pipe->cancellable);
+  iterate_until (*result != NULL);
+  return *result;
+}
+
+static void
+a_read_that_is_cancelled_late_loses_nothing (void **state)
+{
+  for (int as_bytes = 0; as_bytes <= 1; as_bytes++)
+    {
+      g_auto (Pipe) pipe = pipe_open (((Fixture *) *state)->handle);
+      g_autoptr (GAsyncResult) result = NULL;
+      g_autoptr (GError) error = NULL;
+      char text[9] = "";
+
+      assert_int_equal (g_output_stream_write (pipe.output, "AAAABBBB", 8, NULL, NULL), 8);
+      iterate_pending ();
+      if (as_bytes)
+        {
+          g_input_stream_read_bytes_async (pipe.input, 4, G_PRIORITY_DEFAULT, pipe.cancellable, store_result, &result);
+          assert_null (g_input_stream_read_bytes_finish (pipe.input, cancel_before_callback (&pipe, &result), &error));
+        }
+      else
+        {
+          g_input_stream_read_async (pipe.input, text, 4, G_PRIORITY_DEFAULT, pipe.cancellable, store_result, &result);
+          assert_int_equal (g_input_stream_read_finish (pipe.input, cancel_before_callback (&pipe, &result), &error), -1);
+        }
+
+      assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+      assert_int_equal (g_input_stream_read (pipe.input, text, 8, NULL, NULL), 8);
+      assert_string_equal (text, "AAAABBBB");
+    }
+}
+
+static void
+a_write_that_is_cancelled_late_sends_nothing (void **state)
+{
+  for (int form = 0; form < 3; form++)
+    {
+      g_auto (Pipe) pipe = pipe_open (((Fixture *) *state)->handle);
+      g_autoptr (GBytes) bytes = g_bytes_new_static ("AAAA", 4);
+      g_autoptr (GAsyncResult) result = NULL;
+      g_autoptr (GError) error = NULL;
+      GOutputVector vector = { "AAAA", 4 };
+      char text[4];
+
+      iterate_pending ();
+      if (form == 0)
+        {
+          g_output_stream_write_async (pipe.output, "AAAA", 4, G_PRIORITY_DEFAULT, pipe.cancellable, store_result, &result);
+          g_output_stream_write_finish (pipe.output, cancel_before_callback (&pipe, &result), &error);
+        }
+      else if (form == 1)
+        {
+          g_output_stream_write_bytes_async (pipe.output, bytes, G_PRIORITY_DEFAULT, pipe.cancellable, store_result, &result);
+          g_output_stream_write_bytes_finish (pipe.output, cancel_before_callback (&pipe, &result), &error);
+        }
+      else
+        {
+          g_output_stream_writev_async (pipe.output, &vector, 1, G_PRIORITY_DEFAULT, pipe.cancellable, store_result, &result);
+          g_output_stream_writev_finish (pipe.output, cancel_before_callback (&pipe, &result), NULL, &error);
+        }
+
+      assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+      g_clear_object (&result);
+      assert_true (g_output_stream_close (pipe.output, NULL, NULL));
+      assert_int_equal (g_input_stream_read (pipe.input, text, 4, NULL, NULL), 0);
+    }
+}
+
+static void
+a_main_loop_can_write_asynchronously (void **state)
+{
+  g_auto (Pipe) pipe = pipe_open (((Fixture *) *state)->handle);
+  GOutputVector vectors[] = { { "cd", 2 }, { NULL, 0 }, { "e", 1 } };
+  g_autoptr (GAsyncResult) result = NULL;
+  char text[6] = "";
+  gsize size = 0;
+
+  /* The channel is full at first. */
+  assert_non_null (write_ab (&pipe, NULL));
+  g_output_stream_writev_async (pipe.output, vectors, 3, G_PRIORITY_DEFAULT, NULL, store_result, &result);
+  assert_int_equal (g_input_stream_read (pipe.input, text, 5, NULL, NULL), 2);
+  iterate_until (result != NULL);
+  assert_true (g_output_stream_writev_finish (pipe.output, result, &size, NULL));
+  assert_int_equal (size, 3);
+  assert_int_equal (g_input_stream_read (pipe.input, text + 2, 3, NULL, NULL), 3);
+  assert_string_equal (text, "abcde");
+}
+
 int
 main (void)
 {
@@ -266,6 +372,9 @@ main (void)
     TEST_ON_BOTH (closing_the_scope_ends_calls),
     TEST_ON_BOTH (calls_follow_the_rules_of_block_on),
     TEST_ON_BOTH (a_main_loop_can_read_asynchronously),
+    TEST_ON_BOTH (a_main_loop_can_write_asynchronously),
+    TEST_ON_MULTI_THREAD (a_read_that_is_cancelled_late_loses_nothing),
+    TEST_ON_MULTI_THREAD (a_write_that_is_cancelled_late_sends_nothing),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);
