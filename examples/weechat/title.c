@@ -8,6 +8,7 @@
  * deliveries when WeeChat says that the descriptor is readable. */
 
 #include <ferry.h>
+#include <libxml/HTMLparser.h>
 #include <string.h>
 #include <weechat-plugin.h>
 
@@ -24,26 +25,17 @@ static struct t_weechat_plugin *weechat_plugin;
 static FerryScope *scope;
 static struct t_hook *scope_watch;
 
-static void
-append_text (GMarkupParseContext *context,
-             const char *text,
-             gsize length,
-             gpointer title,
-             GError **error)
-{
-  g_string_append_len (title, text, (gssize) length);
-}
-
-/* Enough for an example; a real plugin would use an HTML parser. */
+/* HTML is not XML: a title may hold "&mdash;", or a bare "&". */
 static char *
 find_title (const char *html,
             GError **error)
 {
-  static const GMarkupParser parser = { .text = append_text };
-  g_auto (GStrv) parts = g_regex_split_simple ("(<title\\b.*?</title>)", html, G_REGEX_CASELESS | G_REGEX_DOTALL, 0);
+  g_auto (GStrv) parts = g_regex_split_simple ("<title\\b[^>]*>(.*?)</title\\s*>", html, G_REGEX_CASELESS | G_REGEX_DOTALL, 0);
   g_autoptr (GRegex) blanks = g_regex_new ("[[:space:][:cntrl:]]+", 0, 0, NULL);
-  g_autoptr (GString) title = g_string_new (NULL);
-  g_autoptr (GMarkupParseContext) markup = g_markup_parse_context_new (&parser, 0, title, NULL);
+  g_autoptr (GString) markup = NULL;
+  htmlDocPtr document;
+  xmlChar *text;
+  char *title;
 
   if (g_strv_length (parts) < 2)
     {
@@ -51,11 +43,17 @@ find_title (const char *html,
       return NULL;
     }
 
-  if (!g_markup_parse_context_parse (markup, parts[1], -1, error))
-    return NULL;
+  /* A title has no tags, though older versions of libxml2 would look for them. */
+  markup = g_string_new (parts[1]);
+  g_string_replace (markup, "<", "&lt;", 0);
+  document = htmlReadDoc (BAD_CAST g_string_prepend (markup, "<p>")->str, NULL, "UTF-8", HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING);
+  text = xmlNodeGetContent (xmlDocGetRootElement (document));
 
   /* To WeeChat, control characters would be colours and columns. */
-  return g_regex_replace_literal (blanks, title->str, -1, 0, " ", 0, error);
+  title = g_regex_replace_literal (blanks, text != NULL ? (char *) text : "", -1, 0, " ", 0, error);
+  xmlFree (text);
+  xmlFreeDoc (document);
+  return title;
 }
 
 /* A task on one of Ferry's workers: it may wait, but must not call WeeChat. */
@@ -118,6 +116,7 @@ weechat_plugin_init (struct t_weechat_plugin *plugin,
   g_autoptr (GError) error = NULL;
 
   weechat_plugin = plugin;
+  xmlInitParser ();
 
   scope = ferry_scope_new_pollable (NULL, &error);
   if (scope == NULL)

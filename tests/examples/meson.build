@@ -37,7 +37,7 @@ example_suites = { 'gtk-app': [] }
 # clang links ThreadSanitizer's runtime into executables alone, so a program that was built
 # without it cannot load a sanitized plugin.
 if 'thread' not in sanitizers
-  example_suites += { 'geany': [], 'gstreamer': [], 'sqlite': [], 'weechat': [] }
+  example_suites += { 'geany': [], 'gstreamer': [], 'sqlite': [], 'weechat': [test_servers_dep] }
 endif
 
 if gtk_dep.found()
@@ -53,7 +53,7 @@ if geany_dep.found()
   }
 endif
 
-if weechat_dep.found()
+if weechat_dep.found() and libxml_dep.found()
   example_files += {
     'WEECHAT_PLUGIN': weechat_plugin,
     'WEECHAT_REMOTE': shared_module('weechat-remote', 'drivers/weechat-remote.c', dependencies: weechat_dep),

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "tests/support/servers/script.h"
+
 static const char *title_plugin;
 
 static void
@@ -58,6 +60,30 @@ test_shows_titles_while_another_request_stalls (void **state)
   child_expect (weechat, "[weechat] Title: Page 7");
   child_send (weechat, "/title %s/page/1?title=Caf%%C3%%A9+%%26+%%3Cbar%%3E%%0A+100%%25s", stage.url);
   child_expect (weechat, "Title: Café & <bar> 100%s");
+  quit (weechat);
+}
+
+static void
+test_reads_a_title_as_html (void **state)
+{
+  static const char *const cases[][2] = {
+    { "<title>Q&A &mdash; x</title>", "Title: Q&A — x" },
+    { "<TITLE lang=fr>caf&eacute; &#233;&#xE9; &unknown;</Title >", "Title: café éé &unknown;" },
+    { "<title>a < b <i>é</i></title>", "Title: a < b <i>é</i>" },
+    { "<title>bell&#7;&#10;</title><title>other</title>", "Title: bell" },
+  };
+  g_autoptr (Child) weechat = start_weechat ();
+  g_autoptr (Script) script = script_new ();
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_autofree char *reply = g_strconcat ("HTTP/1.1 200 OK\r\n\r\n", cases[i][0], NULL);
+
+      script_add (script, reply, THEN_CLOSE);
+      child_send (weechat, "/title %s", script_get_url (script));
+      child_expect (weechat, cases[i][1]);
+    }
+
   quit (weechat);
 }
 
@@ -156,6 +182,7 @@ main (void)
 {
   const struct CMUnitTest tests[] = {
     STAGE_TEST (test_shows_titles_while_another_request_stalls),
+    STAGE_TEST (test_reads_a_title_as_html),
     STAGE_TEST (test_says_why_there_is_no_title),
     STAGE_TEST (test_unload_ends_a_stalled_request_and_says_farewell),
     STAGE_TEST (test_quits_though_the_farewell_stalls_too),
