@@ -12,6 +12,8 @@ cc = meson.get_compiler('c')
 gio_dep = dependency('gio-2.0', version: '>= 2.74')
 gmodule_dep = dependency('gmodule-no-export-2.0', version: '>= 2.74')
 curl_dep = dependency('libcurl', version: '>= 7.88')
+brotli_dep = dependency('libbrotlidec', required: get_option('brotli'))
+zstd_dep = dependency('libzstd', version: '>= 1.3', required: get_option('zstd'))
 threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 
@@ -44,7 +46,7 @@ subdir('runtime')
 subdir('bridge')
 subdir('plugins')
 
-ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, threads_dep, dl_dep]
+ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, brotli_dep, zstd_dep, threads_dep, dl_dep]
 
 # The same objects serve the shared library and the tests that reach inside it.
 libferry_internal = static_library('ferry-internal', ferry_sources,

@@ -1,11 +1,14 @@
 ferry_sources += files(
   'body/ferry-http-body.c',
   'body/ferry-http-buffer.c',
+  'body/ferry-http-partial.c',
   'body/ferry-http-pipe.c',
   'body/ferry-http-stream.c',
+  'body/ferry-http-tmpfile-linux.c',
   'body/ferry-http-upload.c',
   'client/ferry-http-attempt.c',
   'client/ferry-http-client.c',
+  'client/ferry-http-decoding.c',
   'client/ferry-http-dispatcher.c',
   'client/ferry-http-download.c',
   'client/ferry-http-listen.c',
@@ -26,14 +29,23 @@ ferry_sources += files(
   'engine/ferry-http-multi.c',
   'engine/ferry-http-options.c',
   'engine/ferry-http-url-parser.c',
+  'format/ferry-http-charset.c',
+  'format/ferry-http-codec-zlib.c',
   'format/ferry-http-decoder.c',
   'format/ferry-http-error.c',
   'format/ferry-http-event-parser.c',
   'format/ferry-http-event.c',
   'format/ferry-http-head.c',
   'format/ferry-http-headers.c',
+  'format/ferry-http-no-proxy.c',
+  'format/ferry-http-range.c',
   'format/ferry-http-url.c',
   'transport/ferry-http-settings.c',
 )
 
 ferry_c_args += '-DFERRY_HTTP_PRODUCT_VERSION="@0@"'.format(meson.project_version())
+
+foreach name, dep : {'brotli': brotli_dep, 'zstd': zstd_dep}
+  ferry_c_args += '-DFERRY_HAVE_@0@=@1@'.format(name.to_upper(), dep.found().to_int())
+  ferry_sources += dep.found() ? files('format/ferry-http-codec-@0@.c'.format(name)) : []
+endforeach

@@ -14,14 +14,25 @@ decode (const char *coding,
         gsize size,
         gsize piece_size)
 {
-  FerryHttpDecoder *decoder = ferry_http_decoder_new (coding);
+  FerryHttpHeaders headers = { NULL };
   FerryHttpBuffer buffer = { .limit = LIMIT };
   g_autoptr (GError) error = NULL;
-  gboolean decoded = TRUE;
+  gboolean decoded = TRUE, stays_encoded;
+  FerryHttpDecoder *decoder;
   GBytes *body;
 
+  ferry_http_headers_add (&headers, "Content-Encoding", coding);
+  decoder = ferry_http_decoder_new (&headers, FERRY_HTTP_CODINGS_ALL, &stays_encoded);
+  ferry_http_headers_clear (&headers);
+
   for (gsize at = 0; at < size && decoded; at += piece_size)
-    decoded = ferry_http_buffer_append (&buffer, decoder, data + at, MIN (piece_size, size - at), &error);
+    {
+      const guint8 *piece = data + at;
+      gsize left = MIN (piece_size, size - at);
+
+      while (decoded && (left > 0 || ferry_http_decoder_has_output (decoder)))
+        decoded = ferry_http_buffer_decode_step (&buffer, decoder, &piece, &left, &error);
+    }
 
   decoded = decoded && ferry_http_decoder_finish (decoder, &error);
   check_outcome (decoded, error);

@@ -50,6 +50,6 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
 
   g_assert_true (!head.complete || (head.status >= 200 && head.status <= 999 && head.version != NULL));
   check_fields (&head.headers);
-  ferry_http_headers_clear (&head.headers);
+  ferry_http_head_clear (&head);
   return 0;
 }

@@ -9,7 +9,7 @@ int
 LLVMFuzzerTestOneInput (const uint8_t *data,
                         size_t size)
 {
-  g_autofree char *location = g_utf8_make_valid (size > 0 ? (const char *) data : "", (gssize) size);
+  g_autofree char *location = g_strndup (size > 0 ? (const char *) data : "", size);
   FerryHttpUrl base, target;
 
   g_assert_true (ferry_http_url_init (&base, "https://user:secret@example.test/a/b?c", NULL));

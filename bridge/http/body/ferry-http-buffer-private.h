@@ -18,12 +18,14 @@ void ferry_http_buffer_clear (FerryHttpBuffer *self);
 /* Prepares for the size that the headers announce, or refuses it. */
 gboolean ferry_http_buffer_expect (FerryHttpBuffer *self, guint64 size, GError **error);
 
-/* @decoder may be NULL. */
-gboolean ferry_http_buffer_append (FerryHttpBuffer *self,
-                                   FerryHttpDecoder *decoder,
-                                   const guint8 *data,
-                                   gsize size,
-                                   GError **error);
+gboolean ferry_http_buffer_append (FerryHttpBuffer *self, const guint8 *data, gsize size, GError **error);
+
+/* Appends what one step of @decoder gives, and advances @input and @size past what it used. */
+gboolean ferry_http_buffer_decode_step (FerryHttpBuffer *self,
+                                        FerryHttpDecoder *decoder,
+                                        const guint8 **input,
+                                        gsize *size,
+                                        GError **error);
 
 /* The bytes are followed by a NUL, which their size leaves out. */
 GBytes *ferry_http_buffer_steal (FerryHttpBuffer *self);

@@ -68,11 +68,11 @@ ferry_http_buffer_expect (FerryHttpBuffer *self,
   return check_limit (self, size, error) && make_room (self, MIN (size, MAX_ADVANCE), error);
 }
 
-static gboolean
-append_plain (FerryHttpBuffer *self,
-              const guint8 *data,
-              gsize size,
-              GError **error)
+gboolean
+ferry_http_buffer_append (FerryHttpBuffer *self,
+                          const guint8 *data,
+                          gsize size,
+                          GError **error)
 {
   if (!check_limit (self, (guint64) self->size + size, error) || !make_room (self, size, error))
     return FALSE;
@@ -83,30 +83,22 @@ append_plain (FerryHttpBuffer *self,
 }
 
 gboolean
-ferry_http_buffer_append (FerryHttpBuffer *self,
-                          FerryHttpDecoder *decoder,
-                          const guint8 *data,
-                          gsize size,
-                          GError **error)
+ferry_http_buffer_decode_step (FerryHttpBuffer *self,
+                               FerryHttpDecoder *decoder,
+                               const guint8 **input,
+                               gsize *size,
+                               GError **error)
 {
-  if (decoder == NULL)
-    return append_plain (self, data, size, error);
+  guint8 decoded[DECODING_STEP];
+  gsize used = MIN (*size, DECODING_STEP);
+  gsize made = sizeof decoded;
 
-  while (size > 0 || ferry_http_decoder_has_output (decoder))
-    {
-      guint8 decoded[DECODING_STEP];
-      gsize used = size;
-      gsize made = sizeof decoded;
+  if (!ferry_http_decoder_run (decoder, *input, &used, decoded, &made, error))
+    return FALSE;
 
-      if (!ferry_http_decoder_run (decoder, data, &used, decoded, &made, error) ||
-          !append_plain (self, decoded, made, error))
-        return FALSE;
-
-      data += used;
-      size -= used;
-    }
-
-  return TRUE;
+  *input += used;
+  *size -= used;
+  return ferry_http_buffer_append (self, decoded, made, error);
 }
 
 GBytes *

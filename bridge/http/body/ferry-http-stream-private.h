@@ -18,6 +18,10 @@ FerryHttpStream *ferry_http_stream_new (FerryHttpPipe *pipe,
 GBytes *ferry_http_stream_read_chunk (FerryHttpStream *self, GError **error);
 FerryHttpEvent *ferry_http_stream_read_event (FerryHttpStream *self, gsize max_size, GError **error);
 
+/* As of the last read of an event, from any thread: NULL and -1 until the stream says. */
+char *ferry_http_stream_dup_last_event_id (FerryHttpStream *self);
+gint64 ferry_http_stream_get_event_retry (FerryHttpStream *self);
+
 /* Runs @func as a task that reads for @task, and answers @task with its outcome. Takes @task,
  * which keeps @data alive. */
 void ferry_http_stream_spawn_reader (FerryHttpStream *self,

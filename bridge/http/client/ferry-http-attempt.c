@@ -86,8 +86,7 @@ static FerryHttpFlow
 on_head (FerryHttpExchange *exchange)
 {
   FerryHttpAttempt *self = ATTEMPT (exchange);
-  gboolean ok = ferry_http_reply_begin (self->reply, self->choose_sink (self->operation), self->message,
-                                        ferry_http_operation_resume, self->operation, &self->error);
+  gboolean ok = ferry_http_reply_begin (self->reply, self->choose_sink (self->operation), self->message, self->operation, &self->error);
 
   note_activity (self);
   return ok ? FERRY_HTTP_FLOW_CONTINUE : FERRY_HTTP_FLOW_STOP;
@@ -320,6 +319,22 @@ try_next_proxy (FerryHttpAttempt *self)
   return TRUE;
 }
 
+/* A fault in the body came before whatever ended the exchange. */
+static gboolean
+is_decoding (FerryHttpAttempt *self)
+{
+  GError *error = NULL;
+  gboolean is_busy = ferry_http_reply_poll (self->reply, &error);
+
+  if (error != NULL)
+    {
+      g_clear_error (&self->error);
+      set_done (self, error);
+    }
+
+  return is_busy;
+}
+
 FerryHttpAttemptState
 ferry_http_attempt_poll (FerryHttpAttempt *self,
                          gint64 now,
@@ -332,7 +347,7 @@ ferry_http_attempt_poll (FerryHttpAttempt *self,
     return FERRY_HTTP_ATTEMPT_ABORTED;
   if (!self->is_done)
     *deadline = check_timeouts (self, now);
-  if (!self->is_done || try_next_proxy (self))
+  if (is_decoding (self) || !self->is_done || try_next_proxy (self))
     return FERRY_HTTP_ATTEMPT_PENDING;
 
   *error = g_steal_pointer (&self->error);

@@ -2,22 +2,25 @@
 
 #include "bridge/http/client/ferry-http-client-private.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "bridge/ferry-block.h"
 #include "bridge/gio/ferry-gio.h"
+#include "bridge/http/body/ferry-http-partial-private.h"
 #include "bridge/http/client/ferry-http-response-private.h"
-#include "runtime/task/ferry-task.h"
-#include "runtime/wait/ferry-current.h"
+#include "bridge/http/format/ferry-http-error-private.h"
 
+/* The data of the chore that writes a download. */
 typedef struct
 {
-  FerryFuture *opening; /* until the task takes it */
-  FerryHttpResponse *response;
+  FerryFuture *opening; /* until the chore takes it */
   GFile *target;
+  guint64 limit;
 } Download;
+
+/* Submits the chore at the head of the reply, so that a download in the queue has no thread. */
+typedef struct
+{
+  FerryWaiter waiter;
+  FerryFuture *chore; /* (owned) */
+} Starter;
 
 static void
 download_free (gpointer data)
@@ -25,108 +28,74 @@ download_free (gpointer data)
   Download *self = data;
 
   g_clear_pointer (&self->opening, ferry_future_give_up);
-  g_clear_object (&self->response);
   g_object_unref (self->target);
   g_free (self);
 }
 
 static gboolean
-write_body (FerryHttpResponse *response,
-            GOutputStream *stream,
-            GError **error)
+blame_target (Download *self,
+              GError **error)
 {
-  while (TRUE)
+  g_autofree char *name = g_file_get_parse_name (self->target);
+
+  g_prefix_error (error, "Cannot download to “%s”: ", name);
+  return FALSE;
+}
+
+static gboolean
+save (Download *self,
+      FerryHttpResponse *response,
+      GError **error)
+{
+  GCancellable *cancellable = ferry_get_cancellable ();
+  g_autoptr (FerryHttpPartial) partial = ferry_http_partial_new (self->target, cancellable, error);
+  guint64 size = 0;
+
+  while (*error == NULL)
     {
       g_autoptr (GBytes) chunk = ferry_http_response_read (response, error);
 
       if (chunk == NULL)
-        return *error == NULL && g_output_stream_close (stream, ferry_get_cancellable (), error);
+        return *error == NULL && (ferry_http_partial_commit (partial, cancellable, error) || blame_target (self, error));
 
-      if (!g_output_stream_write_all (stream, g_bytes_get_data (chunk, NULL), g_bytes_get_size (chunk), NULL,
-                                      ferry_get_cancellable (), error))
-        return FALSE;
-    }
-}
+      size += g_bytes_get_size (chunk);
+      if (size > self->limit)
+        {
+          g_propagate_error (error, ferry_http_error_new_download_too_large (self->limit));
+          return FALSE;
+        }
 
-/* So that a crash cannot lose both the old file and the new. */
-static gboolean
-sync_file (GFile *file,
-           GError **error)
-{
-  int fd = g_file_is_native (file) ? open (g_file_peek_path (file), O_RDONLY | O_CLOEXEC) : -1;
-  int failure = fd >= 0 && fsync (fd) < 0 && errno != EINVAL ? errno : 0;
-
-  if (fd >= 0)
-    close (fd);
-  if (failure != 0)
-    g_set_error (error, G_IO_ERROR, g_io_error_from_errno (failure), "Error writing to file: %s", g_strerror (failure));
-
-  return failure == 0;
-}
-
-/* g_file_replace() will not do: it writes in place if the target is new, or is a link. */
-static gpointer
-save (gpointer data,
-      GError **error)
-{
-  Download *self = data;
-  GCancellable *cancellable = ferry_get_cancellable ();
-  g_autoptr (GFileInfo) old = g_file_query_info (self->target, G_FILE_ATTRIBUTE_STANDARD_TYPE "," G_FILE_ATTRIBUTE_UNIX_MODE,
-                                                 G_FILE_QUERY_INFO_NONE, cancellable, NULL);
-  g_autoptr (GFile) folder = g_file_get_parent (self->target);
-  g_autofree char *target = g_file_get_parse_name (self->target);
-  g_autofree char *id = g_uuid_string_random ();
-  g_autofree char *name = g_strconcat (".download-", id, NULL);
-  g_autoptr (GFileOutputStream) stream = NULL;
-  g_autoptr (GFile) partial = NULL;
-  gboolean ok;
-
-  if (folder == NULL || (old != NULL && g_file_info_get_file_type (old) != G_FILE_TYPE_REGULAR))
-    {
-      g_set_error (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "Cannot download to “%s”: it is not a regular file", target);
-      return NULL;
+      ferry_http_partial_write (partial, chunk, cancellable, error);
     }
 
-  partial = g_file_get_child (folder, name);
-  stream = g_file_create (partial, old != NULL ? G_FILE_CREATE_PRIVATE : G_FILE_CREATE_NONE, cancellable, error);
-  if (stream == NULL)
-    {
-      g_prefix_error (error, "Cannot download to “%s”: ", target);
-      return NULL;
-    }
-
-  ok = write_body (self->response, G_OUTPUT_STREAM (stream), error) && (old == NULL || sync_file (partial, error));
-
-  /* Some file systems have no modes. */
-  if (ok && old != NULL && g_file_info_has_attribute (old, G_FILE_ATTRIBUTE_UNIX_MODE))
-    g_file_set_attribute_uint32 (partial, G_FILE_ATTRIBUTE_UNIX_MODE,
-                                 g_file_info_get_attribute_uint32 (old, G_FILE_ATTRIBUTE_UNIX_MODE) & 0777,
-                                 G_FILE_QUERY_INFO_NONE, cancellable, NULL);
-
-  if (!ok || !g_file_move (partial, self->target, G_FILE_COPY_OVERWRITE, cancellable, NULL, NULL, error))
-    g_file_delete (partial, NULL, NULL);
-  else
-    ferry_http_response_drop_stream (self->response);
-
-  return NULL;
+  return blame_target (self, error);
 }
 
 static gpointer
-download_in_task (gpointer data,
-                  GError **error)
+download_in_chore (gpointer data,
+                   GError **error)
 {
   Download *self = data;
+  g_autoptr (FerryHttpResponse) response = ferry_await (g_steal_pointer (&self->opening), error);
 
-  self->response = ferry_await (g_steal_pointer (&self->opening), error);
-  if (self->response != NULL && ferry_http_response_get_body (self->response) == NULL)
-    ferry_block_in_place (save, self, NULL, error);
+  /* A body that is not for the file has been buffered. */
+  if (response != NULL && ferry_http_response_get_body (response) == NULL)
+    {
+      if (!save (self, response, error))
+        return NULL;
+      ferry_http_response_drop_stream (response);
+    }
 
-  if (self->response == NULL || ferry_http_response_get_body (self->response) == NULL)
-    return NULL;
+  return g_steal_pointer (&response);
+}
 
-  /* A cancellation that came after the target was replaced is too late. */
-  g_clear_error (error);
-  return g_steal_pointer (&self->response);
+static void
+on_opened (FerryWaiter *waiter)
+{
+  g_autofree Starter *starter = FERRY_CONTAINER_OF (waiter, Starter, waiter);
+
+  ferry_work_submit (starter->chore);
+  ferry_future_unref (starter->chore);
 }
 
 /**
@@ -138,7 +107,8 @@ download_in_task (gpointer data,
  *
  * As [func@Ferry.http_send], but a body whose status is 2xx goes to a file. It is written beside
  * @target, and takes its name and permissions only when complete. After a failure, a cancellation
- * or any other status, @target is as it was and nothing is left beside it.
+ * or any other status, @target is as it was and nothing is left beside it. A part of
+ * the file that the request did not ask for, with status 206, is a failure.
  *
  * Any thread may call it, and it never waits. Cancelling the future or closing
  * the scope stops the transfer.
@@ -152,16 +122,31 @@ ferry_http_download (FerryHandle *handle,
                      FerryHttpRequest *request,
                      GFile *target)
 {
+  g_autoptr (FerryFuture) opening = NULL;
+  const FerryHttpSpec *spec;
+  FerryFuture *chore;
+  Starter *starter;
   Download *self;
 
   g_return_val_if_fail (client == NULL || FERRY_IS_HTTP_CLIENT (client), NULL);
   g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
   g_return_val_if_fail (G_IS_FILE (target), NULL);
 
+  spec = ferry_http_request_get_spec (request);
+  opening = ferry_http_client_start (client, handle, spec, FERRY_HTTP_MODE_DOWNLOAD);
+
   self = g_new0 (Download, 1);
-  self->target = g_object_ref (target);
-  self->opening = ferry_http_client_start (client, handle, ferry_http_request_get_spec (request), FERRY_HTTP_MODE_DOWNLOAD);
-  return ferry_spawn (handle, download_in_task, self, download_free, g_object_unref);
+  *self = (Download){ ferry_future_ref (opening), g_object_ref (target), spec->options.max_download_size };
+  chore = ferry_work_new (&ferry_chore_class, ferry_handle_resolve (handle), download_in_chore, self, download_free, g_object_unref);
+  if (!ferry_work_enter (chore))
+    return chore;
+
+  starter = g_new0 (Starter, 1);
+  starter->chore = ferry_future_ref (chore);
+  if (!ferry_future_observe (opening, &starter->waiter, on_opened))
+    on_opened (&starter->waiter);
+
+  return chore;
 }
 
 /**

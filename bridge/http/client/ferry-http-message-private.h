@@ -40,6 +40,9 @@ gboolean ferry_http_message_is_repeatable (const FerryHttpMessage *self);
 /* The fields to send: the client's, the request's and Ferry's defaults. */
 FerryHttpHeaders ferry_http_message_list_headers (const FerryHttpMessage *self);
 
+/* The first field called @name that the request or its client gives, if it is still sent. */
+const char *ferry_http_message_get_header (const FerryHttpMessage *self, const char *name);
+
 /* Whether @head is a redirect that @self wants to follow, and the step to where it leads. */
 gboolean ferry_http_message_is_redirected (const FerryHttpMessage *self, const FerryHttpHead *head);
 gboolean ferry_http_message_follow (FerryHttpMessage *self, const FerryHttpHead *head, GError **error);

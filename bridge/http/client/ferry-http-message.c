@@ -4,13 +4,17 @@
 
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/ferry-http-error.h"
+#include "bridge/http/format/ferry-http-decoder-private.h"
 
 #define MAX_REDIRECTS 10
 #define USER_AGENT "Ferry/" FERRY_HTTP_PRODUCT_VERSION
 
 /* These headers follow a redirect anywhere: they hold no secret, and they choose the answer. */
-static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Accept-Language", "Range", "User-Agent", NULL };
-static const char *const body_headers[] = { "Content-Encoding", "Content-Language", "Content-Type", NULL };
+static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Accept-Language", "If-Range", "Range", "User-Agent", NULL };
+
+/* These go wherever their request does, which would otherwise do what it was told not to. */
+static const char *const condition_headers[] = { "If-Match", "If-Modified-Since", "If-None-Match", "If-Unmodified-Since", NULL };
+static const char *const body_headers[] = { "Content-Encoding", "Content-Language", "Content-Range", "Content-Type", NULL };
 static const char *const framing_headers[] = { "Content-Length", "Transfer-Encoding", NULL };
 
 static gboolean
@@ -112,7 +116,7 @@ ferry_http_message_follow (FerryHttpMessage *self,
   const char *objection = NULL;
   FerryHttpUrl target;
 
-  if (!ferry_http_url_init_relative (&target, &self->url, ferry_http_headers_get (&head->headers, "Location")))
+  if (!ferry_http_url_init_relative (&target, &self->url, ferry_http_head_get_raw (head, "Location")))
     objection = "it does not lead to a valid http or https URL";
   else if (self->url.is_secure && !target.is_secure)
     objection = "it leads from https to http";
@@ -161,8 +165,36 @@ may_send (const FerryHttpMessage *self,
 {
   if (is_among (name, body_headers))
     return !self->lost_body;
+  if (self->left_origin && is_among (name, condition_headers))
+    return !self->lost_body;
 
   return self->left_origin ? is_among (name, public_headers) : !is_among (name, framing_headers);
+}
+
+const char *
+ferry_http_message_get_header (const FerryHttpMessage *self,
+                               const char *name)
+{
+  const char *value = ferry_http_headers_get (&self->headers, name);
+
+  if (value == NULL)
+    value = ferry_http_headers_get (&self->settings->headers, name);
+
+  return value != NULL && may_send (self, name) ? value : NULL;
+}
+
+/* A request may have only one Cookie line (RFC 6265, section 5.4). */
+static void
+add_field (FerryHttpHeaders *all,
+           const FerryHttpField *field)
+{
+  const char *cookies = g_ascii_strcasecmp (field->name, "Cookie") == 0 ? ferry_http_headers_get (all, "Cookie") : NULL;
+  g_autofree char *joined = cookies != NULL ? g_strconcat (cookies, "; ", field->value, NULL) : NULL;
+
+  if (joined != NULL)
+    ferry_http_headers_set (all, field->name, joined);
+  else
+    ferry_http_headers_add (all, field->name, field->value);
 }
 
 FerryHttpHeaders
@@ -172,16 +204,16 @@ ferry_http_message_list_headers (const FerryHttpMessage *self)
 
   for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->settings->headers, &field);)
     if (may_send (self, field.name) && ferry_http_headers_get (&self->headers, field.name) == NULL)
-      ferry_http_headers_add (&all, field.name, field.value);
+      add_field (&all, &field);
   for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->headers, &field);)
     if (may_send (self, field.name))
-      ferry_http_headers_add (&all, field.name, field.value);
+      add_field (&all, &field);
 
   if (ferry_http_headers_get (&all, "User-Agent") == NULL)
     ferry_http_headers_add (&all, "User-Agent", USER_AGENT);
   /* A range of compressed bytes could not be decoded. */
   if (ferry_http_headers_get (&all, "Accept-Encoding") == NULL && ferry_http_headers_get (&all, "Range") == NULL)
-    ferry_http_headers_add (&all, "Accept-Encoding", "gzip");
+    ferry_http_headers_add (&all, "Accept-Encoding", ferry_http_get_accepted_codings (self->url.is_secure));
 
   return all;
 }

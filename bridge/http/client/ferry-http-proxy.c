@@ -3,6 +3,7 @@
 #include "bridge/http/client/ferry-http-proxy-private.h"
 
 #include "bridge/http/ferry-http-error.h"
+#include "bridge/http/format/ferry-http-no-proxy-private.h"
 #include "runtime/wait/ferry-current.h"
 
 #define DIRECT "direct://"
@@ -15,8 +16,8 @@ struct _FerryHttpRouter
 {
   char *http;
   char *https;
-  GProxyResolver *exceptions; /* (nullable) answers "direct://" for the hosts of no_proxy */
-  GHashTable *known_routes;   /* origin to KnownRoute */
+  char *no_proxy;           /* NULL unless one of those is set too */
+  GHashTable *known_routes; /* origin to KnownRoute */
 };
 
 typedef struct
@@ -67,28 +68,15 @@ FerryHttpRouter *
 ferry_http_router_new (void)
 {
   FerryHttpRouter *self = g_new0 (FerryHttpRouter, 1);
-  const char *no_proxy = get_variable ("no_proxy", "NO_PROXY");
-  g_autoptr (GStrvBuilder) builder = NULL;
-  g_auto (GStrv) words = NULL;
-  g_auto (GStrv) hosts = NULL;
 
   self->known_routes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, known_route_free);
 
   /* In a CGI program, HTTP_PROXY comes from a header that the remote client chose. */
   self->http = dup_proxy_variable ("http_proxy", g_getenv ("REQUEST_METHOD") == NULL ? "HTTP_PROXY" : NULL);
   self->https = dup_proxy_variable ("https_proxy", "HTTPS_PROXY");
-  if (no_proxy == NULL || (self->http == NULL && self->https == NULL))
-    return self;
+  if (self->http != NULL || self->https != NULL)
+    self->no_proxy = g_strdup (get_variable ("no_proxy", "NO_PROXY"));
 
-  builder = g_strv_builder_new ();
-  words = g_strsplit_set (no_proxy, ", \t", -1);
-  for (char **word = words; *word != NULL; word++)
-    if (**word != '\0')
-      g_strv_builder_add (builder, *word);
-  hosts = g_strv_builder_end (builder);
-
-  self->exceptions = g_simple_proxy_resolver_new (g_strv_contains ((const char *const *) hosts, "*") ? NULL : "http://proxy",
-                                                  hosts);
   return self;
 }
 
@@ -97,21 +85,9 @@ ferry_http_router_free (FerryHttpRouter *self)
 {
   g_free (self->http);
   g_free (self->https);
-  g_clear_object (&self->exceptions);
+  g_free (self->no_proxy);
   g_hash_table_unref (self->known_routes);
   g_free (self);
-}
-
-static gboolean
-is_exception (FerryHttpRouter *self,
-              const FerryHttpUrl *url)
-{
-  g_auto (GStrv) answer = NULL;
-
-  if (self->exceptions != NULL)
-    answer = g_proxy_resolver_lookup (self->exceptions, url->origin, NULL, NULL);
-
-  return answer != NULL && g_str_equal (answer[0], DIRECT);
 }
 
 static char **
@@ -142,10 +118,13 @@ ferry_http_router_find (FerryHttpRouter *self,
       return TRUE;
     }
 
-  if (settings->resolver == NULL && (url->is_loopback || variable != NULL))
+  if (settings->resolver == NULL &&
+      (url->is_loopback || (self->no_proxy != NULL && ferry_http_no_proxy_covers (self->no_proxy, url->origin))))
+    return TRUE;
+
+  if (settings->resolver == NULL && variable != NULL)
     {
-      if (!url->is_loopback && !is_exception (self, url))
-        *route = route_through (variable);
+      *route = route_through (variable);
       return TRUE;
     }
 

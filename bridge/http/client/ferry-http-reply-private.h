@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bridge/http/body/ferry-http-buffer-private.h"
+#include "bridge/http/client/ferry-http-decoding-private.h"
 #include "bridge/http/client/ferry-http-message-private.h"
 #include "bridge/http/client/ferry-http-response-private.h"
 #include "bridge/http/transport/ferry-http-transport-private.h"
@@ -24,21 +25,25 @@ typedef struct
   gint64 n_received;
   gint64 size; /* as announced, or -1 */
 
-  FerryHttpDecoder *decoder; /* (nullable) */
+  gboolean stays_encoded;
   FerryHttpBuffer buffer;
-  FerryHttpPipe *pipe; /* (nullable) */
+  FerryHttpDecoding *decoding; /* (nullable) in place of @buffer */
+  FerryHttpPipe *pipe;         /* (nullable) */
+  FerryHttpDecoder *decoder;   /* (nullable) for the reader of @pipe */
 } FerryHttpReply;
 
-/* Call it once the head is complete. A stream's reader calls @resume when it has made room. */
+/* Call it once the head is complete. @operation is resumed when there is room for a write that was paused. */
 gboolean ferry_http_reply_begin (FerryHttpReply *self,
                                  FerryHttpSink sink,
                                  const FerryHttpMessage *message,
-                                 FerryHttpResumeFunc resume,
-                                 gpointer data,
+                                 FerryHttpOperation *operation,
                                  GError **error);
 
 /* It may stop a discarded body with no error. */
 FerryHttpFlow ferry_http_reply_write (FerryHttpReply *self, const guint8 *bytes, gsize size, GError **error);
+
+/* Returns whether a buffered body is still being decoded. The operation is then notified. */
+gboolean ferry_http_reply_poll (FerryHttpReply *self, GError **error);
 
 /* Wakes a stream's reader, which a write alone does not. */
 void ferry_http_reply_flush (FerryHttpReply *self);

@@ -2,39 +2,75 @@
 
 #include "bridge/http/client/ferry-http-reply-private.h"
 
+#include "bridge/http/format/ferry-http-error-private.h"
+#include "bridge/http/format/ferry-http-range-private.h"
+
 /* An unwanted body is read this far, to save its connection. */
 #define MAX_DISCARDED ((gint64) 64 * 1024)
+
+static FerryHttpCodings
+choose_codings (const FerryHttpHead *head,
+                const FerryHttpMessage *message)
+{
+  const char *accepted = ferry_http_message_get_header (message, "Accept-Encoding");
+
+  /* A part of a compressed body cannot be decoded. */
+  if (head->status == 206 && !ferry_http_range_is_whole (ferry_http_headers_get (&head->headers, "Content-Range")))
+    return FERRY_HTTP_CODINGS_NONE;
+  if (accepted == NULL)
+    return FERRY_HTTP_CODINGS_ALL;
+
+  /* A coding that nobody asked for belongs to the file, as when a server labels a .tar.gz so. */
+  if (message->mode == FERRY_HTTP_MODE_DOWNLOAD && ferry_http_accepts_only_identity (accepted))
+    return FERRY_HTTP_CODINGS_NONE;
+
+  /* A caller who names other codings expects to undo them. */
+  return FERRY_HTTP_CODINGS_ZLIB;
+}
+
+/* Refuses, by its head, a body that must not replace the target. */
+static gboolean
+check_download (FerryHttpReply *self,
+                const FerryHttpMessage *message,
+                GError **error)
+{
+  const char *content_range = ferry_http_headers_get (&self->head.headers, "Content-Range");
+
+  if (self->head.status == 206 && !ferry_http_range_answers (content_range, ferry_http_message_get_header (message, "Range")))
+    g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
+                 "%s sent a part of the file that was not asked for", message->url.origin);
+  else if (self->decoder == NULL && self->size > 0 && (guint64) self->size > message->options.max_download_size)
+    g_propagate_error (error, ferry_http_error_new_download_too_large (message->options.max_download_size));
+  else
+    return TRUE;
+
+  return FALSE;
+}
 
 gboolean
 ferry_http_reply_begin (FerryHttpReply *self,
                         FerryHttpSink sink,
                         const FerryHttpMessage *message,
-                        FerryHttpResumeFunc resume,
-                        gpointer data,
+                        FerryHttpOperation *operation,
                         GError **error)
 {
-  const char *length = ferry_http_headers_get (&self->head.headers, "Content-Length");
+  self->size = sink != FERRY_HTTP_SINK_DISCARD ? ferry_http_head_get_body_size (&self->head, message->method) : -1;
+  if (sink != FERRY_HTTP_SINK_DISCARD)
+    self->decoder = ferry_http_decoder_new (&self->head.headers, choose_codings (&self->head, message), &self->stays_encoded);
+
+  if (sink == FERRY_HTTP_SINK_STREAM && message->mode == FERRY_HTTP_MODE_DOWNLOAD && !check_download (self, message, error))
+    return FALSE;
 
   self->sink = sink;
-  self->size = -1;
-  if (sink == FERRY_HTTP_SINK_DISCARD)
-    return TRUE;
-
-  /* The transport has refused a malformed length. */
-  if (self->head.status == 204 || self->head.status == 304 || g_str_equal (message->method, "HEAD"))
-    self->size = 0;
-  else if (length != NULL)
-    self->size = g_ascii_strtoll (length, NULL, 10);
-  self->decoder = ferry_http_decoder_new (ferry_http_headers_get (&self->head.headers, "Content-Encoding"));
-
-  if (sink == FERRY_HTTP_SINK_STREAM)
-    {
-      self->pipe = ferry_http_pipe_new (resume, data);
-      return TRUE;
-    }
-
   self->buffer.limit = message->options.max_body_size;
-  return self->size <= 0 || self->decoder != NULL || ferry_http_buffer_expect (&self->buffer, self->size, error);
+  if (sink == FERRY_HTTP_SINK_STREAM)
+    self->pipe = ferry_http_pipe_new (ferry_http_operation_resume, operation);
+  else if (self->decoder != NULL)
+    self->decoding = ferry_http_decoding_new (operation, g_steal_pointer (&self->decoder), self->buffer.limit);
+  else if (self->size > 0)
+    return ferry_http_buffer_expect (&self->buffer, self->size, error);
+
+  return TRUE;
 }
 
 FerryHttpFlow
@@ -48,9 +84,14 @@ ferry_http_reply_write (FerryHttpReply *self,
       if (!ferry_http_pipe_try_write (self->pipe, bytes, size))
         return FERRY_HTTP_FLOW_PAUSE;
     }
+  else if (self->decoding != NULL)
+    {
+      if (!ferry_http_decoding_try_write (self->decoding, bytes, size))
+        return FERRY_HTTP_FLOW_PAUSE;
+    }
   else if (self->sink == FERRY_HTTP_SINK_BUFFER)
     {
-      if (!ferry_http_buffer_append (&self->buffer, self->decoder, bytes, size, error))
+      if (!ferry_http_buffer_append (&self->buffer, bytes, size, error))
         return FERRY_HTTP_FLOW_STOP;
     }
   else if (self->n_received > MAX_DISCARDED)
@@ -58,6 +99,13 @@ ferry_http_reply_write (FerryHttpReply *self,
 
   self->n_received += (gint64) size;
   return FERRY_HTTP_FLOW_CONTINUE;
+}
+
+gboolean
+ferry_http_reply_poll (FerryHttpReply *self,
+                       GError **error)
+{
+  return self->decoding != NULL && ferry_http_decoding_poll (self->decoding, error);
 }
 
 void
@@ -70,7 +118,7 @@ gboolean
 ferry_http_reply_check_end (FerryHttpReply *self,
                             GError **error)
 {
-  return self->decoder == NULL || ferry_http_decoder_finish (self->decoder, error);
+  return self->decoding == NULL || ferry_http_decoding_check_end (self->decoding, error);
 }
 
 FerryHttpResponse *
@@ -83,10 +131,12 @@ ferry_http_reply_take_response (FerryHttpReply *self,
 
   if (self->sink == FERRY_HTTP_SINK_STREAM)
     stream = ferry_http_stream_new (ferry_http_pipe_ref (self->pipe), g_steal_pointer (&self->decoder), transfer);
+  else if (self->decoding != NULL)
+    body = ferry_http_decoding_steal (self->decoding);
   else
     body = ferry_http_buffer_steal (&self->buffer);
 
-  return ferry_http_response_new (&self->head, message->url.text, body, stream, message->options.max_event_size);
+  return ferry_http_response_new (&self->head, message->url.text, body, stream, self->stays_encoded, message->options.max_event_size);
 }
 
 void
@@ -100,7 +150,8 @@ ferry_http_reply_clear (FerryHttpReply *self,
 
   g_clear_pointer (&self->pipe, ferry_http_pipe_unref);
   g_clear_pointer (&self->decoder, ferry_http_decoder_free);
+  g_clear_pointer (&self->decoding, ferry_http_decoding_free);
   ferry_http_buffer_clear (&self->buffer);
-  ferry_http_headers_clear (&self->head.headers);
+  ferry_http_head_clear (&self->head);
   *self = (FerryHttpReply){ .sink = FERRY_HTTP_SINK_NONE };
 }

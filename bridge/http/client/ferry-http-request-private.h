@@ -15,6 +15,7 @@ typedef struct
   gboolean follow_redirects;
   gboolean check_status;
   gsize max_body_size;
+  guint64 max_download_size;
   gsize max_event_size;
 } FerryHttpOptions;
 

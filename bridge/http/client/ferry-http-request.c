@@ -34,6 +34,7 @@ const FerryHttpOptions ferry_http_default_options = {
   .follow_redirects = TRUE,
   .check_status = TRUE,
   .max_body_size = (gsize) 256 * 1024 * 1024,
+  .max_download_size = G_MAXUINT64,
   .max_event_size = (gsize) 16 * 1024 * 1024,
 };
 
@@ -546,7 +547,8 @@ ferry_http_request_set_check_status (FerryHttpRequest *self,
  * @self: a request
  * @size: bytes after decompression; 256 MiB by default
  *
- * Limits a buffered body. One that is opened or downloaded has no limit.
+ * Limits a buffered body. One that is opened has no limit, and one that is downloaded
+ * has that of [method@Ferry.HttpRequest.set_max_download_size].
  *
  * Any thread may call it, while no other uses @self.
  *
@@ -559,6 +561,27 @@ ferry_http_request_set_max_body_size (FerryHttpRequest *self,
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
 
   self->spec.options.max_body_size = MIN (size, G_MAXSSIZE);
+}
+
+/**
+ * ferry_http_request_set_max_download_size:
+ * @self: a request
+ * @size: bytes after decompression; `G_MAXUINT64`, the default, is no limit
+ *
+ * Limits the file that a download writes. Past it, the download fails
+ * with `FERRY_HTTP_ERROR_TOO_LARGE`, and the target is as it was.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.2
+ */
+void
+ferry_http_request_set_max_download_size (FerryHttpRequest *self,
+                                          guint64 size)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  self->spec.options.max_download_size = size;
 }
 
 /**

@@ -11,6 +11,7 @@ FerryHttpResponse *ferry_http_response_new (FerryHttpHead *head,
                                             const char *url,
                                             GBytes *body,
                                             FerryHttpStream *stream,
+                                            gboolean is_encoded,
                                             gsize max_event_size);
 
 /* Gives an opened response, which nobody else has seen, an empty body in place of its stream. */

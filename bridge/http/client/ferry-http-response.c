@@ -3,8 +3,7 @@
 #include "bridge/http/client/ferry-http-response-private.h"
 
 #include "bridge/http/ferry-http-error.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "bridge/http/format/ferry-http-charset-private.h"
 
 /**
  * FerryHttpResponse:
@@ -23,6 +22,7 @@ struct _FerryHttpResponse
   char *url;
   GBytes *body;                       /* NULL if it was opened */
   _Atomic (FerryHttpStream *) stream; /* made on demand for a buffered body */
+  gboolean is_encoded;
   gsize max_event_size;
 };
 
@@ -34,7 +34,7 @@ ferry_http_response_finalize (GObject *object)
   FerryHttpResponse *self = FERRY_HTTP_RESPONSE (object);
   FerryHttpStream *stream = atomic_load (&self->stream);
 
-  ferry_http_headers_clear (&self->head.headers);
+  ferry_http_head_clear (&self->head);
   g_free (self->url);
   g_clear_pointer (&self->body, g_bytes_unref);
   g_clear_object (&stream);
@@ -58,15 +58,17 @@ ferry_http_response_new (FerryHttpHead *head,
                          const char *url,
                          GBytes *body,
                          FerryHttpStream *stream,
+                         gboolean is_encoded,
                          gsize max_event_size)
 {
   FerryHttpResponse *self = g_object_new (FERRY_TYPE_HTTP_RESPONSE, NULL);
 
   self->head = *head;
-  head->headers = (FerryHttpHeaders){ NULL };
+  head->headers = head->raw = (FerryHttpHeaders){ NULL };
   self->url = g_strdup (url);
   self->body = body;
   atomic_init (&self->stream, stream);
+  self->is_encoded = is_encoded;
   self->max_event_size = max_event_size;
   return self;
 }
@@ -152,7 +154,7 @@ ferry_http_response_get_url (FerryHttpResponse *self)
  * @name: a header's name, in any case
  *
  * Gets a header as the server sent it, from any thread. So `Content-Length` counts
- * the bytes before decompression.
+ * the bytes before decompression. A value that is not UTF-8 is converted from ISO-8859-1.
  *
  * Returns: (transfer none) (nullable): the value of the first header called @name
  * Since: 0.1
@@ -165,6 +167,28 @@ ferry_http_response_get_header (FerryHttpResponse *self,
   g_return_val_if_fail (name != NULL, NULL);
 
   return ferry_http_headers_get (&self->head.headers, name);
+}
+
+/**
+ * ferry_http_response_get_raw_header:
+ * @self: a response
+ * @name: a header's name, in any case
+ *
+ * Gets a header's bytes, which need not be UTF-8, from any thread. Use it for a value
+ * that goes back to the server, such as an `ETag` or a `Location`.
+ *
+ * Returns: (transfer none) (nullable) (array zero-terminated=1) (element-type guint8): the value
+ *   of the first header called @name
+ * Since: 0.2
+ */
+const char *
+ferry_http_response_get_raw_header (FerryHttpResponse *self,
+                                    const char *name)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+  g_return_val_if_fail (name != NULL, NULL);
+
+  return ferry_http_head_get_raw (&self->head, name);
 }
 
 /**
@@ -228,7 +252,8 @@ ferry_http_response_dup_header_names (FerryHttpResponse *self)
  * ferry_http_response_get_body:
  * @self: a response
  *
- * Gets the buffered, decompressed body, from any thread. It is empty if it went to a file.
+ * Gets the buffered body, from any thread. It is empty if it went to a file, and
+ * decompressed unless [method@Ferry.HttpResponse.is_encoded] says otherwise.
  *
  * Returns: (transfer none) (nullable): the body, or `NULL` if it was opened
  * Since: 0.1
@@ -242,12 +267,31 @@ ferry_http_response_get_body (FerryHttpResponse *self)
 }
 
 /**
+ * ferry_http_response_is_encoded:
+ * @self: a response
+ *
+ * Tells whether the body, be it buffered, opened or downloaded, is still in all the codings
+ * that `Content-Encoding` lists. Otherwise it is in none. Any thread may call it.
+ *
+ * Returns: whether Ferry has left the body encoded
+ * Since: 0.2
+ */
+gboolean
+ferry_http_response_is_encoded (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), FALSE);
+
+  return self->is_encoded;
+}
+
+/**
  * ferry_http_response_dup_text:
  * @self: a response with a buffered body
  * @error: return location for a `G_CONVERT_ERROR`
  *
  * Converts the body from the charset that `Content-Type` declares, or else from UTF-8,
- * and drops a byte order mark. Any thread may call it.
+ * and drops a byte order mark. The charset's name means what it does to a browser, so
+ * `iso-8859-1` is Windows-1252, and a byte order mark overrides it. Any thread may call it.
  *
  * Returns: (transfer full): the text in UTF-8, or `NULL` if the body is not text in that charset
  * Since: 0.1
@@ -256,28 +300,22 @@ char *
 ferry_http_response_dup_text (FerryHttpResponse *self,
                               GError **error)
 {
-  g_autofree char *declared = NULL;
-  g_autofree char *text = NULL;
-  const char *charset;
+  g_autofree char *charset = NULL;
   const char *data;
-  gsize size, length = 0;
+  char *text;
+  gsize size;
 
   g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
   g_return_val_if_fail (self->body != NULL, NULL);
 
-  declared = ferry_http_media_type_dup_parameter (ferry_http_response_get_header (self, "Content-Type"), "charset");
-  charset = declared != NULL ? declared : "UTF-8";
+  charset = ferry_http_media_type_dup_parameter (ferry_http_response_get_header (self, "Content-Type"), "charset");
   data = g_bytes_get_data (self->body, &size);
-  text = g_convert (size > 0 ? data : "", (gssize) size, "UTF-8", charset, NULL, &length, error);
+  text = ferry_http_charset_convert (charset != NULL ? g_strstrip (charset) : NULL, data, size, error);
+  if (text == NULL)
+    g_prefix_error (error, "Cannot read the reply%s as %s text: ", self->is_encoded ? ", which is still encoded," : "",
+                    charset != NULL ? charset : "UTF-8");
 
-  if (text != NULL && g_utf8_validate_len (text, length, NULL))
-    return g_str_has_prefix (text, BYTE_ORDER_MARK) ? g_strdup (text + strlen (BYTE_ORDER_MARK))
-                                                    : g_steal_pointer (&text);
-
-  if (text != NULL)
-    g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_ILLEGAL_SEQUENCE, "It holds binary data");
-  g_prefix_error (error, "Cannot read the reply as %s text: ", charset);
-  return NULL;
+  return text;
 }
 
 /**
@@ -445,4 +483,40 @@ ferry_http_response_read_event_finish (FerryHttpResponse *self,
   g_return_val_if_fail (g_task_is_valid (result, self), NULL);
 
   return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+/**
+ * ferry_http_response_dup_last_event_id:
+ * @self: a response
+ *
+ * Gets what to send as `Last-Event-ID` on a new connection, from any thread. It is the last id
+ * that has been read, also one that came with no data. That of an unfinished event does not count.
+ *
+ * Returns: (transfer full) (nullable): the id, which is empty if the server has
+ *   withdrawn it, or `NULL` if this stream has given none
+ * Since: 0.2
+ */
+char *
+ferry_http_response_dup_last_event_id (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
+
+  return ferry_http_stream_dup_last_event_id (ensure_stream (self));
+}
+
+/**
+ * ferry_http_response_get_event_retry:
+ * @self: a response
+ *
+ * Gets the last `retry` field that has been read, also one that no event followed, from any thread.
+ *
+ * Returns: the milliseconds to wait before a new connection, or -1 if this stream has not said
+ * Since: 0.2
+ */
+gint64
+ferry_http_response_get_event_retry (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), -1);
+
+  return ferry_http_stream_get_event_retry (ensure_stream (self));
 }

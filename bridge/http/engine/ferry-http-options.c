@@ -113,11 +113,13 @@ struct curl_slist *
 ferry_http_options_apply (CURL *easy,
                           const FerryHttpExchange *exchange)
 {
+  static struct curl_slist radio_status = { (char *) "ICY 200" };
   struct curl_slist *headers = list_headers (exchange);
 
   /* The URL is known to be http or https, and libcurl neither follows redirects nor decodes unless asked. */
   curl_easy_setopt (easy, CURLOPT_URL, exchange->url->escaped);
   curl_easy_setopt (easy, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt (easy, CURLOPT_HTTP200ALIASES, &radio_status);
   if (exchange->is_streamed)
     curl_easy_setopt (easy, CURLOPT_BUFFERSIZE, STREAM_BUFFER_SIZE);
 

@@ -6,7 +6,7 @@
 
 #include <curl/curl.h>
 
-#define BLANKS " \t\r\n"
+#define BREAKS "\t\r\n"
 
 typedef char CurlString;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CurlString, curl_free)
@@ -40,19 +40,22 @@ describe_fault (CURLUcode code,
     return "it must start with http:// or https://";
   if (*text == '\0')
     return "it is empty";
-  if (strpbrk (text, BLANKS) != NULL)
-    return "it holds a space or a line break";
+  if (strpbrk (text, BREAKS) != NULL)
+    return "it holds a tab or a line break";
 
   return curl_url_strerror (code);
 }
 
-gboolean
-ferry_http_url_init (FerryHttpUrl *self,
-                     const char *text,
-                     GError **error)
+/* With @normalise, the URL's text becomes libcurl's, which has no dot segments. */
+static gboolean
+parse (FerryHttpUrl *self,
+       const char *text,
+       gboolean normalise,
+       GError **error)
 {
   g_autoptr (CURLU) parts = curl_url ();
-  g_autoptr (CurlString) escaped = NULL;
+  g_autofree char *escaped = NULL;
+  g_autoptr (CurlString) normal = NULL;
   g_autoptr (CurlString) host = NULL;
   g_autoptr (CurlString) port = NULL;
   CURLUcode code;
@@ -61,13 +64,15 @@ ferry_http_url_init (FerryHttpUrl *self,
 
   if (!self->is_secure && g_ascii_strncasecmp (text, "http://", 7) != 0)
     code = CURLUE_BAD_SCHEME;
-  else if (strpbrk (text, BLANKS) != NULL)
+  else if (strpbrk (text, BREAKS) != NULL)
     code = CURLUE_MALFORMED_INPUT;
-  else if (g_str_is_ascii (text))
-    code = curl_url_set (parts, CURLUPART_URL, text, 0);
-  else if ((code = curl_url_set (parts, CURLUPART_URL, text, CURLU_URLENCODE)) == CURLUE_OK)
-    code = curl_url_get (parts, CURLUPART_URL, &escaped, 0);
+  else if ((escaped = ferry_http_url_escape (text)) == NULL)
+    code = CURLUE_BAD_HOSTNAME;
+  else
+    code = curl_url_set (parts, CURLUPART_URL, escaped, 0);
 
+  if (code == CURLUE_OK && normalise)
+    code = curl_url_get (parts, CURLUPART_URL, &normal, 0);
   if (code == CURLUE_OK)
     code = curl_url_get (parts, CURLUPART_HOST, &host, 0);
   if (code == CURLUE_OK)
@@ -85,8 +90,8 @@ ferry_http_url_init (FerryHttpUrl *self,
   for (char *at = host; *at != '\0'; at++)
     *at = g_ascii_tolower (*at);
 
-  self->text = g_strdup (text);
-  self->escaped = g_strdup (escaped != NULL ? escaped : text);
+  self->text = g_strdup (normal != NULL ? normal : text);
+  self->escaped = normal != NULL ? g_strdup (normal) : g_steal_pointer (&escaped);
   self->origin = g_strconcat (self->is_secure ? "https://" : "http://", host, ":", port, NULL);
   self->may_have_user = memchr (text, '@', strcspn (text, "?#")) != NULL;
   self->is_loopback = is_loopback (host);
@@ -94,19 +99,30 @@ ferry_http_url_init (FerryHttpUrl *self,
 }
 
 gboolean
+ferry_http_url_init (FerryHttpUrl *self,
+                     const char *text,
+                     GError **error)
+{
+  return parse (self, text, FALSE, error);
+}
+
+gboolean
 ferry_http_url_init_relative (FerryHttpUrl *self,
                               const FerryHttpUrl *base,
                               const char *location)
 {
-  /* Servers do send spaces and UTF-8, and browsers escape them. */
+  /* Servers do send spaces and bytes beyond ASCII, and browsers escape them. */
   g_autofree char *escaped = g_uri_escape_string (location, G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%", FALSE);
-  g_autoptr (CurlString) text = NULL;
-  g_autoptr (CURLU) parts = curl_url ();
+  g_autofree char *text = ferry_http_url_join (base->escaped, escaped);
+  g_autofree char *with_user = NULL;
 
-  if (curl_url_set (parts, CURLUPART_URL, base->escaped, 0) == CURLUE_OK &&
-      curl_url_set (parts, CURLUPART_URL, escaped, 0) == CURLUE_OK)
-    curl_url_get (parts, CURLUPART_URL, &text, 0);
+  if (!parse (self, text, TRUE, NULL))
+    return FALSE;
 
-  *self = (FerryHttpUrl){ NULL };
-  return text != NULL && ferry_http_url_init (self, text, NULL);
+  /* A server that names itself in full has not signed the user out. */
+  if (!g_str_equal (self->origin, base->origin) || (with_user = ferry_http_url_add_user (self->escaped, base->escaped)) == NULL)
+    return TRUE;
+
+  ferry_http_url_clear (self);
+  return parse (self, with_user, FALSE, NULL);
 }

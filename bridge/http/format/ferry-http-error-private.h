@@ -8,3 +8,4 @@
 /* Takes @response. */
 GError *ferry_http_error_new_status (FerryHttpResponse *response, guint status, const char *origin);
 GError *ferry_http_error_new_timeout (const char *origin, FerryHttpTimeout which, gint64 ms, const char *advice);
+GError *ferry_http_error_new_download_too_large (guint64 limit);

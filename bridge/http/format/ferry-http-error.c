@@ -103,3 +103,12 @@ ferry_http_error_get_response (const GError *error)
   extra = ferry_http_error_get_private (error);
   return extra != NULL ? extra->response : NULL;
 }
+
+GError *
+ferry_http_error_new_download_too_large (guint64 limit)
+{
+  g_autofree char *size = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
+
+  return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
+                      "The download is larger than the limit of %s, which ferry_http_request_set_max_download_size() sets", size);
+}

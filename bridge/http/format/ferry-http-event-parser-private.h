@@ -18,6 +18,11 @@ FerryHttpEvent *ferry_http_event_parser_feed (FerryHttpEventParser *self,
                                               gsize *size,
                                               GError **error);
 
+/* What holds for a new connection, whether or not an event has carried it: NULL and -1 until the
+ * stream says. An id counts from the blank line that follows it. */
+const char *ferry_http_event_parser_get_last_id (FerryHttpEventParser *self);
+gint64 ferry_http_event_parser_get_retry (FerryHttpEventParser *self);
+
 /* Takes the strings. */
 FerryHttpEvent *ferry_http_event_new (char *name, char *data, char *id, gint64 retry);
 

@@ -18,7 +18,8 @@ struct _FerryHttpEventParser
 
   GString *data; /* each line followed by a LF */
   char *name;
-  char *id;
+  char *id;      /* NULL unless one has come since the last blank line */
+  char *last_id; /* (nullable) */
   gint64 retry;
 };
 
@@ -30,7 +31,6 @@ ferry_http_event_parser_new (gsize max_event_size)
   self->max_size = MIN (max_event_size, G_MAXSSIZE / 4);
   self->line = g_string_new (NULL);
   self->data = g_string_new (NULL);
-  self->id = g_strdup ("");
   self->retry = -1;
   return self;
 }
@@ -42,6 +42,7 @@ ferry_http_event_parser_free (FerryHttpEventParser *self)
   g_string_free (self->data, TRUE);
   g_free (self->name);
   g_free (self->id);
+  g_free (self->last_id);
   g_free (self);
 }
 
@@ -60,13 +61,19 @@ dispatch (FerryHttpEventParser *self)
   g_autofree char *name = g_steal_pointer (&self->name);
   char *data;
 
+  if (self->id != NULL)
+    {
+      g_free (self->last_id);
+      self->last_id = g_steal_pointer (&self->id);
+    }
+
   if (self->data->len == 0)
     return NULL;
 
   data = g_utf8_make_valid (self->data->str, (gssize) self->data->len - 1);
   g_string_truncate (self->data, 0);
   return ferry_http_event_new (g_strdup (name != NULL && *name != '\0' ? name : "message"),
-                               data, g_strdup (self->id), self->retry);
+                               data, g_strdup (self->last_id != NULL ? self->last_id : ""), self->retry);
 }
 
 /* @line may hold NULs, and is followed by one. */
@@ -163,4 +170,16 @@ ferry_http_event_parser_feed (FerryHttpEventParser *self,
     }
 
   return event;
+}
+
+const char *
+ferry_http_event_parser_get_last_id (FerryHttpEventParser *self)
+{
+  return self->last_id;
+}
+
+gint64
+ferry_http_event_parser_get_retry (FerryHttpEventParser *self)
+{
+  return self->retry;
 }

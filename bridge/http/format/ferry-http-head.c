@@ -20,6 +20,10 @@ parse_status_line (FerryHttpHead *self,
     if (length > strlen (versions[i]) && memcmp (line, versions[i], strlen (versions[i])) == 0)
       self->version = versions[i];
 
+  /* SHOUTcast's radio servers speak HTTP/1.0 under another name. */
+  if (length > 4 && memcmp (line, "ICY ", 4) == 0)
+    self->version = "HTTP/1.0";
+
   while (at != NULL && at < end && *at == ' ')
     at++;
   for (; at != NULL && at < end && g_ascii_isdigit (*at) && status < 1000; at++)
@@ -41,15 +45,10 @@ append_value (GString *text,
               const char *value,
               const char *end)
 {
-  g_autofree char *repaired = NULL;
-
   while (value < end && g_ascii_isspace (*value))
     value++;
 
-  if (g_utf8_validate_len (value, end - value, NULL))
-    g_string_append_len (text, value, end - value);
-  else
-    g_string_append (text, repaired = g_utf8_make_valid (value, end - value));
+  g_string_append_len (text, value, end - value);
   g_string_append_c (text, '\0');
 }
 
@@ -76,6 +75,36 @@ parse_field (FerryHttpHeaders *headers,
       g_string_append_c (headers->text, '\0');
       append_value (headers->text, colon + 1, line + length);
     }
+}
+
+static void
+add_line (FerryHttpHead *self,
+          const char *line,
+          gsize length)
+{
+  gboolean is_text = g_utf8_validate_len (line, length, NULL);
+  g_autoptr (GString) raw = NULL;
+  g_autoptr (GString) text = NULL;
+
+  if (is_text && self->raw.text == NULL)
+    {
+      parse_field (&self->headers, line, length);
+      return;
+    }
+
+  /* RFC 9110, section 5.5, has a NUL replaced by a space. */
+  raw = g_string_sized_new (length);
+  text = g_string_sized_new (length);
+  for (const char *at = line; at < line + length; at++)
+    {
+      g_string_append_c (raw, *at != '\0' ? *at : ' ');
+      g_string_append_unichar (text, *at != '\0' ? (guint8) *at : ' ');
+    }
+
+  if (self->raw.text == NULL)
+    self->raw = ferry_http_headers_copy (&self->headers);
+  parse_field (&self->raw, raw->str, raw->len);
+  parse_field (&self->headers, is_text ? line : text->str, is_text ? length : text->len);
 }
 
 gboolean
@@ -108,12 +137,42 @@ ferry_http_head_parse_line (FerryHttpHead *self,
   if (is_blank && self->status < 200)
     {
       self->status = 0;
-      ferry_http_headers_clear (&self->headers);
+      ferry_http_head_clear (self);
     }
   else if (is_blank)
     self->complete = TRUE;
   else if (length > 0)
-    parse_field (&self->headers, line, length);
+    add_line (self, line, length);
 
   return TRUE;
+}
+
+void
+ferry_http_head_clear (FerryHttpHead *self)
+{
+  ferry_http_headers_clear (&self->headers);
+  ferry_http_headers_clear (&self->raw);
+}
+
+const char *
+ferry_http_head_get_raw (const FerryHttpHead *self,
+                         const char *name)
+{
+  return ferry_http_headers_get (self->raw.text != NULL ? &self->raw : &self->headers, name);
+}
+
+gint64
+ferry_http_head_get_body_size (const FerryHttpHead *self,
+                               const char *method)
+{
+  const char *length = ferry_http_headers_get (&self->headers, "Content-Length");
+
+  if (self->status == 204 || self->status == 304 || g_str_equal (method, "HEAD"))
+    return 0;
+
+  /* Chunks override a length (RFC 9112, section 6.3). The transport has refused a malformed one. */
+  if (length == NULL || ferry_http_headers_get (&self->headers, "Transfer-Encoding") != NULL)
+    return -1;
+
+  return g_ascii_strtoll (length, NULL, 10);
 }

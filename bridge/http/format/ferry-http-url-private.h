@@ -15,6 +15,17 @@ typedef struct
   gboolean may_have_user;
 } FerryHttpUrl;
 
+/* These two work on the text of a URL that starts with http:// or https://, and leave it to be checked. */
+
+/* Gives the host in Punycode, and escapes spaces and the bytes beyond ASCII elsewhere. NULL means a bad host. */
+char *ferry_http_url_escape (const char *text);
+
+/* The URL that @reference leads to from @base, by RFC 3986, except that dot segments stay. */
+char *ferry_http_url_join (const char *base, const char *reference);
+
+/* @target with the user and password of @source, or NULL unless only @source has them. */
+char *ferry_http_url_add_user (const char *target, const char *source);
+
 /* Whether @target is another server on @self's host, other than the usual step from http to https. */
 gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);
 void ferry_http_url_clear (FerryHttpUrl *self);

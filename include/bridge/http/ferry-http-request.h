@@ -140,4 +140,8 @@ void              ferry_http_request_set_progress_func    (FerryHttpRequest     
                                                            gpointer               data,
                                                            GDestroyNotify         data_free);
 
+FERRY_AVAILABLE_IN_0_2
+void              ferry_http_request_set_max_download_size (FerryHttpRequest *self,
+                                                            guint64           size);
+
 G_END_DECLS

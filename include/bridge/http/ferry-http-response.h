@@ -61,4 +61,14 @@ FerryHttpEvent  *ferry_http_response_read_event_finish (FerryHttpResponse  *self
                                                         GAsyncResult       *result,
                                                         GError            **error);
 
+FERRY_AVAILABLE_IN_0_2
+const char      *ferry_http_response_get_raw_header    (FerryHttpResponse *self,
+                                                        const char        *name);
+FERRY_AVAILABLE_IN_0_2
+gboolean         ferry_http_response_is_encoded        (FerryHttpResponse *self);
+FERRY_AVAILABLE_IN_0_2
+char            *ferry_http_response_dup_last_event_id (FerryHttpResponse *self);
+FERRY_AVAILABLE_IN_0_2
+gint64           ferry_http_response_get_event_retry   (FerryHttpResponse *self);
+
 G_END_DECLS

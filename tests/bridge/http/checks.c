@@ -3,6 +3,9 @@
 #include "tests/bridge/http/checks.h"
 
 #include <dlfcn.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 static FerryHttpRequest *last_request;
 static FerryHttpResponse *last_response;
@@ -95,6 +98,84 @@ write_file (const char *path,
             const char *text)
 {
   assert_true (g_file_set_contents_full (path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+guint
+count_files (const char *folder)
+{
+  g_autoptr (GDir) entries = g_dir_open (folder, 0, NULL);
+  guint count = 0;
+
+  while (g_dir_read_name (entries) != NULL)
+    count++;
+
+  return count;
+}
+
+void
+assert_only_file (GFile *file,
+                  const char *expected)
+{
+  g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
+  g_autofree char *text = NULL;
+
+  assert_true (g_file_get_contents (g_file_peek_path (file), &text, NULL, NULL));
+  assert_string_equal (text, expected);
+  assert_int_equal (count_files (folder), 1);
+}
+
+gboolean
+is_writing_in (GPid pid,
+               const char *folder)
+{
+  g_autofree char *descriptors = g_strdup_printf ("/proc/%d/fd", pid);
+  g_autoptr (GDir) entries = g_dir_open (descriptors, 0, NULL);
+
+  for (const char *name; (name = g_dir_read_name (entries)) != NULL;)
+    {
+      g_autofree char *link = g_build_filename (descriptors, name, NULL);
+      g_autofree char *path = g_file_read_link (link, NULL);
+      struct stat status;
+
+      if (path != NULL && strstr (path, folder) != NULL && stat (link, &status) == 0 && S_ISREG (status.st_mode) && status.st_size > 0)
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+static void
+die_with_parent (gpointer data)
+{
+  prctl (PR_SET_PDEATHSIG, SIGKILL);
+}
+
+GPid
+spawn_self (const char *first_argument,
+            ...)
+{
+  g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
+  g_autoptr (GPtrArray) argv = g_ptr_array_new_null_terminated (1, NULL, TRUE);
+  va_list arguments;
+  GPid child;
+
+  g_ptr_array_add (argv, program);
+  va_start (arguments, first_argument);
+  for (const char *argument = first_argument; argument != NULL; argument = va_arg (arguments, const char *))
+    g_ptr_array_add (argv, (char *) argument);
+  va_end (arguments);
+
+  assert_true (g_spawn_async (NULL, (char **) argv->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent, NULL, &child, NULL));
+  return child;
+}
+
+gboolean
+kill_child (GPid child)
+{
+  int status;
+
+  kill (child, SIGKILL);
+  return waitpid (child, &status, 0) == child && WIFSIGNALED (status) && WTERMSIG (status) == SIGKILL;
 }
 
 GBytes *

@@ -27,6 +27,20 @@ void assert_timed_out (FerryFuture *future, const char *which);
 void set_text_body (FerryHttpRequest *self, const char *content_type, const char *text);
 void write_file (const char *path, const char *text);
 
+guint count_files (const char *folder);
+
+/* @file holds @expected, and is alone in its folder. */
+void assert_only_file (GFile *file, const char *expected);
+
+/* Whether that process has a file in @folder open, with a name or without, and has written to it. */
+gboolean is_writing_in (GPid pid, const char *folder);
+
+/* Starts this program again, with those arguments. The child ends with the calling thread, if not before. */
+GPid spawn_self (const char *first_argument, ...) G_GNUC_NULL_TERMINATED;
+
+/* Sends SIGKILL. Returns FALSE if the child had ended by itself. */
+gboolean kill_child (GPid child);
+
 /* @size bytes that do not repeat soon. */
 GBytes *new_noise (gsize size);
 

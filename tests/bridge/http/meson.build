@@ -11,7 +11,9 @@ http_checks_dep = declare_dependency(
 
 http_tests = [
   'bodies',
+  'downloads',
   'faults',
+  'formats',
   'guest',
   'httpbin',
   'manual',
@@ -28,6 +30,10 @@ foreach name : http_tests
     'sources': files('test-@0@.c'.format(name)),
     'suite': 'http',
     'dependencies': http_checks_dep,
+    'c_args': name != 'formats' ? [] : [
+      '-DHAVE_BROTLI=@0@'.format(brotli_dep.found().to_int()),
+      '-DHAVE_ZSTD=@0@'.format(zstd_dep.found().to_int()),
+    ],
     'env': http_test_env,
     'internal': name == 'parsers',
   }

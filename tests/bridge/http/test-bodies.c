@@ -294,30 +294,6 @@ test_bad_event_streams (void **state)
     }
 }
 
-static guint
-count_files (const char *path)
-{
-  g_autoptr (GDir) folder = g_dir_open (path, 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (folder) != NULL)
-    count++;
-
-  return count;
-}
-
-static void
-assert_only_file (GFile *file,
-                  const char *expected)
-{
-  g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
-  g_autofree char *text = NULL;
-
-  assert_true (g_file_get_contents (g_file_peek_path (file), &text, NULL, NULL));
-  assert_string_equal (text, expected);
-  assert_int_equal (count_files (folder), 1);
-}
-
 static void
 test_download (void **state)
 {
@@ -345,7 +321,7 @@ test_download (void **state)
 
   script_add (script, HALF_A_REPLY, THEN_STALL);
   stalled = ferry_http_download (f->handle, NULL, get, target);
-  iterate_until (count_files (folder) == 2);
+  iterate_until (is_writing_in (getpid (), folder));
   ferry_future_cancel (stalled);
   assert_cancelled (stalled);
   assert_only_file (target, "first");

@@ -18,7 +18,8 @@ test_bad_urls (void **state)
     "http://",
     "http://[::1",
     "http://127.0.0.1:99999/",
-    lasting ("%s/a b", refusing_url ()),
+    "http://127.0.0.1 /",
+    lasting ("%s/a\tb", refusing_url ()),
     lasting ("%s/\r\nX: y", refusing_url ()),
     lasting ("%s/\xc3\xa9\r\nX: y", refusing_url ()),
   };

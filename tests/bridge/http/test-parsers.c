@@ -2,6 +2,8 @@
 
 #include "tests/support/harness.h"
 
+#include "bridge/http/client/ferry-http-proxy-private.h"
+#include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/format/ferry-http-event-parser-private.h"
 #include "bridge/http/format/ferry-http-head-private.h"
 
@@ -130,7 +132,7 @@ test_head (void **state)
   assert_string_equal (ferry_http_headers_get (&head.headers, "empty"), "");
   assert_null (ferry_http_headers_get (&head.headers, "Early"));
   assert_null (ferry_http_headers_get (&head.headers, "Trailer"));
-  ferry_http_headers_clear (&head.headers);
+  ferry_http_head_clear (&head);
 }
 
 static void
@@ -157,8 +159,52 @@ test_any_head_gives_valid_fields (void **state)
           assert_true (g_utf8_validate (field.value, -1, NULL));
           g_free (ferry_http_media_type_dup_parameter (field.value, "charset"));
         }
-      ferry_http_headers_clear (&head.headers);
+      ferry_http_head_clear (&head);
     }
+}
+
+static void
+test_no_proxy (void **state)
+{
+  static const struct
+  {
+    const char *no_proxy;
+    const char *url;
+    gboolean is_direct;
+  } cases[] = {
+    { "*", "https://a.test/", TRUE },
+    { "a.test", "https://www.a.test/", TRUE },
+    { "192.0.2.1/24", "http://192.0.2.77/", TRUE },
+    { "192.0.2.1/26", "http://192.0.2.77/", FALSE },
+    { "2001:db8::1/33", "http://[2001:db8:7fff::]/", TRUE },
+    { "[2001:db8::1]:80", "http://[2001:db8::1]/", TRUE },
+    { "a.test.", "http://a.test/", TRUE },
+    { "b.test a.test", "http://A.test./", TRUE },
+    { "*.a.test:81", "http://www.a.test:81/", TRUE },
+    { "a.test:81", "http://a.test/", FALSE },
+    { "a.test", "http://data.test/", FALSE },
+    { "2.77,/,:,[,.", "http://192.0.2.77/", FALSE },
+  };
+  FerryHttpSettings *settings = ferry_http_settings_new ();
+
+  /* This only chooses, and connects to nothing. */
+  g_setenv ("http_proxy", "http://proxy.test", TRUE);
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_auto (GStrv) route = NULL;
+      FerryHttpRouter *router;
+      FerryHttpUrl url;
+
+      g_setenv ("no_proxy", cases[i].no_proxy, TRUE);
+      router = ferry_http_router_new ();
+      assert_true (ferry_http_url_init (&url, cases[i].url, NULL));
+      assert_true (ferry_http_router_find (router, settings, &url, &route));
+      assert_int_equal (route == NULL, cases[i].is_direct);
+      ferry_http_url_clear (&url);
+      ferry_http_router_free (router);
+    }
+
+  ferry_http_settings_unref (settings);
 }
 
 int
@@ -168,6 +214,7 @@ main (void)
     TEST (test_events),
     TEST (test_events_do_not_depend_on_the_pieces),
     TEST (test_head),
+    TEST (test_no_proxy),
     TEST (test_any_head_gives_valid_fields),
   };
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include <gio/gio.h>
+
+/* A file that is written beside its target, and replaces that once it is complete. Every call may block.
+ * g_file_replace() will not do: it writes in place if the target is new, or is a link. */
+typedef struct _FerryHttpPartial FerryHttpPartial;
+
+FerryHttpPartial *ferry_http_partial_new (GFile *target, GCancellable *cancellable, GError **error);
+
+/* Removes the file, unless it has been committed. */
+void ferry_http_partial_free (FerryHttpPartial *self);
+
+gboolean ferry_http_partial_write (FerryHttpPartial *self, GBytes *bytes, GCancellable *cancellable, GError **error);
+
+/* Gives the file the target's name and permissions. */
+gboolean ferry_http_partial_commit (FerryHttpPartial *self, GCancellable *cancellable, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryHttpPartial, ferry_http_partial_free)
