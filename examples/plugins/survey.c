@@ -103,7 +103,7 @@ static gboolean
 activate (FerryPlugin *plugin,
           GError **error)
 {
-  ferry_plugin_add_hook (plugin, "fetch", "as", FERRY_HOOK_MODE_MAIN, fetch, NULL, NULL);
+  ferry_plugin_add_typed_hook (plugin, "fetch", "as", "a{su}", "(ss)", FERRY_HOOK_MODE_MAIN, fetch, NULL, NULL);
 
   return TRUE;
 }

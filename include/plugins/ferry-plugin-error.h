@@ -23,6 +23,9 @@ G_BEGIN_DECLS
  * @FERRY_PLUGIN_ERROR_UNKNOWN_HOOK: there is no hook of that name
  * @FERRY_PLUGIN_ERROR_INVALID_ARGS: the arguments are not of the type that the hook takes
  * @FERRY_PLUGIN_ERROR_FAILED: the plugin's code failed and gave no error of its own
+ * @FERRY_PLUGIN_ERROR_NO_LOADER: the manifest names a loader that this host lacks (Since: 0.2)
+ * @FERRY_PLUGIN_ERROR_WRONG_TYPE: a hook, or one of its answers, is not of the type that was declared (Since: 0.2)
+ * @FERRY_PLUGIN_ERROR_BAD_EXTENSION: a type or a property does not fit an extension's interface (Since: 0.2)
  *
  * Errors of loading and calling plugins. An error that a hook or an activate
  * function sets keeps its own domain. A full queue is `G_IO_ERROR_WOULD_BLOCK`.
@@ -42,6 +45,9 @@ typedef enum
   FERRY_PLUGIN_ERROR_UNKNOWN_HOOK,
   FERRY_PLUGIN_ERROR_INVALID_ARGS,
   FERRY_PLUGIN_ERROR_FAILED,
+  FERRY_PLUGIN_ERROR_NO_LOADER,
+  FERRY_PLUGIN_ERROR_WRONG_TYPE,
+  FERRY_PLUGIN_ERROR_BAD_EXTENSION,
 } FerryPluginError;
 
 FERRY_AVAILABLE_IN_ALL

@@ -27,6 +27,21 @@ void             ferry_plugin_host_add_hook        (FerryPluginHost *self,
                                                     FerryHookFunc    func,
                                                     gpointer         data,
                                                     GDestroyNotify   data_free);
+FERRY_AVAILABLE_IN_0_2
+void             ferry_plugin_host_add_typed_hook  (FerryPluginHost *self,
+                                                    const char      *name,
+                                                    const char      *args_type,
+                                                    const char      *answer_type,
+                                                    FerryHookMode    mode,
+                                                    FerryHookFunc    func,
+                                                    gpointer         data,
+                                                    GDestroyNotify   data_free);
+FERRY_AVAILABLE_IN_0_2
+void             ferry_plugin_host_expect_hook     (FerryPluginHost *self,
+                                                    const char      *name,
+                                                    const char      *args_type,
+                                                    const char      *answer_type,
+                                                    const char      *partial_type);
 
 /* Lists the directory's plugins at once, and loads none of them. */
 FERRY_AVAILABLE_IN_ALL

@@ -11,7 +11,8 @@ G_BEGIN_DECLS
 #define FERRY_TYPE_HOOK_MODE (ferry_hook_mode_get_type ())
 
 /* Properties, all of which notify: "id", "name", "description", "version", "path",
- * "dependencies", "loaded" and "error" are read-only; "queue-limit" can be set. */
+ * "dependencies", "icon-name", "authors", "copyright", "website", "help-uri", "hidden",
+ * "builtin", "loaded" and "error" are read-only; "queue-limit" can be set. */
 FERRY_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (FerryPlugin, ferry_plugin, FERRY, PLUGIN, GObject)
 
@@ -130,6 +131,23 @@ FERRY_AVAILABLE_IN_ALL
 const char         *ferry_plugin_get_path              (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
 const char *const  *ferry_plugin_get_dependencies      (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_icon_name         (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char *const  *ferry_plugin_get_authors           (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_copyright         (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_website           (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_help_uri          (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+gboolean            ferry_plugin_get_hidden            (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+gboolean            ferry_plugin_get_builtin           (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_external_data     (FerryPlugin *self,
+                                                        const char  *key);
 FERRY_AVAILABLE_IN_ALL
 gboolean            ferry_plugin_get_loaded            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
@@ -140,6 +158,16 @@ FERRY_AVAILABLE_IN_ALL
 void                ferry_plugin_add_hook              (FerryPlugin    *self,
                                                         const char     *name,
                                                         const char     *args_type,
+                                                        FerryHookMode   mode,
+                                                        FerryHookFunc   func,
+                                                        gpointer        data,
+                                                        GDestroyNotify  data_free);
+FERRY_AVAILABLE_IN_0_2
+void                ferry_plugin_add_typed_hook        (FerryPlugin    *self,
+                                                        const char     *name,
+                                                        const char     *args_type,
+                                                        const char     *answer_type,
+                                                        const char     *partial_type,
                                                         FerryHookMode   mode,
                                                         FerryHookFunc   func,
                                                         gpointer        data,
@@ -168,6 +196,11 @@ gboolean            ferry_plugin_query_hook            (FerryPlugin    *self,
                                                         const char     *hook,
                                                         char          **args_type,
                                                         FerryHookMode  *mode);
+FERRY_AVAILABLE_IN_0_2
+gboolean            ferry_plugin_query_hook_answers    (FerryPlugin    *self,
+                                                        const char     *hook,
+                                                        char          **answer_type,
+                                                        char          **partial_type);
 FERRY_AVAILABLE_IN_ALL
 guint               ferry_plugin_get_queue_limit       (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
@@ -185,6 +218,14 @@ FerryFuture        *ferry_plugin_call_streaming        (FerryPlugin    *self,
                                                         GVariant       *args,
                                                         gsize           capacity,
                                                         FerryReceiver **partials) G_GNUC_WARN_UNUSED_RESULT;
+
+FERRY_AVAILABLE_IN_0_2
+GVariant           *ferry_plugin_call_sync             (FerryPlugin   *self,
+                                                        const char    *hook,
+                                                        GVariant      *args,
+                                                        gint64         timeout_ms,
+                                                        GCancellable  *cancellable,
+                                                        GError       **error);
 
 FERRY_AVAILABLE_IN_ALL
 void                ferry_plugin_call_async            (FerryPlugin         *self,

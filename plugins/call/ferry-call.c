@@ -26,6 +26,7 @@ struct _FerryCall
   FerryEndpoint *callee;
   FerryEndpoint *owner;
   FerryHook *hook;
+  FerryHookTypes types;
 
   /* Each is set once, and owned */
   _Atomic (FerrySender *) sender;
@@ -45,6 +46,20 @@ static const FerryFutureClass *const work_classes[] = {
   [FERRY_HOOK_MODE_TASK] = &ferry_task_class,
   [FERRY_HOOK_MODE_LOCAL] = &ferry_local_task_class,
 };
+
+static gboolean
+takes (FerryHook *hook,
+       GVariant *args)
+{
+  return g_variant_is_of_type (args, (const GVariantType *) hook->types.args);
+}
+
+static void
+check_partials (FerryCall *self,
+                FerrySender *sender)
+{
+  ferry_sender_check_partials (sender, self->types.partial, self->hook->attribution.plugin_id, self->hook->attribution.hook);
+}
 
 static atomic_uint *
 get_counter (FerryEndpoint *callee,
@@ -82,10 +97,22 @@ answer (FerryCall *self,
         gpointer value,
         GError *error)
 {
+  GError *wrong_partial = self->sender != NULL ? ferry_sender_dup_partial_error (self->sender) : NULL;
+
   atomic_fetch_sub (get_counter (self->callee, self->owner), 1);
 
   if (error == NULL)
-    value = value == NULL || value == FERRY_NO_VALUE ? ferry_sink_args (NULL) : g_variant_take_ref (value);
+    {
+      value = value == NULL || value == FERRY_NO_VALUE ? ferry_sink_args (NULL) : g_variant_take_ref (value);
+      error = ferry_check_answer (value, self->types.answer, self->hook->attribution.plugin_id, self->hook->attribution.hook);
+    }
+
+  /* Whatever the hook made of its failed send, this is the cause. */
+  if (wrong_partial != NULL)
+    {
+      g_clear_error (&error);
+      error = wrong_partial;
+    }
 
   stop_waiting (self);
   end_partials (self);
@@ -127,6 +154,8 @@ on_deferred_done (FerryWaiter *waiter)
     {
       error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED,
                            "Hook “%s” deferred to a future that yields a %s, not a GVariant", self->hook->attribution.hook, wrong_type);
+      if (self->hook->attribution.plugin_id != NULL)
+        g_prefix_error (&error, "Plugin “%s”: ", self->hook->attribution.plugin_id);
       if (value_free != NULL)
         value_free (value);
       value = NULL;
@@ -184,7 +213,7 @@ run_hook (gpointer data,
   if (hook->func == NULL)
     {
       hook = ferry_endpoint_find_hook (self->callee, hook->attribution.hook);
-      if (hook == NULL || hook->mode != self->hook->mode || !g_variant_is_of_type (self->args, hook->args_type))
+      if (hook == NULL || hook->mode != self->hook->mode || !takes (hook, self->args))
         {
           g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNKNOWN_HOOK, "Plugin “%s” no longer has the hook “%s” that was called",
                        self->hook->attribution.plugin_id, self->hook->attribution.hook);
@@ -264,6 +293,7 @@ static FerryFuture *
 launch (FerryEndpoint *callee,
         FerryEndpoint *owner,
         FerryHook *hook,
+        FerryHookTypes types,
         GVariant *args,
         FerrySender *sender)
 {
@@ -277,7 +307,10 @@ launch (FerryEndpoint *callee,
   self->callee = callee;
   self->owner = owner;
   self->hook = hook;
+  self->types = types;
   self->sender = sender != NULL ? ferry_sender_ref (sender) : NULL;
+  if (sender != NULL)
+    check_partials (self, sender);
   ferry_attribution_apply (&hook->attribution, self->scope);
   ferry_future_set_name (self->future, hook->attribution.hook);
 
@@ -328,10 +361,14 @@ ferry_call_start (FerryEndpoint *callee,
 {
   FerryHook *hook = ferry_endpoint_find_hook (callee, name);
   g_autofree char *label = NULL;
-  GError *error;
+  GError *error = NULL;
+  FerryHookTypes types;
 
-  if (hook != NULL && g_variant_is_of_type (args, hook->args_type) && count_call (get_counter (callee, owner), limit))
-    return launch (callee, owner, hook, args, sender);
+  if (hook != NULL && !ferry_endpoint_get_types (callee, hook, &types, &error))
+    return ferry_future_new_rejected (error);
+
+  if (hook != NULL && takes (hook, args) && count_call (get_counter (callee, owner), limit))
+    return launch (callee, owner, hook, types, args, sender);
 
   label = callee == owner ? g_strdup_printf ("Plugin “%s”", owner->attribution.plugin_id) : g_strdup ("The host");
 
@@ -344,11 +381,10 @@ ferry_call_start (FerryEndpoint *callee,
       error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNKNOWN_HOOK, "%s has no hook “%s”; it has %s",
                            label, printable, names[0] != NULL ? list : "none");
     }
-  else if (!g_variant_is_of_type (args, hook->args_type))
+  else if (!takes (hook, args))
     error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_INVALID_ARGS,
-                         "%s takes arguments of type “%.*s” for hook “%s”, but was given “%s”",
-                         label, (int) g_variant_type_get_string_length (hook->args_type),
-                         g_variant_type_peek_string (hook->args_type), name, g_variant_get_type_string (args));
+                         "%s takes arguments of type “%s” for hook “%s”, but was given “%s”",
+                         label, hook->types.args, name, g_variant_get_type_string (args));
   else
     error = g_error_new (G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "Plugin “%s” has reached its queue limit of %u unanswered calls%s",
                          owner->attribution.plugin_id, limit, callee == owner ? "" : " to the host");
@@ -370,7 +406,7 @@ ferry_call_deactivate (FerryEndpoint *plugin)
 
   plugin->n_calls_in++;
 
-  return launch (plugin, plugin, hook, NULL, NULL);
+  return launch (plugin, plugin, hook, hook->types, NULL, NULL);
 }
 
 /**
@@ -441,6 +477,7 @@ ferry_call_get_sender (FerryCall *self)
 
       ferry_channel_new (1, NULL, &sender, &receiver);
       ferry_receiver_close (receiver);
+      check_partials (self, sender);
       if (!atomic_compare_exchange_strong (&self->sender, &(FerrySender *){ NULL }, sender))
         ferry_sender_unref (sender);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugins/call/ferry-call-queue-private.h"
+#include "plugins/call/ferry-hook-types-private.h"
 #include "plugins/ferry-plugin.h"
 
 #define FERRY_DEACTIVATE_HOOK "deactivate"
@@ -27,7 +28,7 @@ ferry_attribution_apply (FerryAttribution *self,
 typedef struct
 {
   FerryAttribution attribution; /* has the hook's name */
-  GVariantType *args_type;
+  FerryHookTypes types;         /* (owned) none is NULL */
   FerryHookMode mode;
   FerryHookFunc func; /* NULL for a placeholder: see ferry_endpoint_hold() */
   gpointer data;
@@ -36,9 +37,12 @@ typedef struct
 
 /* One end of hook calls: a running plugin, or the host. It has hooks, a queue for the
  * blocking ones, and a scope in which its calls run. Any thread may use it. */
-typedef struct
+typedef struct _FerryEndpoint FerryEndpoint;
+
+struct _FerryEndpoint
 {
-  FerryHandle *scope; /* (unowned) */
+  FerryHandle *scope;  /* (unowned) */
+  FerryEndpoint *host; /* (unowned) NULL for the host's own */
   FerryAttribution attribution;
   FerryCallQueue queue;    /* for its blocking hooks */
   FerryCallQueue held;     /* for placeholders of the other modes */
@@ -49,20 +53,28 @@ typedef struct
   FerryLock lock;
   GPtrArray *hooks; /* (element-type FerryHook) oldest first, replaced ones included */
   GHashTable *hooks_by_name;
+  GHashTable *expected; /* (nullable) from the name of a plugin's hook to FerryHookTypes; its strings are interned */
   gboolean closed;
-} FerryEndpoint;
+};
 
-void ferry_endpoint_init (FerryEndpoint *self, FerryHandle *scope, FerryAttribution attribution);
+void ferry_endpoint_init (FerryEndpoint *self, FerryEndpoint *host, FerryHandle *scope, FerryAttribution attribution);
 void ferry_endpoint_clear (FerryEndpoint *self);
 
 /* If @self is NULL or has been closed, this only frees the data. */
 void ferry_endpoint_add_hook (FerryEndpoint *self,
                               const char *name,
-                              const char *args_type,
+                              FerryHookTypes types,
                               FerryHookMode mode,
                               FerryHookFunc func,
                               gpointer data,
                               GDestroyNotify data_free);
+
+/* For the host's endpoint: what the plugins' hooks of this name must fit. */
+void ferry_endpoint_expect_hook (FerryEndpoint *self, const char *name, FerryHookTypes types);
+
+/* The types that a call of @hook must keep to, which last as long as @self. Fails if it is not what the host expects. */
+gboolean ferry_endpoint_get_types (FerryEndpoint *self, FerryHook *hook, FerryHookTypes *types, GError **error);
+gboolean ferry_endpoint_check_hooks (FerryEndpoint *self, GError **error);
 
 /* The first two are for callers, so they leave out a plugin's deactivate hook. */
 FerryHook *ferry_endpoint_find_hook (FerryEndpoint *self, const char *name);

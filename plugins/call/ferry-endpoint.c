@@ -15,17 +15,18 @@ hook_free (gpointer data)
 {
   FerryHook *hook = data;
 
-  g_variant_type_free (hook->args_type);
+  ferry_hook_types_clear (&hook->types);
   g_free (hook->attribution.hook);
   g_free (hook);
 }
 
 void
 ferry_endpoint_init (FerryEndpoint *self,
+                     FerryEndpoint *host,
                      FerryHandle *scope,
                      FerryAttribution attribution)
 {
-  *self = (FerryEndpoint){ .scope = scope, .attribution = attribution, .queue.concurrency = 1, .held.concurrency = G_MAXUINT };
+  *self = (FerryEndpoint){ .scope = scope, .host = host, .attribution = attribution, .queue.concurrency = 1, .held.concurrency = G_MAXUINT };
   self->hooks = g_ptr_array_new_with_free_func (hook_free);
   self->hooks_by_name = g_hash_table_new (g_str_hash, g_str_equal);
   ferry_attribution_apply (&self->attribution, scope);
@@ -35,6 +36,7 @@ void
 ferry_endpoint_clear (FerryEndpoint *self)
 {
   g_hash_table_unref (self->hooks_by_name);
+  g_clear_pointer (&self->expected, g_hash_table_unref);
   g_ptr_array_unref (self->hooks);
 }
 
@@ -58,7 +60,6 @@ do_nothing (FerryCall *call,
 static gboolean
 add (FerryEndpoint *self,
      const char *name,
-     const GVariantType *args_type,
      FerryHook model)
 {
   FerryHook *hook = g_memdup2 (&model, sizeof model);
@@ -66,7 +67,7 @@ add (FerryEndpoint *self,
 
   hook->attribution = self->attribution;
   hook->attribution.hook = g_strdup (name);
-  hook->args_type = g_variant_type_copy (args_type);
+  hook->types = ferry_hook_types_copy (model.types);
 
   ferry_lock (&self->lock);
   added = !self->closed;
@@ -86,30 +87,31 @@ add (FerryEndpoint *self,
 void
 ferry_endpoint_add_hook (FerryEndpoint *self,
                          const char *name,
-                         const char *args_type,
+                         FerryHookTypes types,
                          FerryHookMode mode,
                          FerryHookFunc func,
                          gpointer data,
                          GDestroyNotify data_free)
 {
-  const GVariantType *type = args_type != NULL ? (const GVariantType *) args_type : G_VARIANT_TYPE_ANY;
-  FerryHook hook = { .mode = mode, .func = func, .data = data, .data_free = data_free };
+  FerryHook hook = { .types = types, .mode = mode, .func = func, .data = data, .data_free = data_free };
 
   g_return_if_fail (name != NULL && *name != '\0' && g_utf8_validate (name, -1, NULL));
-  g_return_if_fail (args_type == NULL || g_variant_type_string_is_valid (args_type));
+  g_return_if_fail (types.args == NULL || g_variant_type_string_is_valid (types.args));
+  g_return_if_fail (ferry_hook_types_are_valid (types));
   g_return_if_fail ((guint) mode <= FERRY_HOOK_MODE_LOCAL);
   g_return_if_fail (func != NULL);
 
   ferry_pin (func);
   ferry_pin (data_free);
 
-  if (self != NULL && is_deactivate (self, name) && !g_variant_type_is_subtype_of (G_VARIANT_TYPE_UNIT, type))
+  if (self != NULL && is_deactivate (self, name) && types.args != NULL &&
+      !g_variant_type_is_subtype_of (G_VARIANT_TYPE_UNIT, G_VARIANT_TYPE (types.args)))
     {
-      g_critical ("The " FERRY_DEACTIVATE_HOOK " hook takes no arguments, so it will not run with the type “%s”", args_type);
+      g_critical ("The " FERRY_DEACTIVATE_HOOK " hook takes no arguments, so it will not run with the type “%s”", types.args);
       hook.func = do_nothing;
     }
 
-  if ((self == NULL || !add (self, name, type, hook)) && data_free != NULL)
+  if ((self == NULL || !add (self, name, hook)) && data_free != NULL)
     data_free (data);
 }
 
@@ -158,6 +160,60 @@ ferry_endpoint_list_hooks (FerryEndpoint *self)
 }
 
 void
+ferry_endpoint_expect_hook (FerryEndpoint *self,
+                            const char *name,
+                            FerryHookTypes types)
+{
+  FerryHookTypes interned = { g_intern_string (types.args), g_intern_string (types.answer), g_intern_string (types.partial) };
+
+  ferry_lock (&self->lock);
+  if (self->expected == NULL)
+    self->expected = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  g_hash_table_insert (self->expected, g_strdup (name), g_memdup2 (&interned, sizeof interned));
+  ferry_unlock (&self->lock);
+}
+
+gboolean
+ferry_endpoint_get_types (FerryEndpoint *self,
+                          FerryHook *hook,
+                          FerryHookTypes *types,
+                          GError **error)
+{
+  FerryHookTypes expected = { 0 };
+  FerryHookTypes *found;
+
+  *types = hook->types;
+  if (self->host == NULL)
+    return TRUE;
+
+  ferry_lock (&self->host->lock);
+  found = self->host->expected != NULL ? g_hash_table_lookup (self->host->expected, hook->attribution.hook) : NULL;
+  if (found != NULL)
+    expected = *found;
+  ferry_unlock (&self->host->lock);
+
+  return ferry_hook_types_narrow (types, expected, hook->attribution.plugin_id, hook->attribution.hook, error);
+}
+
+gboolean
+ferry_endpoint_check_hooks (FerryEndpoint *self,
+                            GError **error)
+{
+  g_auto (GStrv) names = ferry_endpoint_list_hooks (self);
+  FerryHookTypes types;
+
+  for (char **name = names; *name != NULL; name++)
+    {
+      FerryHook *hook = look_up (self, *name);
+
+      if (hook != NULL && hook->func != NULL && !ferry_endpoint_get_types (self, hook, &types, error))
+        return FALSE;
+    }
+
+  return TRUE;
+}
+
+void
 ferry_endpoint_hold (FerryEndpoint *self,
                      FerryEndpoint *model)
 {
@@ -171,7 +227,7 @@ ferry_endpoint_hold (FerryEndpoint *self,
       FerryHook *hook = look_up (model, *name);
 
       if (hook != NULL)
-        add (self, *name, hook->args_type, (FerryHook){ .mode = hook->mode });
+        add (self, *name, (FerryHook){ .types = hook->types, .mode = hook->mode });
     }
 }
 

@@ -195,15 +195,26 @@ print_hooks (FerryPlugin *plugin)
   g_autoptr (GEnumClass) modes = g_type_class_ref (FERRY_TYPE_HOOK_MODE);
   g_auto (GStrv) hooks = ferry_plugin_list_hooks (plugin);
 
-  print_line ("\n%-24s %-12s %s", "Hook", "Arguments", "Mode");
+  print_line ("\n%-24s %-12s %-9s %-12s %s", "Hook", "Arguments", "Mode", "Answer", "Partial answers");
 
   for (char **hook = hooks; *hook != NULL; hook++)
     {
       g_autofree char *type = NULL;
+      g_autofree char *answer = NULL;
+      g_autofree char *partial = NULL;
       FerryHookMode mode;
+      const char *nick;
 
-      if (ferry_plugin_query_hook (plugin, *hook, &type, &mode))
-        print_line ("%-24s %-12s %s", *hook, type, g_enum_get_value (modes, (int) mode)->value_nick);
+      if (!ferry_plugin_query_hook (plugin, *hook, &type, &mode) || !ferry_plugin_query_hook_answers (plugin, *hook, &answer, &partial))
+        continue;
+
+      nick = g_enum_get_value (modes, (int) mode)->value_nick;
+      if (!g_str_equal (partial, "*"))
+        print_line ("%-24s %-12s %-9s %-12s %s", *hook, type, nick, answer, partial);
+      else if (!g_str_equal (answer, "*"))
+        print_line ("%-24s %-12s %-9s %s", *hook, type, nick, answer);
+      else
+        print_line ("%-24s %-12s %s", *hook, type, nick);
     }
 }
 
@@ -213,16 +224,20 @@ command_describe (Session *session,
 {
   g_autoptr (FerryPlugin) plugin = load_plugin (session, words[0]);
   g_autofree char *dependencies = NULL;
+  g_autofree char *authors = NULL;
 
   if (plugin == NULL)
     return STATUS_NOT_LOADED;
 
   dependencies = g_strjoinv (", ", (char **) ferry_plugin_get_dependencies (plugin));
+  authors = g_strjoinv (", ", (char **) ferry_plugin_get_authors (plugin));
 
   print_field ("Id:", ferry_plugin_get_id (plugin));
   print_field ("Name:", ferry_plugin_get_name (plugin));
   print_field ("Description:", ferry_plugin_get_description (plugin));
   print_field ("Version:", ferry_plugin_get_version (plugin));
+  print_field ("Authors:", authors);
+  print_field ("Website:", ferry_plugin_get_website (plugin));
   print_field ("Depends:", dependencies);
   print_field ("File:", ferry_plugin_get_path (plugin));
   print_hooks (plugin);

@@ -434,38 +434,6 @@ ferry_plugin_host_new (FerryHandle *handle)
 }
 
 /**
- * ferry_plugin_host_add_hook: (skip)
- * @self: a plugin host
- * @name: the hook's name
- * @args_type: (nullable): a `GVariant` type string, or `NULL` for any type
- * @mode: where the hook runs
- * @func: (scope notified) (closure data) (destroy data_free): the hook
- * @data: (transfer full): data for @func
- * @data_free: (nullable): frees @data once the host and all its plugins have ended
- *
- * Offers a hook to the plugins, which reach it with [method@Ferry.Plugin.call_host].
- * The rules are those of [method@Ferry.Plugin.add_hook]. A call runs in the scope of
- * the plugin that made it, so unloading that plugin cancels it.
- *
- * Any thread may call this.
- *
- * Since: 0.1
- */
-void
-ferry_plugin_host_add_hook (FerryPluginHost *self,
-                            const char *name,
-                            const char *args_type,
-                            FerryHookMode mode,
-                            FerryHookFunc func,
-                            gpointer data,
-                            GDestroyNotify data_free)
-{
-  g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
-
-  ferry_endpoint_add_hook (ferry_instance_get_endpoint (self->root), name, args_type, mode, func, data, data_free);
-}
-
-/**
  * ferry_plugin_host_rescan:
  * @self: a plugin host
  *

@@ -109,8 +109,17 @@ start_instance (Start *start,
   const char *path = ferry_plugin_get_path (start->plugin);
   g_autofree char *module_path = ferry_manifest_find_module (ferry_plugin_get_manifest (start->plugin), path);
   g_autofree char *name = g_filename_display_name (path);
-  FerryModule *module = ferry_native_loader.open (module_path, error);
+  const char *loader = ferry_plugin_get_manifest (start->plugin)->loader;
+  FerryModule *module;
 
+  if (loader != NULL)
+    {
+      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, but this host loads only shared objects", loader);
+      ferry_prefix_load_error (error, path);
+      return NULL;
+    }
+
+  module = ferry_native_loader.open (module_path, error);
   if (module != NULL)
     return ferry_instance_set_start (ferry_plugin_get_instances (start->plugin), id, module, start->dependencies,
                                      start->previous != NULL, error);

@@ -189,7 +189,7 @@ activate (FerryInstance *instance,
 
   g_prefix_error (error, "Plugin “%s” failed to activate: ", instance->id);
 
-  return *error == NULL;
+  return *error == NULL && ferry_endpoint_check_hooks (&instance->endpoint, error);
 }
 
 /* Has @instance serve, unless it has been stopped. What depended on the one that served carries on with it. */

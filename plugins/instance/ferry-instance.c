@@ -376,7 +376,7 @@ ferry_instance_new (FerryHandle *parent,
   self->set = set;
   self->id = g_strdup (id);
   self->scope = ferry_handle_new_child (parent, NULL);
-  ferry_endpoint_init (&self->endpoint, self->scope, (FerryAttribution){ self, plugin, self->id });
+  ferry_endpoint_init (&self->endpoint, set != NULL ? &set->root->endpoint : NULL, self->scope, (FerryAttribution){ self, plugin, self->id });
   self->end_at_home = (FerryRunnable){ .run = end_at_home, .scope = self->scope };
   self->dependencies = ferry_instance_array_new ();
   self->dependents = g_ptr_array_new ();

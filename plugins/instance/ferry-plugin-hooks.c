@@ -79,12 +79,47 @@ ferry_plugin_add_hook (FerryPlugin *self,
                        gpointer data,
                        GDestroyNotify data_free)
 {
+  ferry_plugin_add_typed_hook (self, name, args_type, NULL, NULL, mode, func, data, data_free);
+}
+
+/**
+ * ferry_plugin_add_typed_hook: (skip)
+ * @self: a plugin
+ * @name: the hook's name
+ * @args_type: (nullable): the `GVariant` type string of its arguments, or `NULL` for any type
+ * @answer_type: (nullable): the same for its answer
+ * @partial_type: (nullable): the same for its partial answers
+ * @mode: where the hook runs
+ * @func: (scope notified) (closure data) (destroy data_free): the hook
+ * @data: (transfer full): data for @func
+ * @data_free: (nullable): frees @data once the plugin has been unloaded
+ *
+ * Adds a hook as [method@Ferry.Plugin.add_hook] does, from any thread, and declares what it gives.
+ *
+ * A value of another type never reaches the caller: the call fails with
+ * `FERRY_PLUGIN_ERROR_WRONG_TYPE`. So does the send of such a partial answer, and later
+ * sends find the channel closed.
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_add_typed_hook (FerryPlugin *self,
+                             const char *name,
+                             const char *args_type,
+                             const char *answer_type,
+                             const char *partial_type,
+                             FerryHookMode mode,
+                             FerryHookFunc func,
+                             gpointer data,
+                             GDestroyNotify data_free)
+{
+  FerryHookTypes types = { args_type, answer_type, partial_type };
   g_autoptr (FerryInstance) instance = NULL;
 
   g_return_if_fail (FERRY_IS_PLUGIN (self));
 
   instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
-  ferry_endpoint_add_hook (ferry_instance_get_endpoint (instance), name, args_type, mode, func, data, data_free);
+  ferry_endpoint_add_hook (ferry_instance_get_endpoint (instance), name, types, mode, func, data, data_free);
 }
 
 /**
@@ -243,9 +278,46 @@ ferry_plugin_query_hook (FerryPlugin *self,
   instance = find_instance (self, FERRY_INSTANCE_ROLE_CALLEE);
   found = instance != NULL ? ferry_endpoint_find_hook (ferry_instance_get_endpoint (instance), hook) : NULL;
   if (args_type != NULL)
-    *args_type = found != NULL ? g_variant_type_dup_string (found->args_type) : NULL;
+    *args_type = found != NULL ? g_strdup (found->types.args) : NULL;
   if (mode != NULL)
     *mode = found != NULL ? found->mode : FERRY_HOOK_MODE_MAIN;
+
+  return found != NULL;
+}
+
+/**
+ * ferry_plugin_query_hook_answers:
+ * @self: a plugin
+ * @hook: a hook's name
+ * @answer_type: (out) (optional) (nullable) (transfer full): the type string of its answer,
+ *   which is `*` if it declares none; `NULL` if there is no such hook
+ * @partial_type: (out) (optional) (nullable) (transfer full): the same for its partial answers
+ *
+ * Finds out what a hook has declared that it gives.
+ *
+ * Any thread may call this.
+ *
+ * Returns: whether the plugin is loaded and has the hook
+ * Since: 0.2
+ */
+gboolean
+ferry_plugin_query_hook_answers (FerryPlugin *self,
+                                 const char *hook,
+                                 char **answer_type,
+                                 char **partial_type)
+{
+  g_autoptr (FerryInstance) instance = NULL;
+  FerryHook *found;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), FALSE);
+  g_return_val_if_fail (hook != NULL, FALSE);
+
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_CALLEE);
+  found = instance != NULL ? ferry_endpoint_find_hook (ferry_instance_get_endpoint (instance), hook) : NULL;
+  if (answer_type != NULL)
+    *answer_type = found != NULL ? g_strdup (found->types.answer) : NULL;
+  if (partial_type != NULL)
+    *partial_type = found != NULL ? g_strdup (found->types.partial) : NULL;
 
   return found != NULL;
 }
@@ -279,6 +351,59 @@ ferry_plugin_call (FerryPlugin *self,
   g_return_val_if_fail (hook != NULL, NULL);
 
   return start_call (self, FERRY_INSTANCE_ROLE_CALLEE, hook, args, NULL);
+}
+
+/**
+ * ferry_plugin_call_sync:
+ * @self: a plugin
+ * @hook: the hook's name
+ * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
+ * @timeout_ms: the time that the call gets, its wait in the queue included, or `FERRY_FOREVER`
+ * @cancellable: (nullable): cancels the call
+ * @error: return location for an error
+ *
+ * Calls a hook as [method@Ferry.Plugin.call] does, and waits for its answer as [func@Ferry.await]
+ * waits: it suspends a task, blocks a job or a plain thread, and is refused in a main-loop callback.
+ *
+ * If the time runs out, or @cancellable or the caller is cancelled, it cancels the call
+ * and returns without waiting for the hook to stop.
+ *
+ * Returns: (transfer full): the answer, or `NULL` with @error set
+ * Since: 0.2
+ */
+GVariant *
+ferry_plugin_call_sync (FerryPlugin *self,
+                        const char *hook,
+                        GVariant *args,
+                        gint64 timeout_ms,
+                        GCancellable *cancellable,
+                        GError **error)
+{
+  static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_plugin_call_sync()", NULL, "ferry_plugin_call_async()" };
+  g_autoptr (GVariant) sunk = NULL;
+  g_autoptr (FerryFuture) call = NULL;
+  FerryWait wait;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+  g_return_val_if_fail (hook != NULL, NULL);
+  g_return_val_if_fail (cancellable == NULL || G_IS_CANCELLABLE (cancellable), NULL);
+  g_return_val_if_fail (error == NULL || *error == NULL, NULL);
+
+  /* A call that could not be waited for must not run its hook. */
+  sunk = ferry_sink_args (args);
+  if (!ferry_wait_begin (&wait, &site, error) || g_cancellable_set_error_if_cancelled (cancellable, error))
+    return NULL;
+
+  ferry_wait_set_timeout (&wait, timeout_ms);
+  ferry_wait_set_cancellable (&wait, cancellable);
+
+  call = ferry_plugin_call (self, hook, sunk);
+  if (ferry_wait_for_future (&wait, call, error))
+    return ferry_future_take (call, error);
+
+  ferry_future_cancel (call);
+
+  return NULL;
 }
 
 /**

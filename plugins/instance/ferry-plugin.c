@@ -25,6 +25,7 @@ struct _FerryPlugin
   /* The host's thread only, though others may read @manifest under the lock */
   FerryManifest *manifest;
   FerryLock manifest_lock;
+  GSList *lent_manifests; /* (owned) earlier ones, whose strings callers may still have */
   GError *error;
   gboolean notified_loaded;
 };
@@ -38,6 +39,13 @@ enum
   PROP_DESCRIPTION,
   PROP_VERSION,
   PROP_DEPENDENCIES,
+  PROP_ICON_NAME,
+  PROP_AUTHORS,
+  PROP_COPYRIGHT,
+  PROP_WEBSITE,
+  PROP_HELP_URI,
+  PROP_HIDDEN,
+  PROP_BUILTIN,
   PROP_PATH,
   PROP_LOADED,
   PROP_ERROR,
@@ -46,6 +54,22 @@ enum
 };
 
 static GParamSpec *properties[N_PROPS];
+
+/* Where the manifest has each of the first properties. */
+static const glong manifest_offsets[] = {
+  [PROP_ID] = G_STRUCT_OFFSET (FerryManifest, id),
+  [PROP_NAME] = G_STRUCT_OFFSET (FerryManifest, name),
+  [PROP_DESCRIPTION] = G_STRUCT_OFFSET (FerryManifest, description),
+  [PROP_VERSION] = G_STRUCT_OFFSET (FerryManifest, version),
+  [PROP_DEPENDENCIES] = G_STRUCT_OFFSET (FerryManifest, dependencies),
+  [PROP_ICON_NAME] = G_STRUCT_OFFSET (FerryManifest, icon_name),
+  [PROP_AUTHORS] = G_STRUCT_OFFSET (FerryManifest, authors),
+  [PROP_COPYRIGHT] = G_STRUCT_OFFSET (FerryManifest, copyright),
+  [PROP_WEBSITE] = G_STRUCT_OFFSET (FerryManifest, website),
+  [PROP_HELP_URI] = G_STRUCT_OFFSET (FerryManifest, help_uri),
+  [PROP_HIDDEN] = G_STRUCT_OFFSET (FerryManifest, hidden),
+  [PROP_BUILTIN] = G_STRUCT_OFFSET (FerryManifest, builtin),
+};
 
 G_DEFINE_FINAL_TYPE (FerryPlugin, ferry_plugin, G_TYPE_OBJECT)
 
@@ -59,21 +83,6 @@ ferry_plugin_get_property (GObject *object,
 
   switch (prop_id)
     {
-    case PROP_ID:
-      g_value_set_string (value, self->manifest->id);
-      break;
-    case PROP_NAME:
-      g_value_set_string (value, self->manifest->name);
-      break;
-    case PROP_DESCRIPTION:
-      g_value_set_string (value, self->manifest->description);
-      break;
-    case PROP_VERSION:
-      g_value_set_string (value, self->manifest->version);
-      break;
-    case PROP_DEPENDENCIES:
-      g_value_set_boxed (value, self->manifest->dependencies);
-      break;
     case PROP_PATH:
       g_value_set_string (value, self->path);
       break;
@@ -87,7 +96,12 @@ ferry_plugin_get_property (GObject *object,
       g_value_set_uint (value, ferry_plugin_get_queue_limit (self));
       break;
     default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
+      if (pspec->value_type == G_TYPE_BOOLEAN)
+        g_value_set_boolean (value, G_STRUCT_MEMBER (gboolean, self->manifest, manifest_offsets[prop_id]));
+      else if (pspec->value_type == G_TYPE_STRING)
+        g_value_set_string (value, G_STRUCT_MEMBER (char *, self->manifest, manifest_offsets[prop_id]));
+      else
+        g_value_set_boxed (value, G_STRUCT_MEMBER (char **, self->manifest, manifest_offsets[prop_id]));
     }
 }
 
@@ -112,6 +126,7 @@ ferry_plugin_finalize (GObject *object)
   g_clear_pointer (&self->root, ferry_instance_unref);
   g_clear_error (&self->error);
   ferry_manifest_unref (self->manifest);
+  g_clear_slist (&self->lent_manifests, (GDestroyNotify) ferry_manifest_unref);
   g_free (self->path);
 
   G_OBJECT_CLASS (ferry_plugin_parent_class)->finalize (object);
@@ -173,6 +188,69 @@ ferry_plugin_class_init (FerryPluginClass *klass)
   properties[PROP_DEPENDENCIES] = g_param_spec_boxed ("dependencies", NULL, NULL, G_TYPE_STRV, read_only);
 
   /**
+   * FerryPlugin:icon-name:
+   *
+   * The manifest's `Icon`, if it has one.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_ICON_NAME] = g_param_spec_string ("icon-name", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:authors:
+   *
+   * The names in the manifest's `Authors`.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_AUTHORS] = g_param_spec_boxed ("authors", NULL, NULL, G_TYPE_STRV, read_only);
+
+  /**
+   * FerryPlugin:copyright:
+   *
+   * The notices in the manifest's `Copyright`, one to a line, if it has any.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_COPYRIGHT] = g_param_spec_string ("copyright", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:website:
+   *
+   * The manifest's `Website`, if it has one.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_WEBSITE] = g_param_spec_string ("website", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:help-uri:
+   *
+   * The manifest's `Help-GNOME` or else its `Help`, if it has either.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_HELP_URI] = g_param_spec_string ("help-uri", NULL, NULL, NULL, read_only);
+
+  /**
+   * FerryPlugin:hidden:
+   *
+   * The manifest's `Hidden`: a plugin manager should not show the plugin.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_HIDDEN] = g_param_spec_boolean ("hidden", NULL, NULL, FALSE, read_only);
+
+  /**
+   * FerryPlugin:builtin:
+   *
+   * The manifest's `Builtin`: the plugin is a part of the program, and not for the user to switch off.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_BUILTIN] = g_param_spec_boolean ("builtin", NULL, NULL, FALSE, read_only);
+
+  /**
    * FerryPlugin:path:
    *
    * The absolute path of the manifest, or of the shared object if there is none.
@@ -220,23 +298,35 @@ ferry_plugin_init (FerryPlugin *self)
   self->queue_limit = DEFAULT_QUEUE_LIMIT;
 }
 
+static gboolean
+differ_in (guint prop_id,
+           FerryManifest *a,
+           FerryManifest *b)
+{
+  GType type = properties[prop_id]->value_type;
+  glong offset = manifest_offsets[prop_id];
+
+  if (type == G_TYPE_BOOLEAN)
+    return G_STRUCT_MEMBER (gboolean, a, offset) != G_STRUCT_MEMBER (gboolean, b, offset);
+  if (type == G_TYPE_STRING)
+    return g_strcmp0 (G_STRUCT_MEMBER (char *, a, offset), G_STRUCT_MEMBER (char *, b, offset)) != 0;
+
+  return !g_strv_equal (G_STRUCT_MEMBER (const char *const *, a, offset), G_STRUCT_MEMBER (const char *const *, b, offset));
+}
+
 void
 ferry_plugin_set_manifest (FerryPlugin *self,
                            FerryManifest *manifest)
 {
-  g_autoptr (FerryManifest) old = self->manifest;
-  const guint8 changed[] = {
-    [PROP_ID] = !g_str_equal (old->id, manifest->id),
-    [PROP_NAME] = !g_str_equal (old->name, manifest->name),
-    [PROP_DESCRIPTION] = g_strcmp0 (old->description, manifest->description) != 0,
-    [PROP_VERSION] = g_strcmp0 (old->version, manifest->version) != 0,
-    [PROP_DEPENDENCIES] = !g_strv_equal ((const char *const *) old->dependencies, (const char *const *) manifest->dependencies),
-  };
+  FerryManifest *old = self->manifest;
+  guint changed = 0;
 
-  /* Strings that callers have borrowed stay valid unless there is a notification. */
-  if (memchr (changed, TRUE, sizeof changed) == NULL)
+  for (guint i = PROP_ID; i < G_N_ELEMENTS (manifest_offsets); i++)
+    changed |= (guint) differ_in (i, old, manifest) << i;
+
+  if (changed == 0 && g_strcmp0 (old->text, manifest->text) == 0)
     {
-      old = manifest;
+      ferry_manifest_unref (manifest);
       return;
     }
 
@@ -244,9 +334,15 @@ ferry_plugin_set_manifest (FerryPlugin *self,
   self->manifest = manifest;
   ferry_unlock (&self->manifest_lock);
 
-  for (gsize i = PROP_ID; i < G_N_ELEMENTS (changed); i++)
-    if (changed[i])
+  /* Strings that callers have borrowed stay valid until there is a notification. */
+  self->lent_manifests = g_slist_prepend (self->lent_manifests, old);
+
+  for (guint i = PROP_ID; i < G_N_ELEMENTS (manifest_offsets); i++)
+    if (changed & (1U << i))
       g_object_notify_by_pspec (G_OBJECT (self), properties[i]);
+
+  if (changed != 0)
+    g_clear_slist (&self->lent_manifests, (GDestroyNotify) ferry_manifest_unref);
 }
 
 FerryPlugin *
@@ -362,91 +458,6 @@ ferry_plugin_notify_loaded (FerryPlugin *self)
   else
     ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (link->scope)),
                      g_memdup2 (&(Notification){ { .run = run_notification }, g_object_ref (self) }, sizeof (Notification)));
-}
-
-/**
- * ferry_plugin_get_id:
- * @self: a plugin
- *
- * Gets [property@Ferry.Plugin:id]. Call it on the host's thread.
- *
- * Returns: (transfer none): the id
- * Since: 0.1
- */
-const char *
-ferry_plugin_get_id (FerryPlugin *self)
-{
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-
-  return self->manifest->id;
-}
-
-/**
- * ferry_plugin_get_name:
- * @self: a plugin
- *
- * Gets [property@Ferry.Plugin:name]. Call it on the host's thread.
- *
- * Returns: (transfer none): the name
- * Since: 0.1
- */
-const char *
-ferry_plugin_get_name (FerryPlugin *self)
-{
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-
-  return self->manifest->name;
-}
-
-/**
- * ferry_plugin_get_description:
- * @self: a plugin
- *
- * Gets [property@Ferry.Plugin:description]. Call it on the host's thread.
- *
- * Returns: (transfer none) (nullable): the description
- * Since: 0.1
- */
-const char *
-ferry_plugin_get_description (FerryPlugin *self)
-{
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-
-  return self->manifest->description;
-}
-
-/**
- * ferry_plugin_get_version:
- * @self: a plugin
- *
- * Gets [property@Ferry.Plugin:version]. Call it on the host's thread.
- *
- * Returns: (transfer none) (nullable): the version
- * Since: 0.1
- */
-const char *
-ferry_plugin_get_version (FerryPlugin *self)
-{
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-
-  return self->manifest->version;
-}
-
-/**
- * ferry_plugin_get_dependencies:
- * @self: a plugin
- *
- * Gets [property@Ferry.Plugin:dependencies]. Call it on the host's thread.
- *
- * Returns: (transfer none) (array zero-terminated=1): the ids
- * Since: 0.1
- */
-const char *const *
-ferry_plugin_get_dependencies (FerryPlugin *self)
-{
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-
-  return (const char *const *) self->manifest->dependencies;
 }
 
 /**

@@ -14,6 +14,19 @@ typedef struct
   char *description;   /* (nullable) */
   char *version;       /* (nullable) */
   char **dependencies; /* never NULL */
+  char **authors;      /* never NULL */
+  gboolean hidden;
+  gboolean builtin;
+
+  /* Each may be NULL */
+  char *icon_name;
+  char *copyright;
+  char *website;
+  char *help_uri;
+  char *loader;              /* in lower case; NULL for a shared object */
+  GHashTable *external_data; /* from the name of an X- key, without that prefix, to its value */
+  char *text;                /* of the file, tidied; NULL if there is none */
+  GKeyFile *key_file;        /* of @text, for a loader's own keys and groups; only to be read */
 } FerryManifest;
 
 /* Any bytes are safe. The error does not name the file. */
@@ -25,6 +38,9 @@ FerryManifest *ferry_manifest_load (const char *path, GError **error);
 /* What the file's name alone tells. */
 FerryManifest *ferry_manifest_new_for_name (const char *path);
 void ferry_manifest_unref (FerryManifest *self);
+
+/* @key may have its "X-" or not. */
+const char *ferry_manifest_get_external_data (const FerryManifest *self, const char *key);
 
 /* The shared object of the plugin at @path, whether or not it exists. */
 char *ferry_manifest_find_module (const FerryManifest *self, const char *path);

@@ -11,8 +11,11 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define ID_SEPARATORS ";, \t\r\n"
+#define STRING_ESCAPES "sntr\\"
+#define EXTERNAL_PREFIX "X-"
 
-static const char *const known_keys[] = { "Module", "Name", "Description", "Version", "Depends", "Loader" };
+/* A fault in one of these is an error. The others only describe the plugin, and never keep it from loading. */
+static const char *const strict_keys[] = { "Module", "Name", "Description", "Version", "Depends", "Loader" };
 
 static gboolean G_GNUC_PRINTF (2, 3) fail (GError **error, const char *format, ...);
 
@@ -31,7 +34,7 @@ fail (GError **error,
 }
 
 static gboolean
-load_key_file (GKeyFile *key_file,
+load_key_file (FerryManifest *self,
                const char *data,
                gsize size,
                GError **error)
@@ -57,80 +60,191 @@ load_key_file (GKeyFile *key_file,
   text = g_string_new_len (data, (gssize) size);
   g_string_replace (text, BYTE_ORDER_MARK, "", 0);
   g_string_replace (text, NO_BREAK_SPACE, " ", 0);
-  g_strdelimit (text->str, "\r", '\n');
+  self->text = g_strdelimit (g_string_free (g_steal_pointer (&text), FALSE), "\r", '\n');
+  self->key_file = g_key_file_new ();
 
-  if (!g_key_file_load_from_data (key_file, text->str, text->len, G_KEY_FILE_NONE, &local_error))
+  if (!g_key_file_load_from_data (self->key_file, self->text, (gsize) -1, G_KEY_FILE_NONE, &local_error))
     return fail (error, "%s", local_error->message);
 
-  return g_key_file_has_group (key_file, GROUP) || fail (error, "It has no [" GROUP "] group");
-}
-
-/* Unknown keys belong to the application, but "depends" would be dropped in silence. */
-static gboolean
-check_spelling (GKeyFile *key_file,
-                GError **error)
-{
-  g_auto (GStrv) keys = g_key_file_get_keys (key_file, GROUP, NULL, NULL);
-
-  for (char **key = keys; *key != NULL; key++)
-    for (gsize i = 0; i < G_N_ELEMENTS (known_keys); i++)
-      if (g_ascii_strcasecmp (*key, known_keys[i]) == 0 && !g_str_equal (*key, known_keys[i]))
-        return fail (error, "The key “%s” must be spelled “%s”", *key, known_keys[i]);
-
-  return TRUE;
+  return g_key_file_has_group (self->key_file, GROUP) || fail (error, "It has no [" GROUP "] group");
 }
 
 /* GLib 2.74 loses its error for one, and logs a warning for two. */
 static gboolean
-has_stray_backslash (GKeyFile *key_file,
-                     const char *key)
+has_stray_backslash (const char *raw,
+                     const char *escapes)
 {
-  g_autofree char *raw = g_key_file_get_value (key_file, GROUP, key, NULL);
-
-  for (const char *at = raw; at != NULL && (at = strchr (at, '\\')) != NULL; at += 2)
-    if (at[1] == '\0' || strchr ("sntr\\", at[1]) == NULL)
+  for (const char *at = raw; (at = strchr (at, '\\')) != NULL; at += 2)
+    if (at[1] == '\0' || strchr (escapes, at[1]) == NULL)
       return TRUE;
 
   return FALSE;
 }
 
-/* Leaves @value NULL for a key that is absent or blank. */
 static gboolean
-read_key (GKeyFile *key_file,
-          const char *key,
-          char **value,
-          GError **error)
+check_key (GKeyFile *key_file,
+           const char *key,
+           GError **error)
 {
-  g_auto (GStrv) names = g_key_file_get_keys (key_file, GROUP, NULL, NULL);
-  g_autofree char *text = NULL;
+  gsize length = strcspn (key, "[");
 
-  for (char **name = names; *name != NULL; name++)
-    if (g_str_has_prefix (*name, key) && strcspn (*name, "[") == strlen (key) && has_stray_backslash (key_file, *name))
-      return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", *name);
+  for (gsize i = 0; i < G_N_ELEMENTS (strict_keys); i++)
+    if (strncmp (key, strict_keys[i], length) == 0 && strict_keys[i][length] == '\0')
+      {
+        g_autofree char *raw = g_key_file_get_value (key_file, GROUP, key, NULL);
 
-  text = g_key_file_get_locale_string (key_file, GROUP, key, NULL, NULL);
-  if (text != NULL && *g_strstrip (text) != '\0')
-    *value = g_steal_pointer (&text);
+        if (has_stray_backslash (raw, STRING_ESCAPES))
+          return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", key);
+      }
+    else if (g_ascii_strcasecmp (key, strict_keys[i]) == 0)
+      {
+        /* Unknown keys belong to the application, but "depends" would be dropped in silence. */
+        return fail (error, "The key “%s” must be spelled “%s”", key, strict_keys[i]);
+      }
 
   return TRUE;
 }
 
-static char **
-split_ids (const char *text)
+typedef struct
 {
-  g_auto (GStrv) words = g_strsplit_set (text != NULL ? text : "", ID_SEPARATORS, -1);
-  g_autoptr (GStrvBuilder) ids = g_strv_builder_new ();
+  GKeyFile *key_file;
+  gboolean has_translations;
+} Reader;
 
-  for (char **word = words; *word != NULL; word++)
-    if (**word != '\0')
-      g_strv_builder_add (ids, *word);
+/* The form of @key that suits the user's language, or NULL if it is absent. */
+static char *
+find_translation (Reader *reader,
+                  const char *key)
+{
+  for (const char *const *language = reader->has_translations ? g_get_language_names () : NULL;
+       language != NULL && *language != NULL; language++)
+    {
+      g_autofree char *translated = g_strconcat (key, "[", *language, "]", NULL);
 
-  return g_strv_builder_end (ids);
+      if (g_key_file_has_key (reader->key_file, GROUP, translated, NULL))
+        return g_steal_pointer (&translated);
+    }
+
+  return g_key_file_has_key (reader->key_file, GROUP, key, NULL) ? g_strdup (key) : NULL;
+}
+
+/* NULL for a key that is absent. A value with a stray backslash is taken as it was written. */
+static char *
+read_text (Reader *reader,
+           const char *key)
+{
+  g_autofree char *found = find_translation (reader, key);
+  g_autofree char *text = found != NULL ? g_key_file_get_value (reader->key_file, GROUP, found, NULL) : NULL;
+
+  if (text == NULL)
+    return NULL;
+
+  if (strchr (text, '\\') == NULL || has_stray_backslash (text, STRING_ESCAPES))
+    return g_strstrip (g_steal_pointer (&text));
+
+  return g_strstrip (g_key_file_get_string (reader->key_file, GROUP, found, NULL));
+}
+
+/* NULL for a key that is absent or blank. */
+static char *
+read_string (Reader *reader,
+             const char *key)
+{
+  g_autofree char *text = read_text (reader, key);
+
+  return text != NULL && *text != '\0' ? g_steal_pointer (&text) : NULL;
+}
+
+static gboolean
+read_boolean (Reader *reader,
+              const char *key)
+{
+  g_autofree char *text = read_text (reader, key);
+
+  return text != NULL && (g_ascii_strcasecmp (text, "true") == 0 || g_str_equal (text, "1"));
+}
+
+/* Frees the blank ones of @items, which may be NULL, and trims the rest. */
+static char **
+tidy_list (char **items)
+{
+  gsize n_kept = 0;
+
+  if (items == NULL)
+    return g_new0 (char *, 1);
+
+  for (char **item = items; *item != NULL; item++)
+    if (*g_strstrip (*item) != '\0')
+      items[n_kept++] = *item;
+    else
+      g_free (*item);
+  items[n_kept] = NULL;
+
+  return items;
+}
+
+static char **
+read_list (Reader *reader,
+           const char *key)
+{
+  g_autofree char *found = find_translation (reader, key);
+  g_autofree char *raw = found != NULL ? g_key_file_get_value (reader->key_file, GROUP, found, NULL) : NULL;
+
+  if (raw == NULL)
+    return tidy_list (NULL);
+
+  if (has_stray_backslash (raw, STRING_ESCAPES ";"))
+    return tidy_list (g_strsplit (raw, ";", -1));
+
+  return tidy_list (g_key_file_get_string_list (reader->key_file, GROUP, found, NULL, NULL));
+}
+
+static void
+read_external_data (FerryManifest *self,
+                    Reader *reader,
+                    char **keys)
+{
+  for (char **key = keys; *key != NULL; key++)
+    if (g_str_has_prefix (*key, EXTERNAL_PREFIX))
+      {
+        g_autofree char *name = g_strndup (*key, strcspn (*key, "["));
+
+        if (self->external_data == NULL)
+          self->external_data = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+        g_hash_table_insert (self->external_data, g_strdup (name + strlen (EXTERNAL_PREFIX)), read_text (reader, name));
+      }
+}
+
+static void
+read_keys (FerryManifest *self,
+           Reader *reader)
+{
+  g_autofree char *depends = read_string (reader, "Depends");
+  g_autofree char *loader = read_string (reader, "Loader");
+  g_auto (GStrv) copyrights = read_list (reader, "Copyright");
+
+  self->id = read_string (reader, "Module");
+  self->name = read_string (reader, "Name");
+  self->description = read_string (reader, "Description");
+  self->version = read_string (reader, "Version");
+  self->dependencies = tidy_list (depends != NULL ? g_strsplit_set (depends, ID_SEPARATORS, -1) : NULL);
+  self->authors = read_list (reader, "Authors");
+  self->hidden = read_boolean (reader, "Hidden");
+  self->builtin = read_boolean (reader, "Builtin");
+  self->icon_name = read_string (reader, "Icon");
+  self->copyright = copyrights[0] != NULL ? g_strjoinv ("\n", copyrights) : NULL;
+  self->website = read_string (reader, "Website");
+  self->help_uri = read_string (reader, "Help-GNOME");
+  self->loader = loader != NULL && g_ascii_strcasecmp (loader, "C") != 0 ? g_ascii_strdown (loader, -1) : NULL;
+
+  if (self->name == NULL)
+    self->name = g_strdup (self->id);
+  if (self->help_uri == NULL)
+    self->help_uri = read_string (reader, "Help");
 }
 
 static gboolean
 check_module (const char *module,
-              const char *loader,
               GError **error)
 {
   if (module == NULL)
@@ -138,9 +252,6 @@ check_module (const char *module,
 
   if (strpbrk (module, "/\"" ID_SEPARATORS) != NULL || g_str_has_suffix (module, ".so"))
     return fail (error, "Module is “%s”, but must be a bare name, such as “hello” for libhello.so", module);
-
-  if (loader != NULL && g_ascii_strcasecmp (loader, "C") != 0)
-    return fail (error, "Loader is “%s”, but Ferry loads only shared objects", loader);
 
   return TRUE;
 }
@@ -151,26 +262,35 @@ ferry_manifest_parse (const char *data,
                       GError **error)
 {
   g_autoptr (FerryManifest) self = g_rc_box_new0 (FerryManifest);
-  g_autoptr (GKeyFile) key_file = g_key_file_new ();
-  g_autofree char *depends = NULL;
-  g_autofree char *loader = NULL;
+  g_auto (GStrv) keys = NULL;
+  Reader reader = { 0 };
 
-  if (!load_key_file (key_file, data, size, error) ||
-      !check_spelling (key_file, error) ||
-      !read_key (key_file, "Module", &self->id, error) ||
-      !read_key (key_file, "Name", &self->name, error) ||
-      !read_key (key_file, "Description", &self->description, error) ||
-      !read_key (key_file, "Version", &self->version, error) ||
-      !read_key (key_file, "Depends", &depends, error) ||
-      !read_key (key_file, "Loader", &loader, error) ||
-      !check_module (self->id, loader, error))
+  if (!load_key_file (self, data, size, error))
     return NULL;
 
-  if (self->name == NULL)
-    self->name = g_strdup (self->id);
-  self->dependencies = split_ids (depends);
+  reader.key_file = self->key_file;
+  keys = g_key_file_get_keys (self->key_file, GROUP, NULL, NULL);
+  for (char **key = keys; *key != NULL; key++)
+    {
+      if (!check_key (self->key_file, *key, error))
+        return NULL;
+      reader.has_translations |= strchr (*key, '[') != NULL;
+    }
 
-  return g_steal_pointer (&self);
+  read_keys (self, &reader);
+  read_external_data (self, &reader, keys);
+
+  return check_module (self->id, error) ? g_steal_pointer (&self) : NULL;
+}
+
+const char *
+ferry_manifest_get_external_data (const FerryManifest *self,
+                                  const char *key)
+{
+  if (g_str_has_prefix (key, EXTERNAL_PREFIX))
+    key += strlen (EXTERNAL_PREFIX);
+
+  return self->external_data != NULL ? g_hash_table_lookup (self->external_data, key) : NULL;
 }
 
 FerryManifest *
@@ -206,7 +326,8 @@ ferry_manifest_new_for_name (const char *path)
 
   self->id = g_strdup (has_prefix && stem[3] != '\0' ? stem + 3 : stem);
   self->name = g_strdup (self->id);
-  self->dependencies = split_ids (NULL);
+  self->dependencies = tidy_list (NULL);
+  self->authors = tidy_list (NULL);
 
   return self;
 }
@@ -221,6 +342,15 @@ manifest_clear (gpointer data)
   g_free (self->description);
   g_free (self->version);
   g_strfreev (self->dependencies);
+  g_strfreev (self->authors);
+  g_free (self->icon_name);
+  g_free (self->copyright);
+  g_free (self->website);
+  g_free (self->help_uri);
+  g_free (self->loader);
+  g_clear_pointer (&self->external_data, g_hash_table_unref);
+  g_free (self->text);
+  g_clear_pointer (&self->key_file, g_key_file_unref);
 }
 
 void

@@ -29,5 +29,8 @@ G_DEFINE_ENUM_TYPE (FerryPluginError, ferry_plugin_error,
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_NOT_LOADED, "not-loaded"),
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_UNKNOWN_HOOK, "unknown-hook"),
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_INVALID_ARGS, "invalid-args"),
-                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_FAILED, "failed"))
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_FAILED, "failed"),
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_NO_LOADER, "no-loader"),
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_WRONG_TYPE, "wrong-type"),
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_BAD_EXTENSION, "bad-extension"))
 /* clang-format on */

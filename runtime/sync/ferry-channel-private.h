@@ -26,3 +26,16 @@ void ferry_receiver_end_polling (FerryReceiver *self, FerryWaiter *waiter, gpoin
 
 /* Closes the receiver of a queue, unless that has been released, however many senders are left. */
 void ferry_sender_close_receiver (FerrySender *self);
+
+/* Looks at each item before it is sent, on the sender's thread and with no lock held. A refusal fails the send. */
+typedef struct _FerryItemCheck FerryItemCheck;
+
+struct _FerryItemCheck
+{
+  gboolean (*accept) (FerryItemCheck *self, FerrySender *sender, gpointer item, GError **error);
+  void (*free) (FerryItemCheck *self);
+};
+
+/* The channel takes @check. Set it once, before the sender is used. */
+void ferry_sender_set_check (FerrySender *self, FerryItemCheck *check);
+FerryItemCheck *ferry_sender_get_check (FerrySender *self);

@@ -58,6 +58,7 @@ struct _FerryChannel
   gsize capacity;
   GBoxedCopyFunc item_copy;
   GDestroyNotify item_free;
+  FerryItemCheck *check; /* (owned) (nullable) */
   FerrySender sender;
   FerrySlot slot;
 

@@ -22,6 +22,8 @@ ferry_channel_unref (FerryChannel *self)
   for (guint64 position = self->head; position < self->tail; position++)
     ferry_channel_unref_cell (self, *ferry_channel_at (self, position));
 
+  if (self->check != NULL)
+    self->check->free (self->check);
   g_free (self->ring);
   g_free (self);
 }

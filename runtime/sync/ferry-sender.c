@@ -175,6 +175,27 @@ wait_to_send_and_unlock (FerryChannel *channel,
   return TRUE;
 }
 
+void
+ferry_sender_set_check (FerrySender *self,
+                        FerryItemCheck *check)
+{
+  get_channel (self)->check = check;
+}
+
+FerryItemCheck *
+ferry_sender_get_check (FerrySender *self)
+{
+  return get_channel (self)->check;
+}
+
+static inline gboolean
+accepts (FerryChannel *channel,
+         gpointer item,
+         GError **error)
+{
+  return G_LIKELY (channel->check == NULL) || channel->check->accept (channel->check, &channel->sender, item, error);
+}
+
 gboolean
 ferry_sender_send_waiting (FerrySender *self,
                            gpointer item,
@@ -183,6 +204,9 @@ ferry_sender_send_waiting (FerrySender *self,
 {
   FerryChannel *channel = get_channel (self);
   gboolean open;
+
+  if (!accepts (channel, item, error))
+    return FALSE;
 
   ferry_lock (&channel->lock);
   open = channel->n_open_receivers > 0;
@@ -382,6 +406,13 @@ ferry_slot_send (FerrySlot *self,
   g_return_if_fail (self != NULL);
 
   channel = FERRY_CONTAINER_OF (self, FerryChannel, slot);
+  if (!accepts (channel, item, NULL))
+    {
+      ferry_channel_free_item (channel, item);
+      ferry_slot_release (self);
+      return;
+    }
+
   ferry_lock (&channel->lock);
   channel->n_reserved--;
 

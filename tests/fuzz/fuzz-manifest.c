@@ -21,6 +21,10 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
   check_text (manifest->name);
   check_text (manifest->description != NULL ? manifest->description : "");
   check_text (manifest->version != NULL ? manifest->version : "");
+  check_text (manifest->copyright != NULL ? manifest->copyright : "");
+
+  for (char **author = manifest->authors; *author != NULL; author++)
+    check_text (*author);
 
   for (char **id = manifest->dependencies; *id != NULL; id++)
     {

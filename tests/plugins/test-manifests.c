@@ -135,6 +135,114 @@ test_errors_name_the_file_and_the_cause (void **state)
   assert_contains (error->message, "larger than 256");
 }
 
+static FerryPlugin *
+list_manifest (Rig *rig,
+               const char *keys)
+{
+  g_autofree char *text = g_strconcat ("[Plugin]\nModule=cafe\n", keys, NULL);
+  FerryPlugin *plugin;
+
+  rig_write (rig, "cafe.plugin", text, -1);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  plugin = ferry_plugin_host_find_plugin (rig->host, "cafe");
+  assert_no_error (ferry_plugin_get_error (plugin));
+
+  return plugin;
+}
+
+static const char *
+or_dash (const char *text)
+{
+  return text != NULL ? text : "-";
+}
+
+static void
+note_keys (FerryPlugin *plugin)
+{
+  g_autofree char *authors = g_strjoinv ("+", (char **) ferry_plugin_get_authors (plugin));
+
+  journal_add ("%s|%s|%s|%s|%s|%d|%d|%s", or_dash (ferry_plugin_get_icon_name (plugin)), authors,
+               or_dash (ferry_plugin_get_copyright (plugin)), or_dash (ferry_plugin_get_website (plugin)),
+               or_dash (ferry_plugin_get_help_uri (plugin)), ferry_plugin_get_hidden (plugin),
+               ferry_plugin_get_builtin (plugin), or_dash (ferry_plugin_get_external_data (plugin, "Size")));
+}
+
+static void
+test_keys_for_a_plugin_manager (void **state)
+{
+  static const char *const cases[][2] = {
+    { "", "-||-|-|-|0|0|-" },
+    { "Icon=cup\nAuthors=Zoë;Al\\;Bo;\nCopyright=2001 Zoë;2002 Al\nWebsite=https://a.example/?x;y\nHelp=help:cafe\n"
+      "Hidden=true\nBuiltin=1\nX-Size=tall\\tone",
+      "cup|Zoë+Al;Bo|2001 Zoë\n2002 Al|https://a.example/?x;y|help:cafe|1|1|tall\tone" },
+    { "Authors= Zoë ; ;Al \r\nHidden=True \r\nBuiltin=false\r\nX-Size=\r\n", "-|Zoë+Al|-|-|-|1|0|" },
+    { "Help=other\nHelp-GNOME=ours\nHelp-Windows=theirs", "-||-|-|ours|0|0|-" },
+
+    /* These keys describe the plugin, and no fault in them keeps it from loading. */
+    { "icon=cup\nAuthors=A\\B\\C;D\nWebsite=C:\\data\\\nHidden=maybe\nX-Size=1\\2", "-|A\\B\\C+D|-|C:\\data\\|-|0|0|1\\2" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      note_keys (list_manifest (*state, cases[i][0]));
+      assert_journal (cases[i][1]);
+    }
+}
+
+static void
+test_keys_are_translated (void **state)
+{
+  FerryPlugin *plugin = list_manifest (*state, "Name[fr]=Café\nName=Coffee\nIcon=cup\nIcon[fr_CA]=tasse\nIcon[fr]=bol\nAuthors=A\n"
+                                               "Authors[fr]=B;C\nHelp=h\nHelp[de]=d\nX-Size[fr]=grand\nX-Size=tall");
+
+  note_keys (plugin);
+  assert_journal ("tasse|B+C|-|-|h|0|0|grand");
+  assert_string_equal (ferry_plugin_get_name (plugin), "Café");
+  assert_string_equal (ferry_plugin_get_external_data (plugin, "X-Size"), "grand");
+}
+
+static void
+note_notification (GObject *plugin,
+                   GParamSpec *pspec)
+{
+  journal_add ("%s", pspec->name);
+}
+
+static void
+test_changed_keys_notify (void **state)
+{
+  FerryPlugin *plugin = list_manifest (*state, "Icon=cup\nX-Size=tall");
+  const char *borrowed = ferry_plugin_get_icon_name (plugin);
+  g_auto (GStrv) authors = NULL;
+  g_autofree char *icon_name = NULL;
+  gboolean hidden;
+
+  g_signal_connect (plugin, "notify", G_CALLBACK (note_notification), NULL);
+  list_manifest (*state, "Icon=cup\nX-Size=short");
+  assert_journal ("");
+  assert_string_equal (borrowed, "cup");
+  assert_string_equal (ferry_plugin_get_external_data (plugin, "Size"), "short");
+
+  list_manifest (*state, "Icon=cup\nAuthors=Zoë\nHidden=true");
+  assert_journal ("authors hidden");
+  g_object_get (plugin, "authors", &authors, "hidden", &hidden, "icon-name", &icon_name, NULL);
+  assert_string_equal (authors[0], "Zoë");
+  assert_string_equal (icon_name, "cup");
+  assert_true (hidden);
+}
+
+static void
+test_unknown_loader_is_listed_and_fails_at_load (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = list_manifest (rig, "Name=Moon\nLoader=lua5.1");
+
+  assert_string_equal (ferry_plugin_get_name (plugin), "Moon");
+  assert_false (ferry_plugin_host_load_plugin (rig->host, plugin, NULL));
+  assert_error (ferry_plugin_get_error (plugin), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER);
+  assert_contains (ferry_plugin_get_error (plugin)->message, "“lua5.1”");
+}
+
 int
 main (void)
 {
@@ -142,7 +250,13 @@ main (void)
     RIG_TEST (test_untidy_manifests_load_the_same),
     RIG_TEST (test_names_stay_as_written),
     RIG_TEST (test_errors_name_the_file_and_the_cause),
+    RIG_TEST (test_keys_for_a_plugin_manager),
+    RIG_TEST (test_keys_are_translated),
+    RIG_TEST (test_changed_keys_notify),
+    RIG_TEST (test_unknown_loader_is_listed_and_fails_at_load),
   };
+
+  g_setenv ("LANGUAGE", "fr_CA", TRUE);
 
   return cmocka_run_group_tests (tests, NULL, NULL);
 }

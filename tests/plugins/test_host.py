@@ -161,7 +161,7 @@ class Commands(HostTest):
         self.assertNotIn("activated", result.stderr)
 
         self.assertRegex(self.host("describe", "zebra").stdout,
-                         r"(?s)^Id: +zebra\n.*\ncount +u +task\n")
+                         r"(?s)^Id: +zebra\n.*\necho +s +local +s +u\ncount +u +task\n")
         self.assertEqual(self.host("emit", "build").stdout, "toolbox: build 1\nzebra: build 2\n")
 
         (self.plugins / "broken.plugin").write_text("[Plugin]\n")

@@ -154,7 +154,7 @@ activate (FerryPlugin *plugin,
   announce ("activated");
 
   ferry_plugin_add_hook (plugin, "build", "()", FERRY_HOOK_MODE_MAIN, build, NULL, NULL);
-  ferry_plugin_add_hook (plugin, "echo", "s", FERRY_HOOK_MODE_LOCAL, echo, NULL, NULL);
+  ferry_plugin_add_typed_hook (plugin, "echo", "s", "s", "u", FERRY_HOOK_MODE_LOCAL, echo, NULL, NULL);
   ferry_plugin_add_hook (plugin, "count", "u", FERRY_HOOK_MODE_TASK, count, NULL, NULL);
   ferry_plugin_add_hook (plugin, "fail", "()", FERRY_HOOK_MODE_TASK, fail, NULL, NULL);
   ferry_plugin_add_hook (plugin, "say", "s", FERRY_HOOK_MODE_MAIN, say, NULL, NULL);
