@@ -39,7 +39,7 @@ FerryHandle *ferry_handle_get_root (FerryHandle *self);
 void ferry_handle_set_monitor (FerryHandle *self, FerryMonitor monitor);
 FerryMonitor ferry_handle_get_monitor (FerryHandle *self);
 
-/* From now on, when the context of its home has been freed, @self takes the home of its next caller. */
+/* From now on, when its home has been abandoned, @self takes the home of its next caller. */
 void ferry_handle_follow_callers (FerryHandle *self);
 
 /* NULL for a runtime's root. Not for a scope that follows its callers. */

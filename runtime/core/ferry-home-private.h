@@ -24,7 +24,8 @@ gboolean ferry_home_is_here (FerryHome *self);
 gboolean ferry_home_acquire (FerryHome *self, FerryWaker *driver, FerryWaker **outer);
 void ferry_home_release (FerryHome *self, FerryWaker *outer);
 
-/* Whether its GMainContext has been freed, so that only a wind-up can still run it. */
+/* Once its GMainContext or its pollable scope has been freed, only a wind-up can still run it. */
+void ferry_home_abandon (FerryHome *self);
 gboolean ferry_home_is_abandoned (FerryHome *self);
 
 /* For pollable homes. */

@@ -19,6 +19,7 @@ struct _FerryHome
   int fd;                         /* or -1, and then @context is never freed */
   gboolean permanent;             /* the default context's, whose references are not counted */
   _Atomic (FerryThread *) thread; /* the last one seen to run it */
+  atomic_bool is_abandoned;
 
   FerryLock lock;
   _Atomic (GMainContext *) context; /* (unowned) valid under @lock; NULL once freed, or if pollable */
@@ -158,6 +159,8 @@ on_context_freed (gpointer data)
   if (ferry_process_is_forked ())
     return;
 
+  ferry_home_abandon (self);
+
   ferry_lock (&homes_lock);
   ferry_lock (&self->lock);
   g_hash_table_remove (homes, atomic_exchange (&self->context, NULL));
@@ -252,10 +255,16 @@ ferry_home_get_loop (FerryHome *self)
   return &self->loop;
 }
 
+void
+ferry_home_abandon (FerryHome *self)
+{
+  atomic_store (&self->is_abandoned, TRUE);
+}
+
 gboolean
 ferry_home_is_abandoned (FerryHome *self)
 {
-  return !self->loop.is_polled && atomic_load (&self->context) == NULL;
+  return atomic_load (&self->is_abandoned);
 }
 
 /* Acquires the context, if there is one and the caller is the thread that runs @self. With the lock held. */

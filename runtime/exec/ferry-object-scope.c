@@ -18,8 +18,8 @@ on_object_disposed (gpointer scope,
  *
  * Gets the handle of a scope that closes, with no grace, when @object is
  * disposed. The scope is made by the first call, on any thread, in the default
- * runtime. Its home is the caller's; once that `GMainContext` has been freed, it
- * is the next caller's.
+ * runtime. Its home is the caller's; once that `GMainContext` or pollable scope
+ * has been freed, it is the next caller's.
  *
  * Work in the scope must not hold a strong reference to @object, or that is
  * never disposed; where it has to, use [method@Ferry.Scope.close_on_signal].

@@ -35,7 +35,11 @@ ferry_scope_dispose (GObject *object)
 static void
 ferry_scope_finalize (GObject *object)
 {
-  g_clear_pointer (&FERRY_SCOPE (object)->handle, ferry_handle_unref);
+  FerryScope *self = FERRY_SCOPE (object);
+
+  if (self->pollable)
+    ferry_home_abandon (ferry_handle_get_home (self->handle));
+  g_clear_pointer (&self->handle, ferry_handle_unref);
 
   G_OBJECT_CLASS (ferry_scope_parent_class)->finalize (object);
 }

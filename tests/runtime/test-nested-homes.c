@@ -133,6 +133,35 @@ an_objects_scope_leaves_a_context_once_that_is_abandoned (void **state)
 }
 
 static void
+get_handle_for_object (gpointer value,
+                       const GError *error,
+                       gpointer object)
+{
+  ferry_handle_for_object (object);
+}
+
+static void
+an_objects_scope_leaves_a_pollable_scope_once_that_is_released (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (GObject) object = g_object_new (G_TYPE_OBJECT, NULL);
+  FerryScope *scope = ferry_scope_new_pollable (f->handle, NULL);
+  Inbox before = { 0 };
+  Inbox after = { 0 };
+
+  ferry_deliver (ferry_scope_get_handle (scope), resolved (f, SUCCESS, NULL), get_handle_for_object, object, NULL);
+  dispatch_until_quiet (scope);
+  inbox_deliver (&before, ferry_handle_for_object (object), resolved (f, SUCCESS, NULL));
+  dispatch_until_quiet (scope);
+  assert_int_equal (before.called.count, 1);
+
+  g_object_unref (scope);
+  inbox_deliver (&after, ferry_handle_for_object (object), resolved (f, SUCCESS, NULL));
+  iterate_pending ();
+  assert_int_equal (after.called.count, 1);
+}
+
+static void
 a_context_and_its_descriptors_go_with_its_last_user (void **state)
 {
   guint before;
@@ -179,6 +208,7 @@ main (void)
     TEST_ON_BOTH (a_shutdown_can_run_inside_another),
     TEST_ON_BOTH (a_pollable_scope_stays_readable_in_a_nested_loop),
     TEST_ON_MULTI_THREAD (an_objects_scope_leaves_a_context_once_that_is_abandoned),
+    TEST_ON_MULTI_THREAD (an_objects_scope_leaves_a_pollable_scope_once_that_is_released),
     TEST (a_context_and_its_descriptors_go_with_its_last_user),
     TEST_ON_BOTH (a_scope_can_be_shut_down_after_its_context_has_gone),
   };
