@@ -106,6 +106,13 @@ get_own_work (FerryFrame *frame)
   return frame->lender != NULL ? frame->lender : frame->work;
 }
 
+/* A lent function has two futures, and a cancellation may reach either one first. */
+static gboolean
+is_cancelled (FerryFrame *frame)
+{
+  return ferry_work_is_cancelled (frame->work) || ferry_work_is_cancelled (get_own_work (frame));
+}
+
 gpointer
 ferry_get_running_data (FerryFunc func)
 {
@@ -159,7 +166,7 @@ ferry_get_cancellable (void)
     work->cancellable = g_cancellable_new ();
 
   /* A canceller sets its flag and then reads the cancellable, so one of us cancels. */
-  if (ferry_work_is_cancelled (work))
+  if (is_cancelled (frame))
     g_cancellable_cancel (work->cancellable);
 
   return work->cancellable;
@@ -185,7 +192,7 @@ ferry_is_cancelled (void)
 {
   FerryFrame *frame = ferry_frame_get_working ();
 
-  return frame != NULL && ferry_work_is_cancelled (get_own_work (frame));
+  return frame != NULL && is_cancelled (frame);
 }
 
 /**
@@ -237,7 +244,7 @@ static gboolean
 check_cancelled (FerryFrame *frame,
                  GError **error)
 {
-  if (frame == NULL || frame->shielded || !ferry_work_is_cancelled (frame->work) || ferry_process_is_forked ())
+  if (frame == NULL || frame->shielded || !is_cancelled (frame) || ferry_process_is_forked ())
     return ferry_process_check (error);
 
   g_propagate_error (error, ferry_future_new_cancelled_error (&frame->work->future));

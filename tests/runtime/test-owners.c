@@ -158,6 +158,49 @@ work_can_tell_its_own_cancellation_from_anothers (void **state)
       }
 }
 
+static void
+wait_at_gate (GCancellable *cancellable,
+              gpointer gate)
+{
+  pass_gate (gate, NULL);
+}
+
+/* The handler holds the cancellation up between the task and the job that it has lent this function to. */
+static gpointer
+look_during_cancellation (gpointer data,
+                          GError **error)
+{
+  Gate *gates = data;
+
+  g_cancellable_connect (ferry_get_cancellable (), G_CALLBACK (wait_at_gate), &gates[1], NULL);
+  event_signal (&gates[0].entered);
+  event_wait (&gates[1].entered, 1);
+
+  g_assert_true (ferry_is_cancelled ());
+  g_assert_false (ferry_yield (error));
+  event_signal (&gates[1].open);
+  return NULL;
+}
+
+static gpointer
+lend_a_look (gpointer gates,
+             GError **error)
+{
+  return ferry_block_in_place (look_during_cancellation, gates, NULL, error);
+}
+
+static void
+a_lent_function_sees_one_cancellation_in_every_way (void **state)
+{
+  Fixture *f = *state;
+  Gate gates[2] = { 0 };
+  FerryFuture *task = start_task (f->handle, lend_a_look, gates);
+
+  iterate_until (gates[0].entered.count == 1);
+  ferry_future_cancel (task);
+  assert_cancelled (task);
+}
+
 /* An object with the signals "gone", which takes a detail, and "ask", whose first answer wins. */
 static GObject *
 new_owner (void)
@@ -304,6 +347,7 @@ main (void)
     TEST_ON_BOTH (a_local_send_keeps_its_room_until_it_resumes),
     TEST_ON_BOTH (a_local_send_fails_if_the_receiver_closes_before_it_resumes),
     TEST_ON_BOTH (work_can_tell_its_own_cancellation_from_anothers),
+    TEST_ON_BOTH (a_lent_function_sees_one_cancellation_in_every_way),
     TEST_ON_MULTI_THREAD (a_scope_closes_on_its_signal_and_is_let_go),
     TEST_ON_MULTI_THREAD (a_scope_closes_when_its_object_is_disposed_first),
     TEST_ON_MULTI_THREAD (closing_on_a_signal_leaves_its_answer_alone),
