@@ -157,7 +157,7 @@ on_deferred_done (FerryWaiter *waiter)
       if (self->hook->attribution.plugin_id != NULL)
         g_prefix_error (&error, "Plugin “%s”: ", self->hook->attribution.plugin_id);
       if (value_free != NULL)
-        value_free (value);
+        ferry_hand_off (self->scope, value_free, value);
       value = NULL;
     }
 
@@ -304,6 +304,7 @@ launch (FerryEndpoint *callee,
   self->ticket.call = self->future;
   self->scope = ferry_handle_new_child (owner->scope, NULL);
   self->args = ferry_sink_args (args);
+  self->waiter.is_internal = TRUE;
   self->callee = callee;
   self->owner = owner;
   self->hook = hook;

@@ -76,6 +76,9 @@ ferry_cascade_step (FerryHandle *scope,
   ferry_thread.cascade = cascade;
   cascade->depth++;
 
+  if (!is_internal && ferry_thread.searched_pool != NULL)
+    ferry_executor_funcs->stop_searching (g_steal_pointer (&ferry_thread.searched_pool));
+
   if (is_internal || ferry_thread.network_root == NULL)
     func (data);
   else

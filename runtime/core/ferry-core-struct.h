@@ -22,6 +22,9 @@ typedef struct
   /* A job calls this as it begins and ends sleeping in a wait. */
   void (*set_waiting) (FerryWork *job, gboolean waiting);
 
+  /* A pool thread that is handing over a result calls this before it runs a user's code. */
+  void (*stop_searching) (FerryPool *pool);
+
   /* A loop that the calling thread must run while it blocks, by preference that of @scope; or NULL. */
   FerryLoop *(*ref_own_loop) (FerryHandle *scope);
 

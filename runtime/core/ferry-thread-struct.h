@@ -6,12 +6,15 @@
 #include "runtime/core/ferry-frame-private.h"
 #include "runtime/platform/ferry-spin-private.h"
 
+typedef struct _FerryPool FerryPool;
+
 /* A started task never changes thread, so this may be used across a park. */
 typedef struct
 {
   FerryFrame *frame;
   FerryCascade *cascade;     /* (nullable) under way on the running stack */
   FerryHandle *network_root; /* (nullable) the runtime whose network this thread drives */
+  FerryPool *searched_pool;  /* (nullable) counts on this thread to take its next job at once */
   FerryLoop *loop;           /* whose runnables are being run */
   int loop_depth;            /* g_main_depth() as that loop began to run them */
   int budget;                /* steps that the running task may take before it yields */

@@ -51,9 +51,6 @@ extern const FerryWaitSite ferry_wait_for_loop;
 void ferry_work_call (FerryWork *self, FerryFrame *frame);
 void ferry_work_finish (FerryWork *self);
 
-/* Whether finishing @self is going to free its result, which is the user's code. */
-gboolean ferry_work_has_unwanted_result (FerryWork *self);
-
 /* Ends claimed work whose function will not run. Takes @error. */
 void ferry_work_reject (FerryWork *self, GError *error);
 

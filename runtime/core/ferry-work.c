@@ -188,14 +188,6 @@ ferry_work_finish (FerryWork *self)
   ferry_future_finish (future, has_no_value ? FERRY_NO_VALUE : future->value, future->error);
 }
 
-gboolean
-ferry_work_has_unwanted_result (FerryWork *self)
-{
-  FerryFuture *future = &self->future;
-
-  return future->value != NULL && future->result_free != NULL && (future->error != NULL || atomic_load (&future->refs) == 1);
-}
-
 void
 ferry_work_reject (FerryWork *self,
                    GError *error)

@@ -6,7 +6,6 @@
 #include "runtime/exec/ferry-executor-private.h"
 #include "runtime/platform/ferry-threads-private.h"
 
-typedef struct _FerryPool FerryPool;
 typedef struct _FerryScheduler FerryScheduler;
 
 typedef struct
@@ -15,7 +14,7 @@ typedef struct
   gboolean current_thread;
   guint task_stack_size;
   guint local_stack_size;
-  guint max_threads[FERRY_N_POOLS];
+  guint max_threads[FERRY_POOL_CHORE]; /* of the users' pools */
   guint keep_alive_ms;
   guint thread_stack_size;
   char *thread_name;
@@ -56,6 +55,7 @@ FerryFuture *ferry_work_spawn (const FerryFutureClass *klass,
 void ferry_task_park (FerryWork *task);
 void ferry_task_yield (FerryWork *task);
 void ferry_job_set_waiting (FerryWork *job, gboolean waiting);
+void ferry_pool_stop_searching (FerryPool *self);
 void ferry_job_hand_off (FerryHandle *scope, GDestroyNotify func, gpointer data);
 void ferry_scheduler_trim_later (FerryHandle *scope);
 FerryLoop *ferry_worker_ref_own (FerryHandle *scope);

@@ -21,7 +21,7 @@ ferry_config_init (FerryConfig *config)
     .task_stack_size = GLIB_SIZEOF_VOID_P == 8 ? 8 * 1024 * 1024 : 256 * 1024,
     /* GTK alone needs over 512 KiB. */
     .local_stack_size = 8 * 1024 * 1024,
-    .max_threads = { [FERRY_POOL_BLOCKING] = 512, [FERRY_POOL_COMPUTE] = n_cpus, [FERRY_POOL_CHORE] = 512 },
+    .max_threads = { [FERRY_POOL_BLOCKING] = 512, [FERRY_POOL_COMPUTE] = n_cpus },
     .keep_alive_ms = 10000,
     .thread_name = (char *) "ferry-pool",
   };
@@ -57,7 +57,7 @@ executor_free (FerryExecutor *self)
   ferry_unlock (&roots_lock);
 
   if (self->hook_data_free != NULL)
-    self->hook_data_free (self->hook_data);
+    ferry_hand_off (NULL, self->hook_data_free, self->hook_data);
 
   for (int kind = 0; kind < FERRY_N_POOLS; kind++)
     g_free (self->pools[kind]);
@@ -74,6 +74,7 @@ init_process (void)
     .park = ferry_task_park,
     .yield = ferry_task_yield,
     .set_waiting = ferry_job_set_waiting,
+    .stop_searching = ferry_pool_stop_searching,
     .ref_own_loop = ferry_worker_ref_own,
     .drive = ferry_worker_drive,
     .hand_off = ferry_job_hand_off,

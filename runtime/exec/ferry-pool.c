@@ -2,6 +2,8 @@
 
 #include "runtime/exec/ferry-scheduler-private.h"
 
+#define MAX_CHORE_THREADS 512
+
 typedef struct
 {
   FerryPool *pool;
@@ -18,7 +20,8 @@ typedef struct
  *     queueing a job or by ceasing to search, notifies a thread before releasing @lock. So
  *     threads wake in a chain, and a submitter wakes at most one.
  *  2. The notifier counts the thread as searching. A thread that has finished a job counts
- *     itself without @lock, before the result is handed over, so that the next job reuses it.
+ *     itself without @lock, before the result is handed over, so that the next job reuses it. It takes
+ *     that back if handing over leads to a user's code, such as a destroy notify, which may take long.
  *  3. At most max_threads are busy, but for one exception: if all of them are in a Ferry wait, a
  *     job that descends from one of theirs may run. Waiters raise @n_waiting and then read
  *     @n_nested, and submitters do the reverse, in sequentially consistent order.
@@ -61,7 +64,7 @@ ferry_pool_new (FerryExecutor *executor,
 
   self->executor = executor;
   self->kind = kind;
-  self->max_threads = executor->config.max_threads[kind];
+  self->max_threads = kind == FERRY_POOL_CHORE ? MAX_CHORE_THREADS : executor->config.max_threads[kind];
   ferry_list_init (&self->queue);
   ferry_list_init (&self->nested);
   ferry_list_init (&self->idle);
@@ -339,14 +342,8 @@ run_job (PoolThread *thread,
       ferry_work_call (&job->work, &frame);
     }
 
-  /* Freeing a result that nobody takes is the user's code, which must not hold up the queue. */
-  if (unfinished && ferry_work_has_unwanted_result (&job->work))
-    {
-      ferry_work_finish (&job->work);
-      unfinished = FALSE;
-    }
-
   atomic_fetch_add (&self->n_searching, 1);
+  ferry_thread.searched_pool = self;
 
   /* Whoever sees the result may take this thread to be asleep. In a streak, the two system calls would cost more than a job. */
   if (!has_queued (self) && !ferry_spin_is_in_streak (&thread->spin))
@@ -354,6 +351,18 @@ run_job (PoolThread *thread,
 
   if (unfinished)
     ferry_work_finish (&job->work);
+
+  if (g_steal_pointer (&ferry_thread.searched_pool) == NULL)
+    atomic_fetch_add (&self->n_searching, 1);
+}
+
+void
+ferry_pool_stop_searching (FerryPool *self)
+{
+  ferry_lock (&self->lock);
+  atomic_fetch_sub (&self->n_searching, 1);
+  notify_and_unlock (self);
+  ferry_signals_unblock ();
 }
 
 static void

@@ -132,6 +132,14 @@ end_idle:
   /* run_job () */
   n_searching++;
   finished[job] = true;
+
+  /* ferry_pool_stop_searching (), if handing over the result leads to a destroy notify */
+  if
+  :: job == NESTED ->
+     d_step { !locked; n_searching--; notify_idle_worker () };
+     n_searching++
+  :: true
+  fi;
   goto find_job;
 
 retire:

@@ -219,6 +219,50 @@ a_destroy_notify_that_blocks_delays_no_deadline_and_only_its_own_scope (void **s
   let_everything_go (f, &threads);
 }
 
+static void
+a_cancellation_handler_that_blocks_delays_no_other (void **state)
+{
+  Fixture *f = *state;
+  FerryPromise *promises[3];
+  Gate gate = { 0 };
+
+  for (guint i = 0; i < G_N_ELEMENTS (promises); i++)
+    {
+      FerryFuture *future;
+
+      promises[i] = ferry_promise_new (f->handle, NULL, &future);
+      g_signal_connect (ferry_promise_get_cancellable (promises[i]), "cancelled", G_CALLBACK (block_in_handler), &gate);
+      assert_fails (ferry_timeout (f->handle, future, 1), G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
+      event_wait (&gate.entered, i + 1);
+    }
+
+  for (guint i = 0; i < G_N_ELEMENTS (promises); i++)
+    ferry_promise_abandon (promises[i]);
+  let_everything_go (f, &gate);
+}
+
+/* @gates holds up first the job, and then the freeing of its result. */
+static gpointer
+pass_first_gate (gpointer gates,
+                 GError **error)
+{
+  return (Gate *) pass_gate (gates, error) + 1;
+}
+
+static void
+a_result_that_a_wrapper_is_slow_to_free_delays_no_job (void **state)
+{
+  Fixture *f = *state;
+  Gate gates[2] = { 0 };
+
+  ferry_future_unref (ferry_timeout (f->handle, ferry_spawn_blocking (f->handle, pass_first_gate, gates, NULL, block_in_notify), LONG_MS));
+  event_signal (&gates[0].open);
+  event_wait (&gates[1].entered, 1);
+
+  assert_yields (start_job (f->handle, return_data, SUCCESS), SUCCESS);
+  let_everything_go (f, &gates[1]);
+}
+
 int
 main (void)
 {
@@ -231,6 +275,8 @@ main (void)
     TEST_ON_MULTI_THREAD (deadlines_that_a_task_hands_out_do_not_wait_for_its_worker),
     TEST_ON_MULTI_THREAD (a_cancellation_handler_that_blocks_delays_no_deadline),
     TEST_ON_MULTI_THREAD (a_destroy_notify_that_blocks_delays_no_deadline_and_only_its_own_scope),
+    TEST_ON_MULTI_THREAD (a_cancellation_handler_that_blocks_delays_no_other),
+    TEST_ON_MULTI_THREAD (a_result_that_a_wrapper_is_slow_to_free_delays_no_job),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);
