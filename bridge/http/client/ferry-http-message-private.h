@@ -17,6 +17,7 @@ typedef enum
 typedef struct
 {
   FerryHttpMode mode;
+  FerryHandle *scope; /* (unowned) (nullable) waits until the body has been released */
   char *method;
   FerryHttpUrl url;
   FerryHttpHeaders headers;

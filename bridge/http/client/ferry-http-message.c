@@ -75,7 +75,9 @@ ferry_http_message_init (FerryHttpMessage *self,
 static void
 clear_body (FerryHttpMessage *self)
 {
-  g_clear_pointer (&self->pieces, g_array_unref);
+  /* Bytes and streams may have a user's destroy notify or finalizer. */
+  if (self->pieces != NULL)
+    ferry_hand_off (self->scope, (GDestroyNotify) g_array_unref, g_steal_pointer (&self->pieces));
   self->bytes = NULL;
   self->has_stream = FALSE;
 }

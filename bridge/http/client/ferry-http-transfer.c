@@ -308,6 +308,7 @@ submit (Transfer *self,
     return FALSE;
 
   total_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL];
+  self->message.scope = handle;
   self->queued_at = g_get_monotonic_time ();
   self->total_deadline = total_ms != FERRY_HTTP_TIMEOUT_UNSET ? ferry_deadline_after (self->queued_at, total_ms) : FERRY_NEVER;
   self->needs_default_total = total_ms == FERRY_HTTP_TIMEOUT_UNSET && !ferry_http_message_has_upload (&self->message);

@@ -51,6 +51,7 @@ ferry_http_settings_unref (FerryHttpSettings *self)
   g_free (self->key_password);
   g_free (self->unix_socket);
   g_free (self->proxy);
-  g_clear_object (&self->resolver);
+  if (self->resolver != NULL)
+    ferry_hand_off (NULL, g_object_unref, self->resolver);
   g_free (self);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Requests go on, and their limits hold, whatever tasks and jobs do. */
+/* Requests go on, and their limits hold, whatever tasks, jobs and destroy notifies do. */
 
 #include "tests/support/servers/resolver.h"
 #include "tests/support/servers/servers.h"
@@ -88,12 +88,46 @@ a_time_limit_holds_while_every_thread_is_busy (void **state)
   assert_error (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
 }
 
+static void
+wait_at_gate (gpointer gate)
+{
+  pass_gate (gate, NULL);
+}
+
+static void
+a_bodys_destroy_notify_that_blocks_delays_only_its_own_scope (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryScope) scope = ferry_scope_new (f->handle);
+  g_autoptr (FerryHttpRequest) hello = new_request_by_name ("/hello");
+  g_autoptr (FerryHttpResponse) response = NULL;
+  FerryHttpRequest *request = new_request_by_name ("/slow?s=100");
+  Gate gate = { 0 };
+  GBytes *body = g_bytes_new_with_free_func ("x", 1, wait_at_gate, &gate);
+  FerryFuture *closed;
+
+  ferry_http_request_set_body (request, NULL, body);
+  ferry_future_unref (ferry_http_send (ferry_scope_get_handle (scope), NULL, request));
+  g_object_unref (request);
+  g_bytes_unref (body);
+
+  closed = ferry_scope_close (scope, 0);
+  event_wait (&gate.entered, 1);
+  response = ferry_await (ferry_http_send (f->handle, NULL, hello), NULL);
+  assert_non_null (response);
+  assert_false (ferry_future_is_done (closed));
+
+  event_signal (&gate.open);
+  assert_non_null (ferry_await (closed, NULL));
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
     TEST_ON_MULTI_THREAD (a_named_host_answers_while_every_thread_is_busy),
     TEST_ON_MULTI_THREAD (a_time_limit_holds_while_every_thread_is_busy),
+    TEST_ON_MULTI_THREAD (a_bodys_destroy_notify_that_blocks_delays_only_its_own_scope),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);

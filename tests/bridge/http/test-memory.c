@@ -19,14 +19,20 @@ get_size (void)
   return g_strcmp0 (g_getenv ("FERRY_TESTS_LONG"), "1") == 0 ? 1024 * MIB : 96 * MIB;
 }
 
+static gint64
+get_kib (const char *field)
+{
+  g_autofree char *status = NULL;
+
+  assert_true (g_file_get_contents ("/proc/self/status", &status, NULL, NULL));
+  return g_ascii_strtoll (strstr (status, field) + strlen (field), NULL, 10);
+}
+
 static void
 assert_memory_is_bounded (void)
 {
-  g_autofree char *status = NULL;
-  guint64 peak_kib;
+  guint64 peak_kib = get_kib ("VmHWM:");
 
-  assert_true (g_file_get_contents ("/proc/self/status", &status, NULL, NULL));
-  peak_kib = g_ascii_strtoull (strstr (status, "VmHWM:") + strlen ("VmHWM:"), NULL, 10);
   print_message ("peak resident memory: %" G_GUINT64_FORMAT " KiB\n", peak_kib);
 
   /* A sanitizer's own memory would hide the figure. */
@@ -118,6 +124,34 @@ test_up (void **state)
   assert_memory_is_bounded ();
 }
 
+/* The burst is of 100,000 in a long run. It comes last, as it raises the peak. */
+static void
+test_memory_returns_after_a_burst (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (GPtrArray) replies = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+  FerryHttpRequest *hello = GET (nginx_url (NGINX_HTTP, "/hello"));
+  guint n_requests = get_size () > 96 * MIB ? 100000 : 10000;
+  gint64 before, taken;
+
+  if (FERRY_ASAN || FERRY_TSAN)
+    return;
+
+  text_of (ferry_http_send (f->handle, NULL, hello));
+  before = get_kib ("RssAnon:");
+
+  for (guint i = 0; i < n_requests; i++)
+    g_ptr_array_add (replies, ferry_http_send (f->handle, NULL, hello));
+  taken = get_kib ("RssAnon:") - before;
+
+  for (guint i = 0; i < n_requests; i++)
+    g_object_unref (ferry_await (ferry_future_ref (replies->pdata[i]), NULL));
+  g_ptr_array_set_size (replies, 0);
+
+  iterate_until (get_kib ("RssAnon:") - before < taken / 3);
+  print_message ("the burst took %" G_GINT64_FORMAT " KiB, and left %" G_GINT64_FORMAT "\n", taken, get_kib ("RssAnon:") - before);
+}
+
 int
 main (void)
 {
@@ -125,6 +159,7 @@ main (void)
     TEST_ON_MULTI_THREAD (test_down),
     TEST_ON_MULTI_THREAD (test_down_compressed),
     TEST_ON_MULTI_THREAD (test_up),
+    TEST_ON_MULTI_THREAD (test_memory_returns_after_a_burst),
   };
 
   return cmocka_run_group_tests (tests, NULL, NULL);
