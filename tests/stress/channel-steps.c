@@ -2,7 +2,7 @@
 
 /* The steps in which actors meet: channels, the semaphore and descriptors. */
 
-#include "tests/stress/actor.h"
+#include "tests/stress/steps.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -49,6 +49,20 @@ traffic_unref (Traffic *self)
 }
 
 static gboolean
+send_waiting (Actor *self,
+              FerrySender *sender,
+              Token *token,
+              gint64 timeout_ms,
+              GError **error)
+{
+  gboolean sent = timeout_ms == FERRY_FOREVER ? ferry_sender_send (sender, token, error)
+                                              : ferry_sender_send_timeout (sender, token, timeout_ms, error);
+
+  actor_check_resumed (self, *error);
+  return sent;
+}
+
+static gboolean
 send_somehow (Actor *self,
               FerrySender *sender,
               Token *token,
@@ -59,19 +73,22 @@ send_somehow (Actor *self,
 
   if (way == 0 && ferry_sender_try_send (sender, token, NULL))
     return TRUE;
-  if (way == 1 && ferry_sender_send_timeout (sender, token, roll (self->dice, 2), NULL))
+  if (way == 1 && send_waiting (self, sender, token, roll (self->dice, 2), error))
     return TRUE;
+
+  g_clear_error (error);
   if (way != 2)
-    return ferry_sender_send (sender, token, error);
+    return send_waiting (self, sender, token, FERRY_FOREVER, error);
 
   slot = ferry_sender_reserve (sender, error);
+  actor_check_resumed (self, *error);
   if (slot == NULL)
     return FALSE;
 
   if (one_in (self->dice, 3))
     {
       ferry_slot_release (slot);
-      return ferry_sender_send (sender, token, error);
+      return send_waiting (self, sender, token, FERRY_FOREVER, error);
     }
 
   ferry_slot_send (slot, token);
@@ -146,19 +163,29 @@ receive_somehow (Actor *self,
                  GError **error)
 {
   guint way = roll (self->dice, 4);
+  gboolean received;
 
   if (way == 0)
-    ferry_await (ferry_receiver_ready (receiver), NULL);
+    {
+      ferry_await (ferry_receiver_ready (receiver), NULL);
+      received = ferry_receiver_try_recv (receiver, item, error);
+    }
+  else
+    {
+      received = ferry_receiver_recv_timeout (receiver, item, way == 1 ? roll (self->dice, 2) : FERRY_FOREVER, error);
+      actor_check_resumed (self, *error);
+    }
 
-  if (way == 0 ? ferry_receiver_try_recv (receiver, item, error)
-               : ferry_receiver_recv_timeout (receiver, item, way == 1 ? roll (self->dice, 2) : FERRY_FOREVER, error))
+  if (received)
     return TRUE;
 
   if (!g_error_matches (*error, G_IO_ERROR, way == 0 ? G_IO_ERROR_WOULD_BLOCK : G_IO_ERROR_TIMED_OUT))
     return FALSE;
 
   g_clear_error (error);
-  return ferry_receiver_recv (receiver, item, error);
+  received = ferry_receiver_recv (receiver, item, error);
+  actor_check_resumed (self, *error);
+  return received;
 }
 
 static void
@@ -167,6 +194,7 @@ consume_at_home (gpointer item,
 {
   g_assert_true (ledger_is_at_home ());
   g_assert_false (area_is_closed_at_home (((Traffic *) data)->delivery->area));
+  area_check_running (((Traffic *) data)->delivery->area);
   consume (item, NULL);
 }
 
@@ -191,6 +219,7 @@ deliver_traffic (Actor *self,
   delivery = ferry_deliver_each (traffic->delivery->area->handle, receiver, consume_at_home, traffic, end_delivery);
   entry_submitted (traffic->delivery, delivery);
   ferry_await (delivery, &error);
+  actor_check_resumed (self, error);
   return actor_accept (self, &error);
 }
 
@@ -283,6 +312,7 @@ step_hold_permits (Actor *self)
   GError *error = NULL;
   FerryPermit *permit = ferry_semaphore_acquire (self->world->semaphore, count, &error);
 
+  actor_check_resumed (self, error);
   if (!actor_accept (self, &error))
     return;
 
@@ -308,6 +338,6 @@ step_wait_for_descriptor (Actor *self)
   gpointer condition;
 
   ferry_future_unref (actor_spawn (self, actor_pick_area (self), actor_play, GINT_TO_POINTER (fd), raise_and_close, NULL));
-  condition = ferry_await (readable, &error);
+  condition = actor_wait (self, readable, &error);
   g_assert_true (!actor_accept (self, &error) || GPOINTER_TO_INT (condition) == G_IO_IN);
 }

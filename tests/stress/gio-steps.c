@@ -2,7 +2,7 @@
 
 /* The steps that cross to GIO. */
 
-#include "tests/stress/actor.h"
+#include "tests/stress/steps.h"
 
 #define N_BYTES 6
 
@@ -36,7 +36,7 @@ step_call_gio (Actor *self)
   Token *token;
 
   entry_submitted (entry, future);
-  token = ferry_await (actor_wrap (self, future), &error);
+  token = actor_wait (self, actor_wrap (self, future), &error);
   if (actor_accept (self, &error))
     {
       g_assert_true (token->maker == entry);
@@ -69,7 +69,7 @@ step_read_stream (Actor *self)
   FerrySender *sender;
   guint8 byte, n_read = 0;
 
-  if (self->role < ROLE_BLOCKING_JOB)
+  if (!actor_may_block (self))
     return;
 
   ferry_channel_new (1, (GDestroyNotify) g_bytes_unref, &sender, &receiver);

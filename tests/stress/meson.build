@@ -10,24 +10,35 @@ libferry_jittered = shared_library('ferry-jittered', copy.process(ferry_sources)
   override_options: ['optimization=0'],
 )
 
-rounds_dep = declare_dependency(sources: files('rounds.c'), link_with: libferry_jittered)
+stress_plugins = []
+foreach name, c_args : {'plain': [], 'dependent': [], 'typed': ['-DWITH_STATIC_TYPE']}
+  configure_file(input: 'stress-@0@.plugin'.format(name), output: '@PLAINNAME@', copy: true)
+  stress_plugins += shared_module('stress-' + name, 'plugin.c',
+    c_args: c_args,
+    dependencies: ferry_dep.partial_dependency(includes: true, compile_args: true),
+  )
+endforeach
 
 test_programs += {
   'name': 'mix',
-  'sources': files('test-mix.c', 'actor.c', 'channel-steps.c', 'gio-steps.c', 'http-steps.c', 'ledger.c'),
+  'sources': files(
+    'actor.c',
+    'channel-steps.c',
+    'future-steps.c',
+    'gio-steps.c',
+    'hooks.c',
+    'http-steps.c',
+    'ledger.c',
+    'plugin-steps.c',
+    'rounds.c',
+    'scope-steps.c',
+    'steps.c',
+    'test-mix.c',
+    'trace.c',
+  ),
   'suite': 'stress',
-  'library': rounds_dep,
+  'library': declare_dependency(link_with: libferry_jittered, link_args: '-rdynamic'),
   'dependencies': test_servers_dep,
-  'env': http_test_env,
-}
-
-stress_plugin = shared_module('stress-plugin', 'plugin.c', dependencies: ferry_dep.partial_dependency(includes: true, compile_args: true))
-
-test_programs += {
-  'name': 'unload-mix',
-  'sources': files('test-unload.c'),
-  'suite': 'stress',
-  'library': declare_dependency(dependencies: rounds_dep, link_args: '-rdynamic'),
-  'c_args': '-DSTRESS_PLUGIN="@0@"'.format(stress_plugin.full_path()),
-  'depends': stress_plugin,
+  'depends': stress_plugins,
+  'env': http_test_env + {'STRESS_PLUGIN_DIR': meson.current_build_dir()},
 }

@@ -2,27 +2,42 @@
 
 #include "tests/stress/rounds.h"
 
+#include "tests/stress/trace.h"
+
 #include <signal.h>
 #include <unistd.h>
 
 #define QUICK_SECONDS 2
 #define HANG_SECONDS 60
+#define REPORT_SECONDS 5
 
 void __sanitizer_set_death_callback (void (*callback) (void)) __attribute__ ((weak));
 
 static char failure_note[80];
 
+/* The trace may need a lock that the failing code holds, so it comes last and has a time limit. */
 static void
-print_seed (void)
+report_failure (void)
 {
   G_GNUC_UNUSED ssize_t written = write (STDERR_FILENO, failure_note, strlen (failure_note));
+  sigset_t none;
+
+  if (failure_note[0] == '\0')
+    return;
+
+  failure_note[0] = '\0';
+  sigemptyset (&none);
+  pthread_sigmask (SIG_SETMASK, &none, NULL);
+  signal (SIGALRM, SIG_DFL);
+  alarm (REPORT_SECONDS);
+  trace_report ();
 }
 
 static void
 on_fatal_signal (int signal_number)
 {
-  print_seed ();
   signal (signal_number, SIG_DFL);
+  report_failure ();
   raise (signal_number);
 }
 
@@ -51,7 +66,7 @@ play_rounds (guint n_rounds,
   signal (SIGABRT, on_fatal_signal);
   signal (SIGSEGV, on_fatal_signal);
   if (__sanitizer_set_death_callback != NULL)
-    __sanitizer_set_death_callback (print_seed);
+    __sanitizer_set_death_callback (report_failure);
 
   do
     {
