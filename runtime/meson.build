@@ -54,7 +54,6 @@ ferry_sources += files(
   'sync/ferry-semaphore.c',
   'sync/ferry-sender.c',
   'sync/ferry-sleep.c',
-  'sync/ferry-timeout.c',
   'sync/ferry-wait-fd.c',
   'sync/ferry-with-cancellable.c',
   'inspect/ferry-dump.c',

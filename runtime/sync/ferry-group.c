@@ -13,16 +13,17 @@ typedef struct
 
 /*  1. Whoever claims the future decides how it ends.
  *  2. Of the decision and the end of set-up, the later one stops observing the members.
- *  3. The group finishes when that is over and no member's callback is on its way. So the
- *     work's reference covers the callbacks, and the group can be passive. */
+ *  3. The group finishes when that is over and no callback is on its way. So the work's
+ *     reference covers the callbacks, and the group can be passive. It keeps no member after that. */
 struct _Group
 {
   FerryFuture *future;
   FerryGroupKind kind;
   Member *members;
   gsize n_members;
-  atomic_size_t n_unfinished;
-  atomic_size_t n_holds; /* one for each callback that may come, and one for step 2 */
+  FerryTimer timer;
+  atomic_uint n_unfinished;
+  atomic_uint n_holds;   /* one for each callback that may come or search under way, and one for step 2 */
   atomic_bool half_done; /* the first of the two events of step 2 has happened */
 
   /* The decision. With neither, every member succeeded. */
@@ -42,40 +43,41 @@ list_members (Group *self)
 }
 
 static void
-release_members (Group *self)
-{
-  for (gsize i = 0; i < self->n_members; i++)
-    ferry_future_unref (self->members[i].future);
-}
-
-static void
 drop_holds (Group *self,
-            gsize n_holds)
+            guint n_holds)
 {
+  gpointer value = FERRY_NO_VALUE;
+  g_autoptr (FerryFuture) decider = NULL;
+
   if (atomic_fetch_sub (&self->n_holds, n_holds) != n_holds)
     return;
 
-  /* Before the caller wakes, so that a passive member goes as soon as the caller releases it. */
-  if (self->kind == FERRY_GROUP_SELECT)
-    release_members (self);
+  if (self->decider != NULL && self->kind != FERRY_GROUP_SELECT)
+    decider = ferry_future_ref (self->decider);
+  else if (self->kind == FERRY_GROUP_ALL)
+    value = self->error == NULL ? list_members (self) : NULL;
 
-  if (self->error != NULL)
-    ferry_future_finish (self->future, NULL, g_steal_pointer (&self->error));
-  else if (self->kind == FERRY_GROUP_SELECT)
-    ferry_future_finish (self->future, FERRY_NO_VALUE, NULL);
-  else if (self->decider != NULL)
-    ferry_future_finish_from (self->future, self->decider);
+  /* Before the caller wakes, so that a passive member goes as soon as the caller releases it. */
+  for (gsize i = 0; i < self->n_members; i++)
+    ferry_future_unref (self->members[i].future);
+  g_free (self->members);
+
+  if (decider != NULL)
+    ferry_future_finish_from (self->future, decider);
   else
-    ferry_future_finish (self->future, list_members (self), NULL);
+    ferry_future_finish (self->future, value, self->error);
 }
 
 static void
 stop_observing_if_second (Group *self)
 {
-  gsize n_holds = 1;
+  guint n_holds = 1;
 
   if (!atomic_exchange (&self->half_done, TRUE))
     return;
+
+  if (ferry_timer_stop (&self->timer))
+    n_holds++;
 
   for (gsize i = 0; i < self->n_members; i++)
     {
@@ -128,6 +130,37 @@ on_member_done (FerryWaiter *waiter)
   drop_holds (self, 1);
 }
 
+/* A result that is there beats a limit that has passed. */
+static void
+on_due (FerryWaiter *waiter)
+{
+  Group *self = FERRY_CONTAINER_OF (waiter, Group, timer.waiter);
+
+  if (!ferry_future_is_done (self->members[0].future))
+    decide (self, NULL, ferry_error_new_timed_out ());
+
+  drop_holds (self, 1);
+}
+
+static void
+start_timer (Group *self,
+             FerryHandle *scope,
+             gint64 timeout_ms)
+{
+  GError *error = NULL;
+  FerryTimers *timers = timeout_ms > 0 ? ferry_handle_get_timers (scope, FALSE, &error) : NULL;
+
+  if (timers == NULL)
+    {
+      decide (self, NULL, error != NULL ? error : ferry_error_new_timed_out ());
+      return;
+    }
+
+  atomic_fetch_add (&self->n_holds, 1);
+  self->timer.waiter.func = on_due;
+  ferry_timer_start (&self->timer, timers, ferry_deadline_after (ferry_timers_now (timers), timeout_ms));
+}
+
 static void
 group_cancel (FerryFuture *future)
 {
@@ -142,38 +175,29 @@ group_find_deadlock (FerryFuture *future,
   Group *self = ferry_future_get_private (future);
   const char *reason = NULL;
 
+  if (!ferry_refs_try_acquire (&self->n_holds))
+    return NULL;
+
   for (gsize i = 0; i < self->n_members; i++)
     {
-      FerryFuture *member = self->members[i].future;
-
-      reason = ferry_future_is_done (member) ? NULL : ferry_future_find_deadlock (member, wait);
+      reason = ferry_future_find_deadlock (self->members[i].future, wait);
       if ((reason != NULL) == (self->kind == FERRY_GROUP_ALL))
         break;
     }
 
+  drop_holds (self, 1);
   return reason;
 }
 
-static void
-group_finalize (FerryFuture *future)
-{
-  Group *self = ferry_future_get_private (future);
-
-  if (self->kind != FERRY_GROUP_SELECT)
-    release_members (self);
-
-  g_free (self->members);
-}
-
-#define GROUP_CLASS(is_passive)                                                                \
-  {                                                                                            \
-    .kind = "group of futures", .size = sizeof (Group), .cancel = group_cancel,                \
-    .find_deadlock = group_find_deadlock, .finalize = group_finalize, .passive = (is_passive), \
-    .is_internal = TRUE                                                                        \
+#define GROUP_CLASS(noun, is_passive)                                                  \
+  {                                                                                    \
+    .kind = (noun), .size = sizeof (Group), .cancel = group_cancel,                    \
+    .find_deadlock = group_find_deadlock, .passive = (is_passive), .is_internal = TRUE \
   }
 
-static const FerryFutureClass group_class = GROUP_CLASS (FALSE);
-static const FerryFutureClass passive_group_class = GROUP_CLASS (TRUE);
+static const FerryFutureClass group_class = GROUP_CLASS ("group of futures", FALSE);
+static const FerryFutureClass passive_group_class = GROUP_CLASS ("group of futures", TRUE);
+static const FerryFutureClass timeout_class = GROUP_CLASS ("timeout", FALSE);
 
 /* Releasing a group may cancel it only if releasing each member would have cancelled that. */
 static gboolean
@@ -191,9 +215,11 @@ FerryFuture *
 ferry_group_new (FerryGroupKind kind,
                  FerryHandle *handle,
                  FerryFuture **futures,
-                 gsize n_futures)
+                 gsize n_futures,
+                 gint64 timeout_ms)
 {
-  Group *self = ferry_future_new (are_passive (futures, n_futures) ? &passive_group_class : &group_class,
+  const FerryFutureClass *klass = are_passive (futures, n_futures) ? &passive_group_class : &group_class;
+  Group *self = ferry_future_new (kind == FERRY_GROUP_TIMEOUT ? &timeout_class : klass,
                                   kind == FERRY_GROUP_ALL ? (GDestroyNotify) g_ptr_array_unref : NULL);
   GError *error = NULL;
 
@@ -212,6 +238,8 @@ ferry_group_new (FerryGroupKind kind,
 
   if (kind != FERRY_GROUP_SELECT && !ferry_future_enter (self->future, ferry_handle_resolve (handle), &error))
     decide (self, NULL, error);
+  else if (kind == FERRY_GROUP_TIMEOUT)
+    start_timer (self, ferry_future_get_scope (self->future), timeout_ms);
   else if (n_futures == 0 && kind == FERRY_GROUP_ALL)
     decide (self, NULL, NULL);
   else if (n_futures == 0)

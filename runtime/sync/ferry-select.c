@@ -3,6 +3,7 @@
 #include "runtime/compose/ferry-select.h"
 
 #include "runtime/sync/ferry-group-private.h"
+#include "runtime/time/ferry-time.h"
 
 /* clang-format off */
 G_DEFINE_FLAGS_TYPE (FerrySelectFlags, ferry_select_flags,
@@ -59,7 +60,7 @@ observe_any (FerryFuture **futures,
   for (gsize i = 0; i < n_futures; i++)
     ferry_future_ref (futures[i]);
 
-  return ferry_group_new (FERRY_GROUP_SELECT, NULL, futures, n_futures);
+  return ferry_group_new (FERRY_GROUP_SELECT, NULL, futures, n_futures, 0);
 }
 
 /**
@@ -135,7 +136,7 @@ ferry_race (FerryHandle *handle,
 {
   g_return_val_if_fail (are_futures (futures, n_futures), NULL);
 
-  return ferry_group_new (FERRY_GROUP_RACE, handle, futures, n_futures);
+  return ferry_group_new (FERRY_GROUP_RACE, handle, futures, n_futures, 0);
 }
 
 /**
@@ -163,5 +164,29 @@ ferry_all (FerryHandle *handle,
 {
   g_return_val_if_fail (are_futures (futures, n_futures), NULL);
 
-  return ferry_group_new (FERRY_GROUP_ALL, handle, futures, n_futures);
+  return ferry_group_new (FERRY_GROUP_ALL, handle, futures, n_futures, 0);
+}
+
+/**
+ * ferry_timeout:
+ * @handle: (nullable): the scope that the timer belongs to
+ * @future: (transfer full): the future to limit
+ * @ms: the limit
+ *
+ * Limits how long @future may take, from any thread. Past the limit, @future is
+ * cancelled and the new one fails with `G_IO_ERROR_TIMED_OUT`, without waiting
+ * for the work to stop. A result that is there beats a limit that has passed.
+ * Cancelling the new future cancels @future.
+ *
+ * Returns: (transfer full): a future with the outcome of @future
+ * Since: 0.1
+ */
+FerryFuture *
+ferry_timeout (FerryHandle *handle,
+               FerryFuture *future,
+               gint64 ms)
+{
+  g_return_val_if_fail (future != NULL, NULL);
+
+  return ferry_future_is_done (future) ? future : ferry_group_new (FERRY_GROUP_TIMEOUT, handle, &future, 1, ms);
 }
