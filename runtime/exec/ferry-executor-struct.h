@@ -4,6 +4,7 @@
 
 #include "runtime/core/ferry-core-struct.h"
 #include "runtime/exec/ferry-executor-private.h"
+#include "runtime/ferry-runtime.h"
 #include "runtime/platform/ferry-threads-private.h"
 
 typedef struct _FerryScheduler FerryScheduler;
@@ -20,6 +21,9 @@ typedef struct
   char *thread_name;
 } FerryConfig;
 
+#define FERRY_HOOKS_SET 1
+#define FERRY_HOOKS_USED 2 /* a thread has looked for them */
+
 /* What a runtime consists of. It belongs to the root handle, so every handle
  * keeps it valid; its threads and descriptors go when the root scope has closed. */
 struct _FerryExecutor
@@ -30,7 +34,12 @@ struct _FerryExecutor
   FerryScheduler *scheduler;
   FerryPool *pools[FERRY_N_POOLS];
   FerryWaiter root_closed;
-  gpointer hook_data; /* of the pools' thread hooks */
+
+  /* For the threads of the users' pools, which read them only once they have seen FERRY_HOOKS_SET */
+  atomic_uint hook_state;
+  FerryThreadFunc on_thread_start;
+  FerryThreadFunc on_thread_stop;
+  gpointer hook_data;
   GDestroyNotify hook_data_free;
 
   FerryLock services_lock;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "runtime/exec/ferry-executor-struct.h"
-#include "runtime/ferry-runtime.h"
 
 typedef struct
 {
@@ -17,13 +16,6 @@ typedef struct
 
 typedef struct
 {
-  FerryThreadFunc on_start;
-  FerryThreadFunc on_stop;
-  gpointer data;
-} FerryThreadHooks;
-
-typedef struct
-{
   guint n_threads;
   guint n_idle;
   guint n_queued;
@@ -34,9 +26,6 @@ extern const FerryFutureClass ferry_compute_job_class;
 /* Free it with g_free(). */
 FerryPool *ferry_pool_new (FerryExecutor *executor, FerryPoolKind kind);
 void ferry_pool_stop (FerryPool *self);
-
-/* Fails once the pool has started a thread. */
-gboolean ferry_pool_set_hooks (FerryPool *self, const FerryThreadHooks *hooks);
 
 /* Queues a job in the pool of its kind. */
 void ferry_pool_submit (FerryFuture *job);

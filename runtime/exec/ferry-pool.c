@@ -36,7 +36,6 @@ struct _FerryPool
   FerryExecutor *executor;
   FerryPoolKind kind;
   guint max_threads;
-  FerryThreadHooks hooks; /* fixed once @has_started */
   char padding[FERRY_CACHE_LINE];
 
   FerryLock lock;
@@ -50,7 +49,6 @@ struct _FerryPool
   atomic_uint n_nested;
   atomic_uint n_waiting;
   guint n_threads;
-  gboolean has_started;
   gboolean stopping;
 };
 
@@ -71,21 +69,6 @@ ferry_pool_new (FerryExecutor *executor,
   ferry_list_init (&self->busy);
 
   return self;
-}
-
-gboolean
-ferry_pool_set_hooks (FerryPool *self,
-                      const FerryThreadHooks *hooks)
-{
-  gboolean in_time;
-
-  ferry_lock (&self->lock);
-  in_time = !self->has_started;
-  if (in_time)
-    self->hooks = *hooks;
-  ferry_unlock (&self->lock);
-
-  return in_time;
 }
 
 static void
@@ -205,7 +188,6 @@ notify_and_unlock (FerryPool *self)
 
   if (grows)
     {
-      self->has_started = TRUE;
       self->n_threads++;
       atomic_fetch_add (&self->n_searching, 1);
 
@@ -366,28 +348,31 @@ ferry_pool_stop_searching (FerryPool *self)
 }
 
 static void
+call_hook (FerryThreadFunc hook,
+           gpointer data)
+{
+  ferry_signals_unblock ();
+  if (hook != NULL)
+    hook (data);
+}
+
+static void
 thread_main (gpointer data)
 {
   FerryPool *self = data;
+  FerryExecutor *executor = self->executor;
+  gboolean has_hooks = self->kind != FERRY_POOL_CHORE && (atomic_fetch_or (&executor->hook_state, FERRY_HOOKS_USED) & FERRY_HOOKS_SET);
   PoolThread thread = { .pool = self };
   FerryJob *job;
 
-  if (self->hooks.on_start != NULL)
-    {
-      ferry_signals_unblock ();
-      self->hooks.on_start (self->hooks.data);
-    }
-
+  if (has_hooks)
+    call_hook (executor->on_thread_start, executor->hook_data);
   while ((job = find_job (&thread)) != NULL)
     run_job (&thread, job);
+  if (has_hooks)
+    call_hook (executor->on_thread_stop, executor->hook_data);
 
-  if (self->hooks.on_stop != NULL)
-    {
-      ferry_signals_unblock ();
-      self->hooks.on_stop (self->hooks.data);
-    }
-
-  ferry_handle_unref (self->executor->root);
+  ferry_handle_unref (executor->root);
 }
 
 /* Fails the jobs that no running thread will ever come to. */

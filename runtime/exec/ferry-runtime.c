@@ -353,8 +353,6 @@ ferry_runtime_set_thread_hooks (FerryRuntime *self,
                                 gpointer data,
                                 GDestroyNotify data_free)
 {
-  FerryThreadHooks hooks = { on_start, on_stop, data };
-  gboolean in_time = TRUE;
   FerryExecutor *executor;
 
   g_return_if_fail (IS_READY (self));
@@ -365,12 +363,12 @@ ferry_runtime_set_thread_hooks (FerryRuntime *self,
   ferry_pin (on_stop);
   ferry_pin (data_free);
 
+  executor->on_thread_start = on_start;
+  executor->on_thread_stop = on_stop;
   executor->hook_data = data;
   executor->hook_data_free = data_free;
-  for (int kind = 0; kind < FERRY_POOL_CHORE; kind++)
-    in_time &= ferry_pool_set_hooks (executor->pools[kind], &hooks);
 
-  if (!in_time)
+  if (atomic_fetch_or (&executor->hook_state, FERRY_HOOKS_SET) & FERRY_HOOKS_USED)
     g_critical ("%s: hooks must be set before the runtime's first job", G_STRFUNC);
 }
 
