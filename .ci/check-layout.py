@@ -17,8 +17,8 @@ from pathlib import Path
 # Lowest first.
 ORDER = {
     "runtime": ["base", "platform", "core", "exec", "sync", "inspect"],
-    "bridge": [".", "gio", "http/format", "http/body", "http/transport", "http/engine",
-               "http/client"],
+    "bridge": [".", "gio", "http/format", "http/body", "http/cookies", "http/transport",
+               "http/engine", "http/client"],
     "plugins": ["loader", "call", "instance", "host", "cli"],
 }
 FOLDERS = [Path(layer, folder) for layer, folders in ORDER.items() for folder in folders]

@@ -25,6 +25,7 @@ header_paths = [
   'bridge/gio/ferry-streams.h',
   'bridge/http/ferry-http.h',
   'bridge/http/ferry-http-client.h',
+  'bridge/http/ferry-http-cookie.h',
   'bridge/http/ferry-http-error.h',
   'bridge/http/ferry-http-event.h',
   'bridge/http/ferry-http-request.h',

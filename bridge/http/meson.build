@@ -1,12 +1,14 @@
 ferry_sources += files(
   'body/ferry-http-body.c',
   'body/ferry-http-buffer.c',
+  'body/ferry-http-disk.c',
   'body/ferry-http-partial.c',
   'body/ferry-http-pipe.c',
   'body/ferry-http-stream.c',
   'body/ferry-http-tmpfile-linux.c',
   'body/ferry-http-upload.c',
   'client/ferry-http-attempt.c',
+  'client/ferry-http-client-cookies.c',
   'client/ferry-http-client.c',
   'client/ferry-http-decoding.c',
   'client/ferry-http-dispatcher.c',
@@ -22,6 +24,11 @@ ferry_sources += files(
   'client/ferry-http-retry.c',
   'client/ferry-http-transfer.c',
   'client/ferry-http.c',
+  'cookies/ferry-http-cookie-file.c',
+  'cookies/ferry-http-cookie-table.c',
+  'cookies/ferry-http-cookie.c',
+  'cookies/ferry-http-jar.c',
+  'cookies/ferry-http-set-cookie.c',
   'engine/ferry-http-cloexec-linux.c',
   'engine/ferry-http-curl.c',
   'engine/ferry-http-engine.c',
@@ -44,6 +51,7 @@ ferry_sources += files(
 )
 
 ferry_c_args += '-DFERRY_HTTP_PRODUCT_VERSION="@0@"'.format(meson.project_version())
+ferry_c_args += '-DFERRY_HAVE_PSL=@0@'.format(psl_dep.found().to_int())
 
 foreach name, dep : {'brotli': brotli_dep, 'zstd': zstd_dep}
   ferry_c_args += '-DFERRY_HAVE_@0@=@1@'.format(name.to_upper(), dep.found().to_int())

@@ -10,3 +10,4 @@ FerryFuture *ferry_http_client_start (FerryHttpClient *self,
                                       const FerryHttpSpec *spec,
                                       FerryHttpMode mode);
 FerryHandle *ferry_http_client_get_handle (FerryHttpClient *self);
+FerryHttpDispatcher *ferry_http_client_get_dispatcher (FerryHttpClient *self);

@@ -107,6 +107,12 @@ ferry_http_client_get_handle (FerryHttpClient *self)
   return self->handle;
 }
 
+FerryHttpDispatcher *
+ferry_http_client_get_dispatcher (FerryHttpClient *self)
+{
+  return self->dispatcher;
+}
+
 static void
 replace_string (char **string,
                 const char *value)
@@ -215,31 +221,6 @@ ferry_http_client_set_timeout (FerryHttpClient *self,
 
   settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   settings->timeouts[which] = MAX (ms, 0);
-  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
-}
-
-/**
- * ferry_http_client_set_keep_cookies:
- * @self: a client
- * @keep: `FALSE` by default
- *
- * Sets whether cookies are kept, in memory, and sent back to the domains and paths that they name.
- *
- * Any thread may call it, and the setting applies to requests that are sent
- * afterwards.
- *
- * Since: 0.1
- */
-void
-ferry_http_client_set_keep_cookies (FerryHttpClient *self,
-                                    gboolean keep)
-{
-  FerryHttpSettings *settings;
-
-  g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
-
-  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
-  settings->keep_cookies = keep;
   ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 

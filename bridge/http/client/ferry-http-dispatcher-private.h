@@ -50,6 +50,8 @@ void ferry_http_dispatcher_release (FerryHttpDispatcher *self);
 /* A NULL @self is the shared one of @handle's runtime. */
 guint64 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self, FerryHandle *handle, FerryHttpCounter counter);
 
+FerryHttpSettings *ferry_http_dispatcher_dup_settings (FerryHttpDispatcher *self);
+
 /* Between these two the dispatcher is locked. The first returns a copy to change, and the second installs it. */
 FerryHttpSettings *ferry_http_dispatcher_edit_settings (FerryHttpDispatcher *self);
 void ferry_http_dispatcher_commit_settings (FerryHttpDispatcher *self, FerryHttpSettings *settings);

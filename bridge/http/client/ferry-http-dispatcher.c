@@ -221,6 +221,19 @@ ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self,
 }
 
 FerryHttpSettings *
+ferry_http_dispatcher_dup_settings (FerryHttpDispatcher *self)
+{
+  FerryHttpSettings *settings;
+
+  ferry_lock (&self->lock);
+  settings = self->settings;
+  ferry_refs_acquire (&settings->refs);
+  ferry_unlock (&self->lock);
+
+  return settings;
+}
+
+FerryHttpSettings *
 ferry_http_dispatcher_edit_settings (FerryHttpDispatcher *self)
 {
   ferry_lock (&self->lock);
@@ -314,8 +327,6 @@ ferry_http_operation_attach (FerryHttpOperation *self,
                              FerryHttpDispatcher *dispatcher,
                              GError **error)
 {
-  FerryHttpSettings *settings;
-
   if (dispatcher == NULL)
     dispatcher = ferry_handle_get_service (ferry_future_get_scope (self->future), &service_class, error);
   if (dispatcher == NULL)
@@ -328,12 +339,7 @@ ferry_http_operation_attach (FerryHttpOperation *self,
   self->facilities = &dispatcher->facilities;
   self->runnable.run = run_operation;
 
-  ferry_lock (&dispatcher->lock);
-  settings = dispatcher->settings;
-  ferry_refs_acquire (&settings->refs);
-  ferry_unlock (&dispatcher->lock);
-
-  return settings;
+  return ferry_http_dispatcher_dup_settings (dispatcher);
 }
 
 gboolean

@@ -38,7 +38,13 @@ void ferry_http_message_clear (FerryHttpMessage *self);
 
 gboolean ferry_http_message_is_repeatable (const FerryHttpMessage *self);
 
-/* The fields to send: the client's, the request's and Ferry's defaults. */
+/* The client's jar, or NULL if this request may not use it. */
+FerryHttpJar *ferry_http_message_get_jar (const FerryHttpMessage *self);
+
+/* Gives the jar the cookies of a reply, and returns whether its file must change. */
+gboolean ferry_http_message_receive_cookies (const FerryHttpMessage *self, const FerryHttpHead *head);
+
+/* The fields to send: the jar's, the client's, the request's and Ferry's defaults. */
 FerryHttpHeaders ferry_http_message_list_headers (const FerryHttpMessage *self);
 
 /* The first field called @name that the request or its client gives, if it is still sent. */

@@ -185,6 +185,64 @@ ferry_http_message_get_header (const FerryHttpMessage *self,
   return value != NULL && may_send (self, name) ? value : NULL;
 }
 
+FerryHttpJar *
+ferry_http_message_get_jar (const FerryHttpMessage *self)
+{
+  return self->settings->keep_cookies && !self->left_jar ? self->settings->jar : NULL;
+}
+
+static void
+cookie_target_clear (FerryHttpCookieTarget *target)
+{
+  g_free (target->host);
+  g_free (target->path);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FerryHttpCookieTarget, cookie_target_clear)
+
+/* Cookies go by what the server sees: the Host field, and a path with no dot segments. */
+static FerryHttpCookieTarget
+make_cookie_target (const FerryHttpMessage *self)
+{
+  const char *field = ferry_http_message_get_header (self, "Host");
+  const char *host = field != NULL ? field + strspn (field, " \t") : strstr (self->url.origin, "://") + 3;
+  FerryHttpUrl normal = { NULL };
+  gboolean has_dots = strstr (self->url.escaped, "/.") != NULL && ferry_http_url_init_relative (&normal, &self->url, "");
+  FerryHttpCookieTarget target = {
+    .host = *host == '[' ? g_ascii_strdown (host + 1, (gssize) strcspn (host + 1, "]")) : g_ascii_strdown (host, (gssize) strcspn (host, ": \t")),
+    .path = ferry_http_url_dup_path (has_dots ? &normal : &self->url),
+    .is_secure = self->url.is_secure || self->url.is_loopback,
+  };
+
+  ferry_http_url_clear (&normal);
+  return target;
+}
+
+gboolean
+ferry_http_message_receive_cookies (const FerryHttpMessage *self,
+                                    const FerryHttpHead *head)
+{
+  FerryHttpJar *jar = ferry_http_message_get_jar (self);
+  g_auto (FerryHttpCookieTarget) source = { NULL };
+
+  if (jar == NULL || ferry_http_headers_get (&head->headers, "Set-Cookie") == NULL)
+    return FALSE;
+
+  source = make_cookie_target (self);
+  return ferry_http_jar_receive (jar, head->raw.text != NULL ? &head->raw : &head->headers, &source);
+}
+
+static void
+add_cookies (const FerryHttpMessage *self,
+             FerryHttpHeaders *all)
+{
+  g_auto (FerryHttpCookieTarget) target = make_cookie_target (self);
+  g_autofree char *cookies = ferry_http_jar_dup_field (self->settings->jar, &target);
+
+  if (cookies != NULL)
+    ferry_http_headers_add (all, "Cookie", cookies);
+}
+
 /* A request may have only one Cookie line (RFC 6265, section 5.4). */
 static void
 add_field (FerryHttpHeaders *all,
@@ -204,6 +262,8 @@ ferry_http_message_list_headers (const FerryHttpMessage *self)
 {
   FerryHttpHeaders all = { NULL };
 
+  if (ferry_http_message_get_jar (self) != NULL)
+    add_cookies (self, &all);
   for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->settings->headers, &field);)
     if (may_send (self, field.name) && ferry_http_headers_get (&self->headers, field.name) == NULL)
       add_field (&all, &field);

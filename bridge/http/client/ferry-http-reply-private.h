@@ -25,6 +25,7 @@ typedef struct
   gint64 n_received;
   gint64 size; /* as announced, or -1 */
 
+  FerryFuture *saving; /* (nullable) writes its cookies to their file */
   gboolean stays_encoded;
   FerryHttpBuffer buffer;
   FerryHttpDecoding *decoding; /* (nullable) in place of @buffer */
@@ -42,7 +43,11 @@ gboolean ferry_http_reply_begin (FerryHttpReply *self,
 /* It may stop a discarded body with no error. */
 FerryHttpFlow ferry_http_reply_write (FerryHttpReply *self, const guint8 *bytes, gsize size, GError **error);
 
-/* Returns whether a buffered body is still being decoded. The operation is then notified. */
+/* Whether its cookies have yet to reach their file. Nobody gets the response before
+ * that, so a program may exit as soon as it has signed in. */
+gboolean ferry_http_reply_is_saving (FerryHttpReply *self);
+
+/* Returns whether it is saving, or a buffered body is still being decoded. The operation is then notified. */
 gboolean ferry_http_reply_poll (FerryHttpReply *self, GError **error);
 
 /* Wakes a stream's reader, which a write alone does not. */

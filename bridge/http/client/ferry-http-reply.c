@@ -54,6 +54,11 @@ ferry_http_reply_begin (FerryHttpReply *self,
                         FerryHttpOperation *operation,
                         GError **error)
 {
+  if (ferry_http_message_receive_cookies (message, &self->head))
+    self->saving = ferry_http_jar_sync (message->settings->jar, ferry_future_get_scope (operation->future));
+  if (self->saving != NULL)
+    ferry_http_operation_notify_after (operation, self->saving);
+
   self->size = sink != FERRY_HTTP_SINK_DISCARD ? ferry_http_head_get_body_size (&self->head, message->method) : -1;
   if (sink != FERRY_HTTP_SINK_DISCARD)
     self->decoder = ferry_http_decoder_new (&self->head.headers, choose_codings (&self->head, message), &self->stays_encoded);
@@ -102,10 +107,16 @@ ferry_http_reply_write (FerryHttpReply *self,
 }
 
 gboolean
+ferry_http_reply_is_saving (FerryHttpReply *self)
+{
+  return self->saving != NULL && !ferry_future_is_done (self->saving);
+}
+
+gboolean
 ferry_http_reply_poll (FerryHttpReply *self,
                        GError **error)
 {
-  return self->decoding != NULL && ferry_http_decoding_poll (self->decoding, error);
+  return (self->decoding != NULL && ferry_http_decoding_poll (self->decoding, error)) || ferry_http_reply_is_saving (self);
 }
 
 void
@@ -151,6 +162,7 @@ ferry_http_reply_clear (FerryHttpReply *self,
   g_clear_pointer (&self->pipe, ferry_http_pipe_unref);
   g_clear_pointer (&self->decoder, ferry_http_decoder_free);
   g_clear_pointer (&self->decoding, ferry_http_decoding_free);
+  g_clear_pointer (&self->saving, ferry_future_unref);
   ferry_http_buffer_clear (&self->buffer);
   ferry_http_head_clear (&self->head);
   *self = (FerryHttpReply){ .sink = FERRY_HTTP_SINK_NONE };

@@ -19,6 +19,7 @@ typedef struct
   FerryHttpReporter reporter;
   FerryHttpAttempt *attempt; /* NULL until it has a permit */
   FerryHttpReply reply;
+  FerryFuture *loading; /* (nullable) reads the cookie file */
 
   guint n_retries;
   gint64 queued_at; /* in the future while a retry waits */
@@ -41,6 +42,7 @@ finish (Transfer *self,
         GError *error)
 {
   g_clear_pointer (&self->attempt, ferry_http_attempt_free);
+  g_clear_pointer (&self->loading, ferry_future_unref);
   ferry_http_reporter_clear (&self->reporter);
   ferry_http_message_clear (&self->message);
 
@@ -183,6 +185,8 @@ wait_for_permit (Transfer *self,
   gint64 stall_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_STALL];
   gint64 since, deadline;
 
+  if (self->loading != NULL && !ferry_future_is_done (self->loading))
+    return FERRY_NEVER;
   if (now < self->queued_at)
     return self->queued_at;
 
@@ -236,7 +240,7 @@ poll_transfer (FerryHttpOperation *operation)
     deadline = wait_for_permit (self, queue, now, &error);
   if (self->attempt != NULL)
     state = ferry_http_attempt_poll (self->attempt, now, &deadline, &error);
-  if (self->reply.sink == FERRY_HTTP_SINK_STREAM)
+  if (self->reply.sink == FERRY_HTTP_SINK_STREAM && !ferry_http_reply_is_saving (&self->reply))
     serve_reader (self, queue);
 
   if (state == FERRY_HTTP_ATTEMPT_ABORTED)
@@ -314,6 +318,9 @@ submit (Transfer *self,
   self->needs_default_total = total_ms == FERRY_HTTP_TIMEOUT_UNSET && !ferry_http_message_has_upload (&self->message);
   if (spec->observer != NULL)
     ferry_http_reporter_init (&self->reporter, spec->observer, handle);
+
+  if (settings->keep_cookies && (self->loading = ferry_http_jar_sync (settings->jar, handle)) != NULL)
+    ferry_http_operation_notify_after (&self->operation, self->loading);
 
   return ferry_http_operation_submit (&self->operation, error);
 }

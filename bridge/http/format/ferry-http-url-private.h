@@ -30,5 +30,8 @@ char *ferry_http_url_add_user (const char *target, const char *source);
 gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);
 void ferry_http_url_clear (FerryHttpUrl *self);
 
+/* As it is sent, with no query. It starts with a "/". */
+char *ferry_http_url_dup_path (const FerryHttpUrl *self);
+
 /* Appends name=value as application/x-www-form-urlencoded, after a "&" unless @text is empty. */
 void ferry_http_append_pair (GString *text, const char *name, const char *value);

@@ -145,6 +145,14 @@ ferry_http_url_clear (FerryHttpUrl *self)
   g_clear_pointer (&self->origin, g_free);
 }
 
+char *
+ferry_http_url_dup_path (const FerryHttpUrl *self)
+{
+  Parts parts = split_url (self->escaped);
+
+  return parts.query > parts.path ? g_strndup (parts.path, parts.query - parts.path) : g_strdup ("/");
+}
+
 void
 ferry_http_append_pair (GString *text,
                         const char *name,

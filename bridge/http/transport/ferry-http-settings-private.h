@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "bridge/http/cookies/ferry-http-jar-private.h"
 #include "bridge/http/ferry-http-request.h"
 #include "bridge/http/format/ferry-http-headers-private.h"
 #include "runtime/ferry-runtime-private.h"
@@ -18,6 +19,7 @@ typedef struct
   guint64 generation; /* counted from 1 */
   FerryHttpHeaders headers;
   gint64 timeouts[FERRY_HTTP_N_TIMEOUTS];
+  FerryHttpJar *jar; /* (nullable) the copies share it, and it outlasts @keep_cookies */
   gboolean keep_cookies;
   gboolean allow_http2;
   char *ca_file;

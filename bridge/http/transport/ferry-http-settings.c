@@ -26,6 +26,7 @@ ferry_http_settings_copy (const FerryHttpSettings *self)
   copy->generation = self->generation + 1;
   copy->headers = ferry_http_headers_copy (&self->headers);
   memcpy (copy->timeouts, self->timeouts, sizeof copy->timeouts);
+  copy->jar = self->jar != NULL ? ferry_http_jar_ref (self->jar) : NULL;
   copy->keep_cookies = self->keep_cookies;
   copy->allow_http2 = self->allow_http2;
   copy->ca_file = g_strdup (self->ca_file);
@@ -51,6 +52,7 @@ ferry_http_settings_unref (FerryHttpSettings *self)
   g_free (self->key_password);
   g_free (self->unix_socket);
   g_free (self->proxy);
+  g_clear_pointer (&self->jar, ferry_http_jar_unref);
   if (self->resolver != NULL)
     ferry_hand_off (NULL, g_object_unref, self->resolver);
   g_free (self);

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -176,6 +177,17 @@ kill_child (GPid child)
 
   kill (child, SIGKILL);
   return waitpid (child, &status, 0) == child && WIFSIGNALED (status) && WTERMSIG (status) == SIGKILL;
+}
+
+void
+limit_file_size (guint64 size)
+{
+  struct rlimit limit;
+
+  signal (SIGXFSZ, SIG_IGN);
+  getrlimit (RLIMIT_FSIZE, &limit);
+  limit.rlim_cur = MIN (size, limit.rlim_max);
+  assert_int_equal (setrlimit (RLIMIT_FSIZE, &limit), 0);
 }
 
 GBytes *

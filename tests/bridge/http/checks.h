@@ -41,6 +41,9 @@ GPid spawn_self (const char *first_argument, ...) G_GNUC_NULL_TERMINATED;
 /* Sends SIGKILL. Returns FALSE if the child had ended by itself. */
 gboolean kill_child (GPid child);
 
+/* Makes the disk seem full: no file of this process grows past @size. */
+void limit_file_size (guint64 size);
+
 /* @size bytes that do not repeat soon. */
 GBytes *new_noise (gsize size);
 

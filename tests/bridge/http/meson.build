@@ -39,6 +39,25 @@ foreach name : http_tests
   }
 endforeach
 
+soup_dep = dependency('libsoup-3.0', required: false)
+soup_cookies = not soup_dep.found() ? [] : executable('soup-cookies', 'soup-cookies.c',
+  dependencies: soup_dep,
+  override_options: 'b_sanitize=none',
+)
+
+test_programs += {
+  'name': 'http-cookies',
+  'sources': files('test-cookies.c'),
+  'suite': 'http',
+  'c_args': [
+    '-DHAVE_PSL=@0@'.format(psl_dep.found().to_int()),
+    '-DSAMPLES="@0@"'.format(meson.project_source_root() / 'tests/samples'),
+  ],
+  'dependencies': http_checks_dep,
+  'depends': soup_cookies,
+  'env': http_test_env + (soup_dep.found() ? {'SOUP_COOKIES': soup_cookies.full_path()} : {}),
+}
+
 test_programs += {
   'name': 'http-busy',
   'sources': files('test-busy.c'),
