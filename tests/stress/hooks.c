@@ -48,6 +48,17 @@ static atomic_uint n_lives;
 /* Whether a deactivate hook has all the time it wants. It then waits for nothing outside its plugin. */
 static gboolean is_patient;
 
+/* Through a GBytes of our own, whose last release ThreadSanitizer is told of. */
+static GVariant *
+wrap (gpointer data,
+      gsize size,
+      GDestroyNotify data_free)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new_with_free_func (data, size, data_free, data);
+
+  return g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, bytes, TRUE);
+}
+
 static void
 order_free (gpointer data)
 {
@@ -63,15 +74,13 @@ order_new (Actor *caller,
   Order *order = g_new (Order, 1);
 
   *order = (Order){ *caller, g_rand_int (caller->dice), token_new (order, number) };
-  return g_variant_new_from_data (G_VARIANT_TYPE_BYTESTRING, order, sizeof *order, TRUE, order_free, order);
+  return wrap (order, sizeof *order, order_free);
 }
 
 static GVariant *
 answer_new (guint number)
 {
-  Token *token = token_new (&stage, number);
-
-  return g_variant_new_from_data (G_VARIANT_TYPE_BYTESTRING, token, sizeof *token, TRUE, token_free, token);
+  return wrap (token_new (&stage, number), sizeof (Token), token_free);
 }
 
 guint

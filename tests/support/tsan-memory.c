@@ -116,6 +116,15 @@ g_bytes_unref (GBytes *bytes)
   (bytes);
 }
 
+/* A variant may hold bytes. */
+void
+g_variant_unref (GVariant *value)
+{
+  release (&any_bytes);
+  REAL (g_variant_unref)
+  (value);
+}
+
 void
 g_datalist_id_set_data_full (GData **datalist,
                              GQuark key_id,
