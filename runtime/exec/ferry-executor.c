@@ -126,6 +126,7 @@ make_default_runtime (void)
 
   ferry_config_init (&config);
   default_handle = ferry_executor_new (&config);
+  ferry_threads_detach (default_handle->executor->threads);
 }
 
 FerryHandle *

@@ -18,6 +18,7 @@ struct _FerryThreads
   atomic_uint refs;
   atomic_uint n_live; /* a futex */
   sigset_t makers_mask;
+  gboolean are_detached;
 
   FerryLock lock;
   gboolean has_unjoined; /* under @lock, like @unjoined */
@@ -49,6 +50,12 @@ ferry_threads_new (void)
     sigdelset (&self->makers_mask, SIGPIPE);
 
   return self;
+}
+
+void
+ferry_threads_detach (FerryThreads *self)
+{
+  self->are_detached = TRUE;
 }
 
 void
@@ -151,7 +158,10 @@ thread_main (gpointer data)
   if (ferry_debug_is_on (FERRY_DEBUG_THREADS))
     g_message ("thread “%s” ends", start.name);
 
-  join_unjoined (start.threads, TRUE);
+  if (start.threads->are_detached)
+    pthread_detach (pthread_self ());
+  else
+    join_unjoined (start.threads, TRUE);
   ferry_threads_count_out (start.threads);
 
   return NULL;

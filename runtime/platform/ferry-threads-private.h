@@ -17,6 +17,9 @@ typedef enum
 FerryThreads *ferry_threads_new (void);
 void ferry_threads_unref (FerryThreads *self);
 
+/* Before the first thread starts, if nobody will join them. */
+void ferry_threads_detach (FerryThreads *self);
+
 /* A @stack_size of 0 is the system's default. The thread starts with its signals blocked; see FerrySignals. */
 gboolean ferry_threads_start (FerryThreads *self, FerryThreadKind kind, const char *name, gsize stack_size, void (*func) (gpointer data), gpointer data, GError **error);
 
