@@ -132,24 +132,6 @@ update_upwards_and_unlock (FerryHandle *self)
   ferry_wakeups_flush (&wakeups);
 }
 
-/* Whether a scope in @state lets @future enter, and lets it go on. */
-static gboolean
-tolerates (FerryScopeState state,
-           FerryFuture *future)
-{
-  switch (state)
-    {
-    case FERRY_SCOPE_OPEN:
-      return TRUE;
-    case FERRY_SCOPE_CLOSING:
-      return !future->klass->at_home;
-    case FERRY_SCOPE_CANCELLED:
-      return ferry_future_has_flag (future, FERRY_FUTURE_SHIELDED);
-    default:
-      return FALSE;
-    }
-}
-
 static gboolean
 link_work (FerryHandle *self,
            FerryFuture *future,
@@ -160,7 +142,7 @@ link_work (FerryHandle *self,
 
   ferry_lock (&self->lock);
   state = atomic_load (&self->state);
-  admitted = state <= latest_state && tolerates (state, future);
+  admitted = state <= latest_state && ferry_scope_state_tolerates (state, future);
   if (admitted)
     {
       ferry_refs_acquire (&self->refs);
@@ -270,7 +252,7 @@ begin_advance (FerryHandle *self,
   atomic_store (&self->state, advance->state);
 
   FERRY_LIST_FOREACH (link, &self->work)
-    if (!tolerates (advance->state, WORK (link)))
+    if (!ferry_scope_state_tolerates (advance->state, WORK (link)))
       g_ptr_array_add (advance->doomed, ferry_future_ref (WORK (link)));
 
   if (advance->state == FERRY_SCOPE_CANCELLED)

@@ -78,11 +78,32 @@ ferry_work_is_at_home (FerryWork *self)
   return self->future.klass->at_home;
 }
 
+/* Whether a scope in @state lets @future enter, and lets it go on. */
+static inline gboolean
+ferry_scope_state_tolerates (FerryScopeState state,
+                             FerryFuture *future)
+{
+  switch (state)
+    {
+    case FERRY_SCOPE_OPEN:
+      return TRUE;
+    case FERRY_SCOPE_CLOSING:
+      return !future->klass->at_home;
+    case FERRY_SCOPE_CANCELLED:
+      return ferry_future_has_flag (future, FERRY_FUTURE_SHIELDED);
+    default:
+      return FALSE;
+    }
+}
+
+/* A scope cancels its work one piece after another, but its state counts for all of them at once. */
 static inline gboolean
 ferry_work_is_cancelled (FerryWork *self)
 {
+  FerryScopeState state = atomic_load (&ferry_work_get_scope (self)->state);
+
   return ferry_future_has_flag (&self->future, FERRY_FUTURE_CANCELLED) ||
-         (ferry_work_is_at_home (self) && atomic_load (&ferry_work_get_scope (self)->state) != FERRY_SCOPE_OPEN);
+         (G_UNLIKELY (state != FERRY_SCOPE_OPEN) && !ferry_scope_state_tolerates (state, &self->future));
 }
 
 static inline void

@@ -223,9 +223,7 @@ ferry_work_claim_queued (FerryWork *self)
       return FALSE;
     }
 
-  /* The scope may not have come to this one yet in cancelling its work. */
-  if (ferry_future_has_flag (future, FERRY_FUTURE_CANCELLED) ||
-      (atomic_load (&ferry_work_get_scope (self)->state) >= FERRY_SCOPE_CANCELLED && !ferry_future_has_flag (future, FERRY_FUTURE_SHIELDED)))
+  if (ferry_work_is_cancelled (self))
     {
       ferry_work_reject (self, ferry_future_new_cancelled_error (future));
       return FALSE;

@@ -201,6 +201,34 @@ a_lent_function_sees_one_cancellation_in_every_way (void **state)
   assert_cancelled (task);
 }
 
+static gpointer
+look_during_close (gpointer gate,
+                   GError **error)
+{
+  event_signal (&((Gate *) gate)[0].entered);
+  event_wait (&((Gate *) gate)[1].entered, 1);
+  g_assert_false (ferry_yield (error));
+  event_signal (&((Gate *) gate)[1].open);
+  return NULL;
+}
+
+/* The scope comes to the promise first, whose handler holds it up. */
+static void
+a_scope_has_cancelled_all_its_work_once_any_can_tell (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryScope) scope = ferry_scope_new (f->handle);
+  g_autoptr (FerryFuture) promised = NULL;
+  g_autoptr (FerryPromise) promise = ferry_promise_new (ferry_scope_get_handle (scope), NULL, &promised);
+  Gate gates[2] = { 0 };
+  FerryFuture *job = start_job (ferry_scope_get_handle (scope), look_during_close, gates);
+
+  g_cancellable_connect (ferry_promise_get_cancellable (promise), G_CALLBACK (wait_at_gate), &gates[1], NULL);
+  event_wait (&gates[0].entered, 1);
+  ferry_future_unref (ferry_scope_close (scope, 0));
+  assert_cancelled (job);
+}
+
 /* An object with the signals "gone", which takes a detail, and "ask", whose first answer wins. */
 static GObject *
 new_owner (void)
@@ -348,6 +376,7 @@ main (void)
     TEST_ON_BOTH (a_local_send_fails_if_the_receiver_closes_before_it_resumes),
     TEST_ON_BOTH (work_can_tell_its_own_cancellation_from_anothers),
     TEST_ON_BOTH (a_lent_function_sees_one_cancellation_in_every_way),
+    TEST_ON_BOTH (a_scope_has_cancelled_all_its_work_once_any_can_tell),
     TEST_ON_MULTI_THREAD (a_scope_closes_on_its_signal_and_is_let_go),
     TEST_ON_MULTI_THREAD (a_scope_closes_when_its_object_is_disposed_first),
     TEST_ON_MULTI_THREAD (closing_on_a_signal_leaves_its_answer_alone),
