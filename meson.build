@@ -41,7 +41,7 @@ subdir('include')
 root_inc = [include_directories('.'), public_inc]
 
 ferry_sources = []
-ferry_c_args = ['-DG_LOG_DOMAIN="Ferry"']
+ferry_c_args = ['-DG_LOG_DOMAIN="Ferry"', '-DFERRY_API_NAME="@0@"'.format(api_name)]
 
 subdir('runtime')
 subdir('bridge')
@@ -89,6 +89,7 @@ import('pkgconfig').generate(libferry,
   requires: gio_dep,
 )
 
+subdir('plugins/runner')
 subdir('plugins/cli')
 
 # A project that embeds Ferry gets the library and ferry-host, and must ask for anything more.

@@ -32,6 +32,7 @@ header_paths = [
   'bridge/http/ferry-http-response.h',
   'plugins/ferry-call.h',
   'plugins/ferry-hook-outcome.h',
+  'plugins/ferry-isolation.h',
   'plugins/ferry-plugin.h',
   'plugins/ferry-plugin-error.h',
   'plugins/ferry-plugin-host.h',

@@ -22,12 +22,31 @@ ferry_sources += files(
   'instance/ferry-plugin-hooks.c',
   'instance/ferry-plugin-info.c',
 
+  'wire/ferry-connection.c',
+  'wire/ferry-incoming.c',
+  'wire/ferry-message.c',
+  'wire/ferry-outgoing.c',
+  'wire/ferry-peer.c',
+  'wire/ferry-socket-linux.c',
+
+  'process/ferry-child-linux.c',
+  'process/ferry-output.c',
+  'process/ferry-process-loader.c',
+  'process/ferry-supervisor.c',
+
   'host/ferry-discovery.c',
   'host/ferry-emit.c',
   'host/ferry-file-monitor.c',
   'host/ferry-host-hooks.c',
+  'host/ferry-isolation.c',
+  'host/ferry-load-driver.c',
   'host/ferry-loading.c',
   'host/ferry-plugin-async.c',
   'host/ferry-plugin-host.c',
   'host/ferry-start.c',
+
+  'runner/ferry-crash-linux.c',
+  'runner/ferry-runner.c',
+  'runner/ferry-stand-ins.c',
+  'runner/ferry-vitals-linux.c',
 )

@@ -12,6 +12,7 @@ test_programs = []
 subdir('runtime')
 subdir('bridge')
 subdir('plugins')
+subdir('isolation')
 subdir('faults')
 subdir('stress')
 subdir('soak')

@@ -12,3 +12,4 @@ foreach name : ['digest', 'survey']
 endforeach
 
 embed_example = executable('embed', 'embed.c', dependencies: ferry_dep)
+isolate_example = executable('isolate', 'isolate.c', dependencies: ferry_dep)

@@ -26,6 +26,8 @@ G_BEGIN_DECLS
  * @FERRY_PLUGIN_ERROR_NO_LOADER: the manifest names a loader that this host lacks (Since: 0.2)
  * @FERRY_PLUGIN_ERROR_WRONG_TYPE: a hook, or one of its answers, is not of the type that was declared (Since: 0.2)
  * @FERRY_PLUGIN_ERROR_BAD_EXTENSION: a type or a property does not fit an extension's interface (Since: 0.2)
+ * @FERRY_PLUGIN_ERROR_DIED: the plugin's process crashed, exited or was killed. Since: 0.2
+ * @FERRY_PLUGIN_ERROR_NO_ISOLATION: the plugin's process or its sandbox cannot be set up. Since: 0.2
  *
  * Errors of loading and calling plugins. An error that a hook or an activate
  * function sets keeps its own domain. A full queue is `G_IO_ERROR_WOULD_BLOCK`.
@@ -48,6 +50,8 @@ typedef enum
   FERRY_PLUGIN_ERROR_NO_LOADER,
   FERRY_PLUGIN_ERROR_WRONG_TYPE,
   FERRY_PLUGIN_ERROR_BAD_EXTENSION,
+  FERRY_PLUGIN_ERROR_DIED,
+  FERRY_PLUGIN_ERROR_NO_ISOLATION,
 } FerryPluginError;
 
 FERRY_AVAILABLE_IN_ALL

@@ -53,6 +53,10 @@ FERRY_AVAILABLE_IN_ALL
 FerryPlugin     *ferry_plugin_host_find_plugin     (FerryPluginHost *self,
                                                     const char      *id);
 
+FERRY_AVAILABLE_IN_0_2
+FerryPlugin     *ferry_plugin_host_open            (FerryPluginHost  *self,
+                                                    const char       *path,
+                                                    GError          **error);
 FERRY_AVAILABLE_IN_ALL
 FerryPlugin     *ferry_plugin_host_load            (FerryPluginHost  *self,
                                                     const char       *path,
@@ -65,6 +69,28 @@ FERRY_AVAILABLE_IN_ALL
 gboolean         ferry_plugin_host_reload          (FerryPluginHost  *self,
                                                     FerryPlugin      *plugin,
                                                     GError          **error);
+
+/* These never wait for a plugin's process. */
+FERRY_AVAILABLE_IN_0_2
+void             ferry_plugin_host_load_plugin_async  (FerryPluginHost     *self,
+                                                       FerryPlugin         *plugin,
+                                                       GCancellable        *cancellable,
+                                                       GAsyncReadyCallback  callback,
+                                                       gpointer             user_data);
+FERRY_AVAILABLE_IN_0_2
+gboolean         ferry_plugin_host_load_plugin_finish (FerryPluginHost  *self,
+                                                       GAsyncResult     *result,
+                                                       GError          **error);
+FERRY_AVAILABLE_IN_0_2
+void             ferry_plugin_host_reload_async       (FerryPluginHost     *self,
+                                                       FerryPlugin         *plugin,
+                                                       GCancellable        *cancellable,
+                                                       GAsyncReadyCallback  callback,
+                                                       gpointer             user_data);
+FERRY_AVAILABLE_IN_0_2
+gboolean         ferry_plugin_host_reload_finish      (FerryPluginHost  *self,
+                                                       GAsyncResult     *result,
+                                                       GError          **error);
 
 FERRY_AVAILABLE_IN_ALL
 FerryFuture     *ferry_plugin_host_unload          (FerryPluginHost *self,

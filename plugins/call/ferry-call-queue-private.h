@@ -8,7 +8,7 @@
  * embeds it, sets the first field and may read that; the rest are for ferry-call-queue.c. */
 typedef struct
 {
-  guint concurrency;
+  atomic_uint concurrency;
   gboolean paused;
   GQueue running; /* (element-type FerryTicket) */
   GQueue waiting;

@@ -45,7 +45,8 @@ admit_and_unlock (FerryCallQueue *self)
 
   /* The threads of a full pool may be waiting for a nested call, which in turn waits for these. */
   for (GList *link = self->running.tail; self->n_nested > 0 && !self->paused && link != NULL; link = link->prev)
-    to_promote = g_slist_prepend (to_promote, ferry_future_ref (((FerryTicket *) link->data)->work));
+    if (ferry_future_get_class (((FerryTicket *) link->data)->work) == &ferry_blocking_job_class)
+      to_promote = g_slist_prepend (to_promote, ferry_future_ref (((FerryTicket *) link->data)->work));
   ferry_unlock (&lock);
 
   g_slist_foreach (to_promote, (GFunc) ferry_job_promote, NULL);

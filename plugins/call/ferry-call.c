@@ -27,6 +27,7 @@ struct _FerryCall
   FerryEndpoint *owner;
   FerryHook *hook;
   FerryHookTypes types;
+  FerryCallObserver *observer; /* (nullable) */
 
   /* Each is set once, and owned */
   _Atomic (FerrySender *) sender;
@@ -86,10 +87,48 @@ end_partials (FerryCall *self)
     ferry_sender_close_receiver (self->sender);
 }
 
+/* Returns FALSE if the wait could never end. @future may be NULL, or of any kind. */
+static gboolean
+set_awaited (FerryCall *self,
+             FerryFuture *future)
+{
+  gboolean is_call = future != NULL && ferry_future_get_class (future) == ferry_future_get_class (self->future);
+  FerryTicket *awaited = is_call ? &((FerryCall *) ferry_future_get_private (future))->ticket : NULL;
+
+  if (self->observer != NULL)
+    self->observer->awaits (self->observer, awaited != NULL ? awaited->work : NULL);
+
+  return ferry_ticket_set_awaited (&self->ticket, awaited);
+}
+
 static void
 stop_waiting (gpointer call)
 {
-  ferry_ticket_set_awaited (&((FerryCall *) call)->ticket, NULL);
+  set_awaited (call, NULL);
+}
+
+gboolean
+ferry_call_set_awaited (FerryFuture *call,
+                        FerryFuture *awaited,
+                        GError **error)
+{
+  FerryCall *self = ferry_future_get_private (call);
+
+  if (set_awaited (self, awaited))
+    return TRUE;
+
+  g_set_error (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK, "Hook “%s” would never answer: " BEHIND_CALLER, self->hook->attribution.hook);
+
+  return FALSE;
+}
+
+void
+ferry_call_leave_queue (FerryFuture *call)
+{
+  FerryCall *self = ferry_future_get_private (call);
+
+  if (self->ticket.queue != NULL)
+    ferry_call_queue_leave (self->ticket.queue, &self->ticket);
 }
 
 static void
@@ -172,21 +211,19 @@ on_work_done (FerryWaiter *waiter)
   GError *error = NULL;
   GVariant *value = ferry_future_take (self->ticket.work, &error);
 
-  if (get_queue (self) != NULL)
-    ferry_call_queue_leave (get_queue (self), &self->ticket);
+  ferry_call_leave_queue (self->future);
 
   if (deferred != NULL && error == NULL && value == NULL)
     {
-      if (ferry_future_get_class (deferred) != ferry_future_get_class (self->future) ||
-          ferry_ticket_set_awaited (&self->ticket, &((FerryCall *) ferry_future_get_private (deferred))->ticket))
+      if (self->observer != NULL && self->hook->mode == FERRY_HOOK_MODE_BLOCKING)
+        self->observer->deferred (self->observer);
+
+      if (ferry_call_set_awaited (self->future, deferred, &error))
         {
           if (!ferry_future_observe (deferred, waiter, on_deferred_done))
             on_deferred_done (waiter);
           return;
         }
-
-      error = g_error_new (FERRY_ERROR, FERRY_ERROR_DEADLOCK,
-                           "Hook “%s” would never answer: " BEHIND_CALLER, self->hook->attribution.hook);
     }
 
   if (deferred != NULL)
@@ -260,7 +297,7 @@ call_find_deadlock (FerryFuture *future,
 
   ferry_wait_observe_end (wait, stop_waiting, caller);
 
-  return ferry_ticket_set_awaited (&caller->ticket, &self->ticket) ? NULL : BEHIND_CALLER;
+  return set_awaited (caller, future) ? NULL : BEHIND_CALLER;
 }
 
 static void
@@ -294,8 +331,10 @@ launch (FerryEndpoint *callee,
         FerryEndpoint *owner,
         FerryHook *hook,
         FerryHookTypes types,
+        const char *name,
         GVariant *args,
-        FerrySender *sender)
+        FerrySender *sender,
+        FerryCallObserver *observer)
 {
   FerryCall *self = ferry_future_new (&call_class, (GDestroyNotify) g_variant_unref);
   FerryFuture *work;
@@ -309,11 +348,12 @@ launch (FerryEndpoint *callee,
   self->owner = owner;
   self->hook = hook;
   self->types = types;
+  self->observer = observer;
   self->sender = sender != NULL ? ferry_sender_ref (sender) : NULL;
   if (sender != NULL)
     check_partials (self, sender);
   ferry_attribution_apply (&hook->attribution, self->scope);
-  ferry_future_set_name (self->future, hook->attribution.hook);
+  ferry_future_set_name (self->future, name);
 
   if (!ferry_future_enter (self->future, owner->scope, &error))
     {
@@ -321,8 +361,14 @@ launch (FerryEndpoint *callee,
       return self->future;
     }
 
-  work = self->ticket.work = ferry_work_new (work_classes[hook->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
-  ferry_future_set_name (work, hook->attribution.hook);
+  if (hook->forward != NULL)
+    work = hook->forward (&(FerryForwardedCall){ self->future, self->scope, name, self->args, sender }, hook->data);
+  else
+    work = ferry_work_new (work_classes[hook->mode], self->scope, run_hook, self, NULL, (GDestroyNotify) g_variant_unref);
+
+  self->ticket.work = work;
+  self->waiter.is_internal = hook->forward != NULL;
+  ferry_future_set_name (work, name);
   ferry_work_enter (work);
 
   if (get_queue (self) != NULL)
@@ -358,9 +404,10 @@ ferry_call_start (FerryEndpoint *callee,
                   guint limit,
                   const char *name,
                   GVariant *args,
-                  FerrySender *sender)
+                  FerrySender *sender,
+                  FerryCallObserver *observer)
 {
-  FerryHook *hook = ferry_endpoint_find_hook (callee, name);
+  FerryHook *hook = callee->catch_all != NULL ? callee->catch_all : ferry_endpoint_find_hook (callee, name);
   g_autofree char *label = NULL;
   GError *error = NULL;
   FerryHookTypes types;
@@ -369,7 +416,7 @@ ferry_call_start (FerryEndpoint *callee,
     return ferry_future_new_rejected (error);
 
   if (hook != NULL && takes (hook, args) && count_call (get_counter (callee, owner), limit))
-    return launch (callee, owner, hook, types, args, sender);
+    return launch (callee, owner, hook, types, name, args, sender, observer);
 
   label = callee == owner ? g_strdup_printf ("Plugin “%s”", owner->attribution.plugin_id) : g_strdup ("The host");
 
@@ -407,7 +454,7 @@ ferry_call_deactivate (FerryEndpoint *plugin)
 
   plugin->n_calls_in++;
 
-  return launch (plugin, plugin, hook, hook->types, NULL, NULL);
+  return launch (plugin, plugin, hook, hook->types, FERRY_DEACTIVATE_HOOK, NULL, NULL, NULL);
 }
 
 /**

@@ -24,13 +24,27 @@ ferry_attribution_apply (FerryAttribution *self,
   ferry_handle_set_monitor (scope, (FerryMonitor){ ferry_handle_get_monitor (scope).run, self });
 }
 
+/* A call of a hook that runs in another process. All but @hook last until the call's work ends. */
+typedef struct
+{
+  FerryFuture *future;
+  FerryHandle *scope;
+  const char *hook;
+  GVariant *args;
+  FerrySender *sender; /* (nullable) */
+} FerryForwardedCall;
+
+/* Makes the call's work with ferry_work_new(). That may end on the network thread, with a value that has no user's destroy notify. */
+typedef FerryFuture *(*FerryForwardFunc) (const FerryForwardedCall *call, gpointer data);
+
 /* It never changes, and lasts as long as its endpoint. */
 typedef struct
 {
   FerryAttribution attribution; /* has the hook's name */
   FerryHookTypes types;         /* (owned) none is NULL */
   FerryHookMode mode;
-  FerryHookFunc func; /* NULL for a placeholder: see ferry_endpoint_hold() */
+  FerryHookFunc func;       /* NULL for a placeholder: see ferry_endpoint_hold() */
+  FerryForwardFunc forward; /* (nullable) used in place of @func */
   gpointer data;
   GDestroyNotify data_free;
 } FerryHook;
@@ -48,6 +62,10 @@ struct _FerryEndpoint
   FerryCallQueue held;     /* for placeholders of the other modes */
   atomic_uint n_calls_in;  /* unanswered calls of its hooks */
   atomic_uint n_calls_out; /* its unanswered calls of the host's */
+
+  /* Set by a runner. The first takes every call, whatever its name; the second hears of each new hook, and with NULL of a new concurrency. */
+  FerryHook *catch_all;
+  void (*_Atomic changed) (const char *hook);
 
   /* For ferry-endpoint.c, under the lock */
   FerryLock lock;
@@ -68,6 +86,14 @@ void ferry_endpoint_add_hook (FerryEndpoint *self,
                               FerryHookFunc func,
                               gpointer data,
                               GDestroyNotify data_free);
+
+void ferry_endpoint_set_concurrency (FerryEndpoint *self, guint concurrency);
+
+/* @name and @types are valid. */
+void ferry_endpoint_add_forwarded (FerryEndpoint *self, const char *name, FerryHookTypes types, FerryHookMode mode, FerryForwardFunc forward, gpointer data);
+
+/* Has the hook called @name take every call from now on. It is then not listed. */
+void ferry_endpoint_catch_all (FerryEndpoint *self, const char *name);
 
 /* For the host's endpoint: what the plugins' hooks of this name must fit. */
 void ferry_endpoint_expect_hook (FerryEndpoint *self, const char *name, FerryHookTypes types);
@@ -94,5 +120,5 @@ gboolean ferry_endpoint_closes_at_home (FerryEndpoint *self);
 static inline gboolean
 ferry_hook_runs_at_home (const FerryHook *self)
 {
-  return self->mode == FERRY_HOOK_MODE_MAIN || self->mode == FERRY_HOOK_MODE_LOCAL;
+  return self->forward == NULL && (self->mode == FERRY_HOOK_MODE_MAIN || self->mode == FERRY_HOOK_MODE_LOCAL);
 }

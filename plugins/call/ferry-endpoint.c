@@ -80,6 +80,8 @@ add (FerryEndpoint *self,
 
   if (!added)
     hook_free (hook);
+  else if (self->changed != NULL)
+    self->changed (name);
 
   return added;
 }
@@ -115,6 +117,26 @@ ferry_endpoint_add_hook (FerryEndpoint *self,
     data_free (data);
 }
 
+void
+ferry_endpoint_add_forwarded (FerryEndpoint *self,
+                              const char *name,
+                              FerryHookTypes types,
+                              FerryHookMode mode,
+                              FerryForwardFunc forward,
+                              gpointer data)
+{
+  add (self, name, (FerryHook){ .types = types, .mode = mode, .func = do_nothing, .forward = forward, .data = data });
+}
+
+void
+ferry_endpoint_set_concurrency (FerryEndpoint *self,
+                                guint concurrency)
+{
+  ferry_call_queue_set_concurrency (&self->queue, concurrency);
+  if (self->changed != NULL)
+    self->changed (NULL);
+}
+
 static FerryHook *
 look_up (FerryEndpoint *self,
          const char *name)
@@ -126,6 +148,15 @@ look_up (FerryEndpoint *self,
   ferry_unlock (&self->lock);
 
   return hook;
+}
+
+void
+ferry_endpoint_catch_all (FerryEndpoint *self,
+                          const char *name)
+{
+  ferry_lock (&self->lock);
+  g_hash_table_steal_extended (self->hooks_by_name, name, NULL, (gpointer *) &self->catch_all);
+  ferry_unlock (&self->lock);
 }
 
 FerryHook *

@@ -22,7 +22,7 @@ _ferry_host () {
   for ((i = 1; i < COMP_CWORD; i++)); do
     option=${COMP_WORDS[i]}
     case $option in
-      -p | --plugin-dir | -t | --timeout)
+      -p | --plugin-dir | -t | --timeout | -i | --isolate)
         [[ ${COMP_WORDS[i + 1]} == = ]] && ((i++))
         ((++i >= COMP_CWORD)) && previous=$option
         [[ $option == -p || $option == --plugin-dir ]] && directories+=(-p "${COMP_WORDS[i]/#\~/$HOME}")
@@ -34,6 +34,10 @@ _ferry_host () {
 
   case $previous in
     -t | --timeout) return ;;
+    -i | --isolate)
+      _ferry_host_offer "${current#=}" < <(printf '%s\n' none process)
+      return
+      ;;
     -p | --plugin-dir)
       compopt -o dirnames 2>/dev/null
       return 0
@@ -41,7 +45,7 @@ _ferry_host () {
   esac
 
   if [[ $current == -* ]]; then
-    _ferry_host_offer "$current" < <(printf '%s\n' --help --plugin-dir --stats --timeout --version)
+    _ferry_host_offer "$current" < <(printf '%s\n' --help --isolate --plugin-dir --stats --timeout --version)
     return
   fi
 

@@ -10,6 +10,9 @@
 #define SHUTDOWN_TIMEOUT_MS 6000
 #define HURRIED_SHUTDOWN_TIMEOUT_MS 2000
 
+/* Short enough for either to see a plugin's process killed. */
+#define CANCEL_GRACE_MS 800
+
 static Status command_help (Session *session, char **words);
 
 static const Command commands[] = {
@@ -29,6 +32,7 @@ static struct
   char **directories;
   char **words;
   gint64 timeout_ms;
+  FerryIsolation isolation;
   gboolean stats;
   gboolean version;
 } options = { .timeout_ms = FERRY_FOREVER };
@@ -67,6 +71,23 @@ parse_timeout (const char *option,
 }
 
 static gboolean
+parse_isolation (const char *option,
+                 const char *text,
+                 gpointer data,
+                 GError **error)
+{
+  g_autoptr (GEnumClass) isolations = g_type_class_ref (FERRY_TYPE_ISOLATION);
+  GEnumValue *value = g_enum_get_value_by_nick (isolations, text);
+
+  if (value == NULL)
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes none or process, not “%s”", option, text);
+  else
+    options.isolation = value->value;
+
+  return value != NULL;
+}
+
+static gboolean
 parse_options (char ***argv,
                GError **error)
 {
@@ -74,6 +95,7 @@ parse_options (char ***argv,
   const GOptionEntry entries[] = {
     { "plugin-dir", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.directories, "Look for plugins here first; may be repeated", "DIR" },
     { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
+    { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own", "process" },
     { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
     { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
@@ -141,6 +163,16 @@ on_stalled (FerryPluginHost *host,
     print_notice ("Hook “%s” of “%s” held the main loop for %" G_GINT64_FORMAT " ms", hook, ferry_plugin_get_id (plugin), ms);
 }
 
+/* What an isolated plugin prints comes this way, on any thread. */
+static void
+print_message (const char *domain,
+               GLogLevelFlags level,
+               const char *message,
+               gpointer data)
+{
+  (void) fprintf (stderr, "ferry-host: %s\n", message);
+}
+
 static Status
 run_session (void)
 {
@@ -150,6 +182,8 @@ run_session (void)
   gboolean hurried;
   Status status;
 
+  g_object_set (host, "isolation", options.isolation, "cancel-grace-ms", (gint64) CANCEL_GRACE_MS, NULL);
+  g_log_set_handler ("Ferry", G_LOG_LEVEL_MESSAGE, print_message, NULL);
   name_crashes ();
   supervisor_start (&session);
   g_signal_connect (host, "stalled", G_CALLBACK (on_stalled), NULL);

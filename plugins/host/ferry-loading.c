@@ -4,6 +4,16 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
+static FerryPlugin *
+ref_plugin_at (FerryPluginHost *self,
+               const char *path)
+{
+  g_autofree char *absolute = g_canonicalize_filename (path, NULL);
+  g_autoptr (GPtrArray) listed = ferry_plugin_host_list_plugins (self);
+
+  return ferry_ref_plugin_at (listed, ferry_plugin_host_get_root (self), absolute);
+}
+
 /**
  * ferry_plugin_host_load_plugin:
  * @self: a plugin host
@@ -13,6 +23,9 @@
  * Loads @plugin, after the plugins that it depends on, unless it is loaded already.
  * It reads the files and runs the activate function before it returns. After a
  * failure, whatever it loaded is unloaded again.
+ *
+ * For a plugin in a process of its own it blocks for up to [property@Ferry.PluginHost:start-timeout-ms],
+ * and meanwhile runs the hooks of the host's that the plugin calls.
  *
  * A plugin with static GTypes is not activated until its last run has ended. If that takes
  * time, its calls wait, and a failure then shows in [property@Ferry.Plugin:error].
@@ -54,8 +67,6 @@ ferry_plugin_host_load (FerryPluginHost *self,
                         GError **error)
 {
   g_autoptr (FerryPlugin) plugin = NULL;
-  g_autoptr (GPtrArray) listed = NULL;
-  g_autofree char *absolute = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (path != NULL, NULL);
@@ -63,11 +74,42 @@ ferry_plugin_host_load (FerryPluginHost *self,
   if (!ferry_process_check (error))
     return NULL;
 
-  absolute = g_canonicalize_filename (path, NULL);
-  listed = ferry_plugin_host_list_plugins (self);
-  plugin = ferry_ref_plugin_at (listed, ferry_plugin_host_get_root (self), absolute);
+  plugin = ref_plugin_at (self, path);
 
   return ferry_plugin_host_load_plugin (self, plugin, error) ? g_steal_pointer (&plugin) : NULL;
+}
+
+/**
+ * ferry_plugin_host_open:
+ * @self: a plugin host
+ * @path: (type filename): a shared object, or a `.plugin` file
+ * @error: return location for an error
+ *
+ * Gets the plugin at @path and reads its manifest, but runs none of its code. It can then be
+ * given an isolation and permissions, and be loaded. If it is not on a search path, it is
+ * listed only while it is loaded.
+ *
+ * Call it on the host's thread. It cannot be cancelled.
+ *
+ * Returns: (transfer full): the plugin, or `NULL` with @error set
+ * Since: 0.2
+ */
+FerryPlugin *
+ferry_plugin_host_open (FerryPluginHost *self,
+                        const char *path,
+                        GError **error)
+{
+  g_autoptr (FerryPlugin) plugin = NULL;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
+  g_return_val_if_fail (path != NULL, NULL);
+
+  if (!ferry_process_check (error))
+    return NULL;
+
+  plugin = ref_plugin_at (self, path);
+
+  return ferry_plugin_get_loaded (plugin) || ferry_plugin_read_manifest (plugin, error) ? g_steal_pointer (&plugin) : NULL;
 }
 
 /**

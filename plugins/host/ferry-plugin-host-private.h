@@ -15,9 +15,35 @@ FerryPlugin *ferry_ref_plugin_at (GPtrArray *listed, FerryInstance *root, const 
 /* References to the plugins on @search_paths. */
 GPtrArray *ferry_discover_plugins (GPtrArray *listed, FerryInstance *root, GPtrArray *search_paths);
 
-/* ferry-start.c. Starts a new instance of @plugin, after its dependencies. After a failure, those
- * that were loaded for it are unloaded again. @starting is the host's, and is empty between loads. */
-gboolean ferry_start_plugin (GPtrArray *listed, GPtrArray *starting, FerryPlugin *plugin, gboolean is_reload, GError **error);
+/* ferry-start.c. The start of a new instance of a plugin, after its dependencies. Clearing
+ * one that has not succeeded unloads what was loaded for it. */
+typedef struct
+{
+  FerryPlugin *plugin;
+  gboolean is_reload;
+  gboolean must_wait; /* for the preparation of @awaited, and then be advanced again */
+  FerryInstance *awaited;
+  FerryPlugin *awaited_plugin;
+  GPtrArray *started;
+} FerryLoad;
+
+void ferry_load_init (FerryLoad *load, FerryPlugin *plugin, gboolean is_reload);
+void ferry_load_clear (FerryLoad *load);
+
+/* Goes as far as it can without waiting. @starting is the host's, and is empty between these calls. */
+gboolean ferry_load_advance (FerryLoad *load, GPtrArray *listed, GPtrArray *starting, GError **error);
+
+/* ferry-load-driver.c. The first blocks while a process starts. The second leaves the rest
+ * to the host's loop, and calls @func once, which may be before it returns. */
+typedef void (*FerryLoadedFunc) (FerryPlugin *plugin, const GError *error, gpointer data);
+
+gboolean ferry_plugin_host_start (FerryPluginHost *self, FerryPlugin *plugin, gboolean is_reload, GError **error);
+void ferry_plugin_host_start_async (FerryPluginHost *self,
+                                    FerryPlugin *plugin,
+                                    gboolean is_reload,
+                                    GCancellable *cancellable,
+                                    FerryLoadedFunc func,
+                                    gpointer data);
 
 /* ferry-file-monitor.c. Calls a function, in the thread-default context, when a plugin has been rebuilt. */
 typedef struct _FerryFileMonitor FerryFileMonitor;
@@ -26,7 +52,7 @@ FerryFileMonitor *ferry_file_monitor_new (FerryPlugin *plugin, GFunc on_rebuilt,
 void ferry_file_monitor_free (FerryFileMonitor *self); /* accepts NULL */
 
 /* ferry-plugin-host.c */
-gboolean ferry_plugin_host_start (FerryPluginHost *self, FerryPlugin *plugin, gboolean is_reload, GError **error);
+gboolean ferry_plugin_host_advance_load (FerryPluginHost *self, FerryLoad *load, GError **error);
 
 /* For any thread. The list is a copy, with references. */
 FerryInstance *ferry_plugin_host_get_root (FerryPluginHost *self);

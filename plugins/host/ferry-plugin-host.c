@@ -35,6 +35,9 @@ struct _FerryPluginHost
 
 #define DEFAULT_DEACTIVATE_TIMEOUT_MS 5000
 #define DEFAULT_STALL_THRESHOLD_MS 100
+#define DEFAULT_START_TIMEOUT_MS 10000
+#define DEFAULT_CANCEL_GRACE_MS 2000
+#define DEFAULT_MEMORY_LIMIT ((guint64) 1024 * 1024 * 1024)
 
 enum
 {
@@ -43,6 +46,10 @@ enum
   PROP_CONCURRENCY,
   PROP_DEACTIVATE_TIMEOUT,
   PROP_STALL_THRESHOLD,
+  PROP_ISOLATION,
+  PROP_START_TIMEOUT,
+  PROP_CANCEL_GRACE,
+  PROP_MEMORY_LIMIT,
   N_PROPS
 };
 
@@ -102,12 +109,11 @@ ferry_plugin_host_list_plugins (FerryPluginHost *self)
 }
 
 gboolean
-ferry_plugin_host_start (FerryPluginHost *self,
-                         FerryPlugin *plugin,
-                         gboolean is_reload,
-                         GError **error)
+ferry_plugin_host_advance_load (FerryPluginHost *self,
+                                FerryLoad *load,
+                                GError **error)
 {
-  return ferry_start_plugin (self->plugins, self->starting, plugin, is_reload, error);
+  return ferry_load_advance (load, self->plugins, self->starting, error);
 }
 
 /* The caller has a reference to @plugin. */
@@ -132,19 +138,27 @@ update_list (FerryPluginHost *self,
 }
 
 static void
+on_reloaded (FerryPlugin *plugin,
+             const GError *error,
+             gpointer data)
+{
+  g_autoptr (FerryPluginHost) self = g_weak_ref_get (&ferry_instance_get_link (ferry_plugin_get_root (plugin))->host);
+
+  /* A later build or an unload has overtaken one that is cancelled. */
+  if (self != NULL && !g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    g_signal_emit (self, reloaded_signal, 0, plugin, error);
+}
+
+static void
 on_rebuilt (gpointer rebuilt,
             gpointer host)
 {
   g_autoptr (FerryPluginHost) self = g_object_ref (host);
   g_autoptr (FerryPlugin) plugin = g_object_ref (rebuilt);
-  g_autoptr (GError) error = NULL;
 
   /* Another thread may have begun to unload the plugin. */
-  if (!ferry_process_check (NULL) || !ferry_plugin_get_loaded (plugin))
-    return;
-
-  ferry_plugin_host_start (self, plugin, TRUE, &error);
-  g_signal_emit (self, reloaded_signal, 0, plugin, error);
+  if (ferry_process_check (NULL) && ferry_plugin_get_loaded (plugin))
+    ferry_plugin_host_start_async (self, plugin, TRUE, NULL, on_reloaded, NULL);
 }
 
 static void
@@ -225,6 +239,9 @@ make_root (FerryPluginHost *self,
   link->loaded_changed = on_loaded_changed;
   link->deactivate_timeout_ms = DEFAULT_DEACTIVATE_TIMEOUT_MS;
   link->stall_threshold_ms = DEFAULT_STALL_THRESHOLD_MS;
+  link->start_timeout_ms = DEFAULT_START_TIMEOUT_MS;
+  link->cancel_grace_ms = DEFAULT_CANCEL_GRACE_MS;
+  link->memory_limit = DEFAULT_MEMORY_LIMIT;
   ferry_handle_set_monitor (link->scope, (FerryMonitor){ run_timed, &ferry_instance_get_endpoint (self->root)->attribution });
 }
 
@@ -249,6 +266,18 @@ ferry_plugin_host_get_property (GObject *object,
       break;
     case PROP_STALL_THRESHOLD:
       g_value_set_int64 (value, ferry_instance_get_link (self->root)->stall_threshold_ms);
+      break;
+    case PROP_ISOLATION:
+      g_value_set_enum (value, ferry_instance_get_link (self->root)->isolation);
+      break;
+    case PROP_START_TIMEOUT:
+      g_value_set_int64 (value, ferry_instance_get_link (self->root)->start_timeout_ms);
+      break;
+    case PROP_CANCEL_GRACE:
+      g_value_set_int64 (value, ferry_instance_get_link (self->root)->cancel_grace_ms);
+      break;
+    case PROP_MEMORY_LIMIT:
+      g_value_set_uint64 (value, ferry_instance_get_link (self->root)->memory_limit);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
@@ -279,6 +308,18 @@ ferry_plugin_host_set_property (GObject *object,
       break;
     case PROP_STALL_THRESHOLD:
       ferry_instance_get_link (self->root)->stall_threshold_ms = g_value_get_int64 (value);
+      break;
+    case PROP_ISOLATION:
+      ferry_instance_get_link (self->root)->isolation = g_value_get_enum (value);
+      break;
+    case PROP_START_TIMEOUT:
+      ferry_instance_get_link (self->root)->start_timeout_ms = g_value_get_int64 (value);
+      break;
+    case PROP_CANCEL_GRACE:
+      ferry_instance_get_link (self->root)->cancel_grace_ms = g_value_get_int64 (value);
+      break;
+    case PROP_MEMORY_LIMIT:
+      ferry_instance_get_link (self->root)->memory_limit = g_value_get_uint64 (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, prop_id, pspec);
@@ -372,6 +413,42 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    */
   properties[PROP_STALL_THRESHOLD] = g_param_spec_int64 ("stall-threshold-ms", NULL, NULL, 0, FERRY_FOREVER,
                                                          DEFAULT_STALL_THRESHOLD_MS, flags);
+
+  /**
+   * FerryPluginHost:isolation:
+   *
+   * Where the plugins that are loaded from now on run, unless they have a setting of their own.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_ISOLATION] = g_param_spec_enum ("isolation", NULL, NULL, FERRY_TYPE_ISOLATION, FERRY_ISOLATION_NONE, flags);
+
+  /**
+   * FerryPluginHost:start-timeout-ms:
+   *
+   * The milliseconds in which a plugin's process must have activated it, or be killed.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_START_TIMEOUT] = g_param_spec_int64 ("start-timeout-ms", NULL, NULL, 0, FERRY_FOREVER, DEFAULT_START_TIMEOUT_MS, flags);
+
+  /**
+   * FerryPluginHost:cancel-grace-ms:
+   *
+   * The milliseconds in which a plugin's process must give up a cancelled call, or end after an unload, or be killed.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_CANCEL_GRACE] = g_param_spec_int64 ("cancel-grace-ms", NULL, NULL, 0, FERRY_FOREVER, DEFAULT_CANCEL_GRACE_MS, flags);
+
+  /**
+   * FerryPluginHost:memory-limit:
+   *
+   * The bytes of resident memory past which a plugin's process is killed.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_MEMORY_LIMIT] = g_param_spec_uint64 ("memory-limit", NULL, NULL, 1, G_MAXUINT64, DEFAULT_MEMORY_LIMIT, flags);
 
   g_object_class_install_properties (object_class, N_PROPS, properties);
 

@@ -5,6 +5,7 @@
 #include "plugins/host/ferry-plugin-host-private.h"
 
 #include "plugins/loader/ferry-read-file-private.h"
+#include "plugins/process/ferry-process-loader-private.h"
 
 /* A plugin that is being started. */
 typedef struct _Start Start;
@@ -16,6 +17,7 @@ struct _Start
   FerryManifest *previous; /* of the code that serves, in a reload */
   GPtrArray *dependencies; /* (element-type FerryInstance) those that are serving so far */
   char **ids;              /* of all its dependencies */
+  FerryIsolation isolation;
 };
 
 static const char *
@@ -64,6 +66,7 @@ push (GPtrArray *starting,
   Start *start = g_new (Start, 1);
 
   *start = (Start){ dependent, g_object_ref (plugin), previous, ferry_instance_array_new () };
+  start->isolation = MAX (ferry_plugin_choose_isolation (plugin), dependent != NULL ? dependent->isolation : FERRY_ISOLATION_NONE);
   g_ptr_array_add (starting, start);
   ferry_plugin_read_manifest (plugin, error);
   start->ids = g_strdupv ((char **) ferry_plugin_get_dependencies (plugin));
@@ -101,34 +104,101 @@ add_dependency (GPtrArray *listed,
   return start;
 }
 
-static FerryInstance *
-start_instance (Start *start,
-                GError **error)
+static void
+set_awaited (FerryLoad *load,
+             FerryPlugin *plugin,
+             FerryInstance *instance)
 {
-  const char *id = ferry_plugin_get_id (start->plugin);
+  g_clear_pointer (&load->awaited, ferry_instance_unref);
+  load->awaited = ferry_instance_ref (instance);
+  g_set_object (&load->awaited_plugin, plugin);
+  load->must_wait = instance != NULL;
+}
+
+static FerryModule *
+open_module (Start *start,
+             GError **error)
+{
   const char *path = ferry_plugin_get_path (start->plugin);
-  g_autofree char *module_path = ferry_manifest_find_module (ferry_plugin_get_manifest (start->plugin), path);
+  FerryManifest *manifest = ferry_plugin_get_manifest (start->plugin);
+  g_autofree char *module_path = ferry_manifest_find_module (manifest, path);
   g_autofree char *name = g_filename_display_name (path);
-  const char *loader = ferry_plugin_get_manifest (start->plugin)->loader;
   FerryModule *module;
 
-  if (loader != NULL)
+  if (manifest->loader != NULL)
     {
-      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, but this host loads only shared objects", loader);
+      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, but this host loads only shared objects",
+                   manifest->loader);
       ferry_prefix_load_error (error, path);
       return NULL;
     }
 
+  if (start->isolation != FERRY_ISOLATION_NONE)
+    return ferry_process_module_new (start->isolation);
+
   module = ferry_native_loader.open (module_path, error);
   if (module != NULL)
-    return ferry_instance_set_start (ferry_plugin_get_instances (start->plugin), id, module, start->dependencies,
-                                     start->previous != NULL, error);
+    return module;
 
   ferry_prefix_load_error (error, module_path);
   if (!g_str_equal (module_path, path) && !g_file_test (module_path, G_FILE_TEST_EXISTS))
-    g_prefix_error (error, "The Module in “%s” is “%s”. ", name, id);
+    g_prefix_error (error, "The Module in “%s” is “%s”. ", name, manifest->id);
 
   return NULL;
+}
+
+/* Gives neither an instance nor an error if @load must wait. */
+static FerryInstance *
+start_instance (FerryLoad *load,
+                Start *start,
+                GError **error)
+{
+  const char *id = ferry_plugin_get_id (start->plugin);
+  FerryInstanceSet *set = ferry_plugin_get_instances (start->plugin);
+  FerryInstance *prepared = ferry_instance_set_get_prepared (set);
+  gboolean is_reload = start->previous != NULL;
+
+  if (prepared != NULL && prepared == load->awaited)
+    {
+      set_awaited (load, NULL, NULL);
+      return ferry_instance_set_activate_prepared (set, error);
+    }
+
+  /* Loads of one plugin share its preparation, but a reload is of the file as it is now. */
+  if (prepared == NULL || is_reload || ferry_instance_is_stopped (prepared) || ferry_instance_get_isolation (prepared) < start->isolation)
+    {
+      FerryModule *module = open_module (start, error);
+
+      if (module == NULL)
+        return NULL;
+      if (module->loader->prepare == NULL)
+        return ferry_instance_set_start (set, id, module, start->dependencies, is_reload, error);
+
+      prepared = ferry_instance_set_prepare (set, id, module, start->dependencies, is_reload);
+    }
+
+  set_awaited (load, start->plugin, prepared);
+
+  return NULL;
+}
+
+/* Takes @start off the list. Returns its dependent. */
+static Start *
+release (GPtrArray *starting,
+         Start *start)
+{
+  Start *dependent = start->dependent;
+
+  g_ptr_array_remove (starting, start);
+  if (start->previous != NULL)
+    ferry_plugin_set_manifest (start->plugin, start->previous);
+
+  g_ptr_array_unref (start->dependencies);
+  g_strfreev (start->ids);
+  g_object_unref (start->plugin);
+  g_free (start);
+
+  return dependent;
 }
 
 /* Publishes the outcome of @start. Returns its dependent, to which @error then refers. */
@@ -164,51 +234,113 @@ pop (GPtrArray *starting,
     }
 
   g_clear_pointer (&start->previous, ferry_manifest_unref);
-  g_ptr_array_unref (start->dependencies);
-  g_strfreev (start->ids);
-  g_object_unref (start->plugin);
-  g_free (start);
 
-  return dependent;
+  return release (starting, start);
+}
+
+static gboolean
+awaited_is_prepared (FerryLoad *load)
+{
+  return load->awaited != NULL && load->awaited == ferry_instance_set_get_prepared (ferry_plugin_get_instances (load->awaited_plugin));
+}
+
+/* Another load has activated or replaced what @load waited for. Fails unless the outcome suits @load too. */
+static gboolean
+share_outcome (FerryLoad *load,
+               gboolean *is_done,
+               GError **error)
+{
+  FerryPlugin *plugin = load->awaited_plugin;
+  g_autoptr (FerryInstance) serving = ferry_instance_set_find (ferry_plugin_get_instances (plugin), FERRY_INSTANCE_ROLE_SERVING);
+  gboolean is_own = plugin == load->plugin;
+
+  *is_done = is_own;
+  if (is_own && load->is_reload ? serving == load->awaited : serving != NULL)
+    return TRUE;
+
+  if (serving == NULL && ferry_plugin_get_error (plugin) != NULL)
+    g_propagate_error (error, g_error_copy (ferry_plugin_get_error (plugin)));
+  else
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED, "Plugin “%s” was not loaded: another load has taken over", ferry_plugin_get_id (plugin));
+
+  return FALSE;
 }
 
 gboolean
-ferry_start_plugin (GPtrArray *listed,
+ferry_load_advance (FerryLoad *load,
+                    GPtrArray *listed,
                     GPtrArray *starting,
-                    FerryPlugin *plugin,
-                    gboolean is_reload,
                     GError **error)
 {
-  g_autoptr (GPtrArray) started = ferry_instance_array_new ();
+  FerryPlugin *plugin = load->plugin;
   g_autoptr (FerryInstance) serving = ferry_instance_set_find (ferry_plugin_get_instances (plugin), FERRY_INSTANCE_ROLE_SERVING);
+  gboolean is_done = !load->is_reload && serving != NULL;
   GError *failure = NULL;
   Start *start;
 
-  if (!check_no_cycle (starting, plugin, serving, error))
+  load->must_wait = FALSE;
+  if (!is_done && load->awaited != NULL && !awaited_is_prepared (load) && !share_outcome (load, &is_done, error))
     return FALSE;
 
-  start = push (starting, NULL, plugin, is_reload ? g_rc_box_acquire (ferry_plugin_get_manifest (plugin)) : NULL, &failure);
+  if (!is_done && !check_no_cycle (starting, plugin, serving, error))
+    return FALSE;
+
+  start = is_done ? NULL : push (starting, NULL, plugin, load->is_reload ? g_rc_box_acquire (ferry_plugin_get_manifest (plugin)) : NULL, &failure);
+
+  /* No reload loosens a plugin's isolation. */
+  if (start != NULL && serving != NULL)
+    start->isolation = MAX (start->isolation, ferry_instance_get_isolation (serving));
 
   while (start != NULL)
-    if (failure == NULL && start->ids[start->dependencies->len] != NULL)
+    if (load->must_wait)
+      {
+        start = release (starting, start);
+      }
+    else if (failure == NULL && start->ids[start->dependencies->len] != NULL)
       {
         start = add_dependency (listed, starting, start, &failure);
       }
     else
       {
-        FerryInstance *instance = failure == NULL ? start_instance (start, &failure) : NULL;
+        FerryInstance *instance = failure == NULL ? start_instance (load, start, &failure) : NULL;
 
         if (instance != NULL)
-          g_ptr_array_add (started, instance);
-        start = pop (starting, start, &failure);
+          g_ptr_array_add (load->started, instance);
+        if (!load->must_wait)
+          start = pop (starting, start, &failure);
       }
 
-  if (failure == NULL)
-    return TRUE;
+  if (failure != NULL)
+    g_propagate_error (error, failure);
+  else if (!load->must_wait)
+    g_ptr_array_set_size (load->started, 0);
 
-  for (guint i = started->len; i > 0; i--)
-    ferry_instance_stop (started->pdata[i - 1]);
-  g_propagate_error (error, failure);
+  return failure == NULL;
+}
 
-  return FALSE;
+void
+ferry_load_init (FerryLoad *load,
+                 FerryPlugin *plugin,
+                 gboolean is_reload)
+{
+  *load = (FerryLoad){ g_object_ref (plugin), is_reload, .started = ferry_instance_array_new () };
+}
+
+void
+ferry_load_clear (FerryLoad *load)
+{
+  if (awaited_is_prepared (load))
+    {
+      g_autoptr (GError) error = NULL;
+
+      ferry_instance_stop (load->awaited);
+      ferry_instance_set_activate_prepared (ferry_plugin_get_instances (load->awaited_plugin), &error);
+    }
+
+  for (guint i = load->started->len; i > 0; i--)
+    ferry_instance_stop (load->started->pdata[i - 1]);
+
+  set_awaited (load, NULL, NULL);
+  g_ptr_array_unref (load->started);
+  g_object_unref (load->plugin);
 }

@@ -24,6 +24,10 @@ typedef struct
   void (*loaded_changed) (FerryPluginHost *host, FerryPlugin *plugin, gboolean loaded);
   _Atomic gint64 deactivate_timeout_ms;
   _Atomic gint64 stall_threshold_ms;
+  FerryIsolation isolation;
+  _Atomic gint64 start_timeout_ms;
+  _Atomic gint64 cancel_grace_ms;
+  _Atomic guint64 memory_limit;
 } FerryHostLink;
 
 FerryInstance *ferry_instance_new_root (FerryHandle *parent);
@@ -34,6 +38,9 @@ FerryHostLink *ferry_instance_get_link (FerryInstance *self);
 FerryEndpoint *ferry_instance_get_endpoint (FerryInstance *self); /* NULL for NULL */
 FerryPlugin *ferry_instance_find_dependency (FerryInstance *self, const char *id);
 gboolean ferry_instance_has_ended (FerryInstance *self);
+gboolean ferry_instance_is_stopped (FerryInstance *self);
+FerryIsolation ferry_instance_get_isolation (FerryInstance *self);
+FerryFuture *ferry_instance_get_preparation (FerryInstance *self);
 
 /* Whether the caller is code that Ferry runs in the scope of @self. */
 gboolean ferry_instance_is_current (FerryInstance *self);
@@ -61,6 +68,12 @@ FerryInstance *ferry_instance_set_start (FerryInstanceSet *self,
                                          GPtrArray *dependencies,
                                          gboolean is_reload,
                                          GError **error);
+
+/* The same in two steps, for a loader that prepares. In between the set has one prepared instance, which takes
+ * no calls but can be stopped; preparing another stops it. The second step also fails one whose preparation is cancelled or not done. */
+FerryInstance *ferry_instance_set_prepare (FerryInstanceSet *self, const char *id, FerryModule *module, GPtrArray *dependencies, gboolean is_reload);
+FerryInstance *ferry_instance_set_get_prepared (FerryInstanceSet *self);
+FerryInstance *ferry_instance_set_activate_prepared (FerryInstanceSet *self, GError **error);
 
 /* Stops every instance, in one step. Returns their futures. */
 GPtrArray *ferry_instance_set_stop (FerryInstanceSet *self);

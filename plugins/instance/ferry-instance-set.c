@@ -14,7 +14,7 @@ ferry_instance_set_new (FerryInstance *root,
 {
   FerryInstanceSet *self = g_new (FerryInstanceSet, 1);
 
-  *self = (FerryInstanceSet){ root, plugin, funcs, g_ptr_array_new (), NULL, ferry_handle_new_child (root->scope, NULL) };
+  *self = (FerryInstanceSet){ root, plugin, funcs, NULL, g_ptr_array_new (), NULL, ferry_handle_new_child (root->scope, NULL) };
   ferry_handle_begin_close (self->scope, FERRY_SCOPE_CANCELLED);
 
   return self;
@@ -23,6 +23,7 @@ ferry_instance_set_new (FerryInstance *root,
 void
 ferry_instance_set_free (FerryInstanceSet *self)
 {
+  g_clear_pointer (&self->prepared, ferry_instance_unref);
   ferry_handle_unref (self->scope);
   g_ptr_array_unref (self->instances);
   g_free (self);
@@ -187,7 +188,9 @@ activate (FerryInstance *instance,
   if (!activated && *error == NULL)
     g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "It gave no reason");
 
-  g_prefix_error (error, "Plugin “%s” failed to activate: ", instance->id);
+  /* Another process has done this already. */
+  if (instance->preparation == NULL)
+    g_prefix_error (error, "Plugin “%s” failed to activate: ", instance->id);
 
   return *error == NULL && ferry_endpoint_check_hooks (&instance->endpoint, error);
 }
@@ -343,6 +346,35 @@ succeed (FerryInstance *instance,
   return observe_predecessor (instance) || activate_successor (instance, error);
 }
 
+static FerryInstance *
+new_instance (FerryInstanceSet *self,
+              const char *id,
+              FerryModule *module,
+              GPtrArray *dependencies,
+              gboolean is_reload)
+{
+  FerryInstance *instance = ferry_instance_new (self->root->scope, self, id);
+
+  instance->module = module;
+  instance->isolation = module->isolation;
+  if (!add_instance (self, instance, dependencies, is_reload))
+    ferry_instance_close (instance, FERRY_SCOPE_CANCELLED);
+
+  return instance;
+}
+
+/* Returns NULL. */
+static FerryInstance *
+fail_start (FerryInstance *instance,
+            GError **error)
+{
+  if (*error == NULL)
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED,
+                 "Plugin “%s” was not loaded: it, its host or a dependency is being unloaded", instance->id);
+
+  return NULL;
+}
+
 FerryInstance *
 ferry_instance_set_start (FerryInstanceSet *self,
                           const char *id,
@@ -351,20 +383,55 @@ ferry_instance_set_start (FerryInstanceSet *self,
                           gboolean is_reload,
                           GError **error)
 {
-  g_autoptr (FerryInstance) instance = ferry_instance_new (self->root->scope, self, id);
-  g_autoptr (FerryInstance) predecessor = NULL;
+  g_autoptr (FerryInstance) instance = new_instance (self, id, module, dependencies, is_reload);
+  g_autoptr (FerryInstance) predecessor = ref_predecessor (instance);
 
-  instance->module = module;
-  if (!add_instance (self, instance, dependencies, is_reload))
-    ferry_instance_close (instance, FERRY_SCOPE_CANCELLED);
-
-  predecessor = ref_predecessor (instance);
   if (predecessor != NULL ? succeed (instance, predecessor, error) : activate_or_close (instance, error))
     return g_steal_pointer (&instance);
 
-  if (*error == NULL)
-    g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED,
-                 "Plugin “%s” was not loaded: it, its host or a dependency is being unloaded", instance->id);
+  return fail_start (instance, error);
+}
 
-  return NULL;
+FerryInstance *
+ferry_instance_set_prepare (FerryInstanceSet *self,
+                            const char *id,
+                            FerryModule *module,
+                            GPtrArray *dependencies,
+                            gboolean is_reload)
+{
+  g_autoptr (FerryInstance) superseded = self->prepared;
+  FerryInstance *instance = self->prepared = new_instance (self, id, module, dependencies, is_reload);
+  FerryFrame frame;
+
+  ferry_frame_enter (&frame, instance->scope);
+  instance->preparation = module->loader->prepare (module, self->plugin);
+  ferry_frame_leave (&frame);
+
+  /* An unload need not wait for the loop that is to activate it. */
+  ferry_lock (&ferry_instances_lock);
+  instance->activating = FALSE;
+  ferry_instances_stop_and_unlock ((gpointer[]){ instance }, instance->state != FERRY_INSTANCE_SERVING);
+
+  if (superseded != NULL)
+    ferry_instance_stop (superseded);
+
+  return instance;
+}
+
+FerryInstance *
+ferry_instance_set_get_prepared (FerryInstanceSet *self)
+{
+  return self->prepared;
+}
+
+FerryInstance *
+ferry_instance_set_activate_prepared (FerryInstanceSet *self,
+                                      GError **error)
+{
+  g_autoptr (FerryInstance) instance = g_steal_pointer (&self->prepared);
+
+  if (!ferry_future_is_done (instance->preparation) || ferry_future_is_cancelled (instance->preparation))
+    ferry_instance_stop (instance);
+
+  return activate_successor (instance, error) ? g_steal_pointer (&instance) : fail_start (instance, error);
 }

@@ -32,6 +32,8 @@ struct _FerryInstance
   FerryHandle *scope;    /* (owned) */
   FerryEndpoint endpoint;
   char *id;
+  FerryIsolation isolation;
+  FerryFuture *preparation; /* (owned) (nullable) */
   FerryFuture *deactivation;
   FerryWaiter predecessor_ended;
   FerryWaiter deactivated;
@@ -42,6 +44,7 @@ struct _FerryInstance
   /* Under the lock */
   FerryInstanceState state;
   gboolean activating;
+  gboolean stops_module;   /* its loader is being told of the close */
   GPtrArray *dependencies; /* (element-type FerryInstance) (owned) the root among them */
   GPtrArray *dependents;   /* (element-type FerryInstance) oldest first */
 };
@@ -51,6 +54,7 @@ struct _FerryInstanceSet
   FerryInstance *root;
   FerryPlugin *plugin; /* keeps the set and the root */
   const FerryInstanceSetFuncs *funcs;
+  FerryInstance *prepared; /* (owned) (nullable) the host's thread only */
 
   /* Under the lock */
   GPtrArray *instances;   /* (element-type FerryInstance) oldest first */

@@ -42,6 +42,30 @@ ferry_instance_has_ended (FerryInstance *self)
 }
 
 gboolean
+ferry_instance_is_stopped (FerryInstance *self)
+{
+  gboolean is_stopped;
+
+  ferry_lock (&ferry_instances_lock);
+  is_stopped = self->state != FERRY_INSTANCE_SERVING;
+  ferry_unlock (&ferry_instances_lock);
+
+  return is_stopped;
+}
+
+FerryIsolation
+ferry_instance_get_isolation (FerryInstance *self)
+{
+  return self->isolation;
+}
+
+FerryFuture *
+ferry_instance_get_preparation (FerryInstance *self)
+{
+  return self->preparation;
+}
+
+gboolean
 ferry_instance_is_current (FerryInstance *self)
 {
   return ferry_handle_contains (self->scope, ferry_get_running_scope ());
@@ -177,11 +201,22 @@ close_scope (FerryInstance *self,
 {
   gboolean first;
   gboolean withdrawn;
+  gboolean stops_module;
 
   ferry_lock (&ferry_instances_lock);
   first = self->state < FERRY_INSTANCE_CLOSING;
   withdrawn = first && withdraw (self, FERRY_INSTANCE_CLOSING);
+  stops_module = first && self->set != NULL && self->module->loader->stop != NULL;
+  self->stops_module |= stops_module;
   ferry_unlock (&ferry_instances_lock);
+
+  if (stops_module)
+    {
+      self->module->loader->stop (self->module);
+      ferry_lock (&ferry_instances_lock);
+      self->stops_module = FALSE;
+      ferry_unlock (&ferry_instances_lock);
+    }
 
   ferry_handle_begin_close (self->scope, how);
 
@@ -239,7 +274,7 @@ leave_state (FerryInstance *self,
   gboolean leaves;
 
   ferry_lock (&ferry_instances_lock);
-  leaves = self->state == state && self->dependents->len == 0 && !self->activating;
+  leaves = self->state == state && self->dependents->len == 0 && !self->activating && !self->stops_module;
   if (leaves)
     self->state++;
   ferry_unlock (&ferry_instances_lock);
@@ -349,6 +384,7 @@ instance_finalize (FerryFuture *future)
     ferry_instance_unref (self->root);
   g_clear_pointer (&self->link.thread, g_thread_unref);
   g_weak_ref_clear (&self->link.host);
+  g_clear_pointer (&self->preparation, ferry_future_unref);
   g_ptr_array_unref (self->dependents);
   ferry_endpoint_clear (&self->endpoint);
   ferry_handle_unref (self->scope);

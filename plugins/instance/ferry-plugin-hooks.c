@@ -33,7 +33,7 @@ start_call (FerryPlugin *self,
     return ferry_future_new_rejected (ferry_plugin_new_not_loaded_error (self));
 
   return ferry_call_start (ferry_instance_get_endpoint (role == FERRY_INSTANCE_ROLE_CALLER ? ferry_plugin_get_root (self) : owner),
-                           ferry_instance_get_endpoint (owner), ferry_plugin_get_queue_limit (self), hook, sunk, sender);
+                           ferry_instance_get_endpoint (owner), ferry_plugin_get_queue_limit (self), hook, sunk, sender, NULL);
 }
 
 FerryFuture *
@@ -145,7 +145,7 @@ ferry_plugin_set_concurrency (FerryPlugin *self,
 
   instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
   if (instance != NULL)
-    ferry_call_queue_set_concurrency (&ferry_instance_get_endpoint (instance)->queue, concurrency);
+    ferry_endpoint_set_concurrency (ferry_instance_get_endpoint (instance), concurrency);
 }
 
 /**

@@ -13,6 +13,18 @@ FerryInstance *ferry_plugin_get_root (FerryPlugin *self);
 FerryInstanceSet *ferry_plugin_get_instances (FerryPlugin *self);
 GError *ferry_plugin_new_not_loaded_error (FerryPlugin *self);
 
+/* How far the host trusts the plugin. The host's thread only. */
+typedef struct
+{
+  gboolean has_isolation; /* in place of the host's */
+  FerryIsolation isolation;
+} FerryTrust;
+
+FerryTrust *ferry_plugin_get_trust (FerryPlugin *self);
+
+/* Where its own setting, or else the host's, would have it run. */
+FerryIsolation ferry_plugin_choose_isolation (FerryPlugin *self);
+
 /* The setter takes a reference. Reading the file again keeps the old manifest after a failure. */
 FerryManifest *ferry_plugin_get_manifest (FerryPlugin *self);
 void ferry_plugin_set_manifest (FerryPlugin *self, FerryManifest *manifest);

@@ -28,6 +28,7 @@ struct _FerryPlugin
   GSList *lent_manifests; /* (owned) earlier ones, whose strings callers may still have */
   GError *error;
   gboolean notified_loaded;
+  FerryTrust trust;
 };
 
 #define DEFAULT_QUEUE_LIMIT 16384
@@ -370,6 +371,18 @@ FerryInstanceSet *
 ferry_plugin_get_instances (FerryPlugin *self)
 {
   return self->instances;
+}
+
+FerryTrust *
+ferry_plugin_get_trust (FerryPlugin *self)
+{
+  return &self->trust;
+}
+
+FerryIsolation
+ferry_plugin_choose_isolation (FerryPlugin *self)
+{
+  return self->trust.has_isolation ? self->trust.isolation : ferry_instance_get_link (self->root)->isolation;
 }
 
 FerryManifest *

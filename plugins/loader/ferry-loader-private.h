@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "plugins/ferry-plugin.h"
+#include "plugins/ferry-isolation.h"
 
 typedef struct _FerryLoader FerryLoader;
 
@@ -10,6 +10,7 @@ typedef struct _FerryLoader FerryLoader;
 typedef struct
 {
   const FerryLoader *loader;
+  FerryIsolation isolation;
   GSList *instances; /* those that run it; for instance/, and NULL at first */
 } FerryModule;
 
@@ -25,6 +26,15 @@ struct _FerryLoader
 
   /* The module's work has ended and its hooks' data is freed. On any thread. */
   void (*close) (FerryModule *module);
+
+  /* The rest is for a loader whose code runs elsewhere, and is otherwise NULL. */
+
+  /* Starts the code, in the scope of its instance, which is the current one. Activation comes once the future is done,
+   * whatever its outcome. That takes a limited time, and needs no loop. Cancelling the future makes the activation fail. */
+  FerryFuture *(*prepare) (FerryModule *module, FerryPlugin *plugin);
+
+  /* The instance's scope has begun to close, perhaps with a grace period. On any thread. */
+  void (*stop) (FerryModule *module);
 };
 
 /* Maps a shared object into the host's process. */

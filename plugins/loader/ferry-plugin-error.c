@@ -32,5 +32,7 @@ G_DEFINE_ENUM_TYPE (FerryPluginError, ferry_plugin_error,
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_FAILED, "failed"),
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_NO_LOADER, "no-loader"),
                     G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_WRONG_TYPE, "wrong-type"),
-                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_BAD_EXTENSION, "bad-extension"))
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_BAD_EXTENSION, "bad-extension"),
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_DIED, "died"),
+                    G_DEFINE_ENUM_VALUE (FERRY_PLUGIN_ERROR_NO_ISOLATION, "no-isolation"))
 /* clang-format on */

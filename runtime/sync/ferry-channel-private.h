@@ -24,6 +24,10 @@ gsize ferry_receiver_poll (FerryReceiver *self,
 /* Unlinks @waiter, and frees the items that were taken in vain. */
 void ferry_receiver_end_polling (FerryReceiver *self, FerryWaiter *waiter, gpointer *unused, gsize n_unused);
 
+/* For a queue. Nobody may lift its bound while another reads it. */
+gsize ferry_sender_get_capacity (FerrySender *self);
+void ferry_sender_lift_bound (FerrySender *self);
+
 /* Closes the receiver of a queue, unless that has been released, however many senders are left. */
 void ferry_sender_close_receiver (FerrySender *self);
 

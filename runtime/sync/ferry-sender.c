@@ -175,6 +175,25 @@ wait_to_send_and_unlock (FerryChannel *channel,
   return TRUE;
 }
 
+gsize
+ferry_sender_get_capacity (FerrySender *self)
+{
+  return get_channel (self)->capacity;
+}
+
+void
+ferry_sender_lift_bound (FerrySender *self)
+{
+  FerryChannel *channel = get_channel (self);
+  FerryWakeups wakeups = FERRY_WAKEUPS_INIT;
+
+  ferry_lock (&channel->lock);
+  channel->capacity = FERRY_CHANNEL_UNBOUNDED;
+  ferry_channel_serve_senders (channel, &wakeups);
+  ferry_unlock (&channel->lock);
+  ferry_wakeups_flush (&wakeups);
+}
+
 void
 ferry_sender_set_check (FerrySender *self,
                         FerryItemCheck *check)

@@ -19,3 +19,11 @@ foreach peer, package : {'curl': 'libcurl', 'floor': 'threads', 'glib': 'libsoup
     )
   endif
 endforeach
+
+run_target('bench-isolation',
+  command: [
+    executable('isolation', 'isolation.c', dependencies: ferry_dep, build_by_default: false),
+    shared_module('isolation-plugin', 'isolation-plugin.c', dependencies: ferry_dep, build_by_default: false),
+  ],
+  depends: ferry_runner,
+)

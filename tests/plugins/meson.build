@@ -54,13 +54,13 @@ if get_option('examples')
     'depends': [test_modules, example_plugins],
     'env': {'no_proxy': '*'},
   }
-  host_parts += {'Examples': [demo_server, embed_example, example_plugins]}
+  host_parts += {'Examples': [demo_server, embed_example, isolate_example, example_plugins]}
 endif
 
 foreach part, targets : host_parts
   test('ferry-host-' + part.to_lower(), find_program('python3'),
     args: [files('test_host.py'), meson.project_source_root(), meson.project_build_root(), part],
-    depends: [ferry_host, test_modules, targets],
+    depends: [ferry_host, ferry_runner, test_modules, targets],
     env: test_env + {'PLUGIN_SUBDIR': plugin_subdir},
     suite: 'plugins',
     timeout: 300,

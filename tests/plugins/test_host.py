@@ -109,7 +109,7 @@ class Commands(HostTest):
         manual = (ROOT / "plugins/cli/ferry-host.1").read_text().replace("\\-", "-")
         page = (ROOT / "doc/ferry-host.md").read_text("utf-8")
         for word in ("call emit list describe interactive new "
-                     "--plugin-dir --timeout --stats --version").split():
+                     "--isolate --plugin-dir --timeout --stats --version").split():
             for where in (text, manual, page):
                 self.assertIn(word, where)
 
@@ -123,6 +123,17 @@ class Commands(HostTest):
         self.assertEqual(result.stdout.split(), [*map(str, range(1, 201)), "done"])
         self.assertRegex(result.stderr, r"longest pause was [\d.]+ ms\ntoolbox: deactivated\n$")
         self.assertEqual(list(self.copies.iterdir()), [])
+
+    def test_isolation(self):
+        isolate = "--isolate=process"
+        result = self.host(isolate, "toolbox", "count", "2")
+        self.assertEqual(result.stdout.split(), ["1", "2", "done"])
+        self.assertIn("ferry-host: Plugin “toolbox” printed: toolbox: deactivated\n", result.stderr)
+        self.assertEqual(list(self.copies.iterdir()), [])
+
+        result = self.host(isolate, "toolbox", "raise", str(signal.SIGABRT.value), status=1)
+        self.assertIn("Plugin “toolbox” crashed in hook “raise” (SIGABRT)", result.stderr)
+        self.assertIn("not “jail”", self.host("--isolate=jail", "list", status=2).stderr)
 
     def test_ways_to_name_a_plugin(self):
         del self.env["FERRY_PLUGIN_PATH"]
@@ -250,6 +261,10 @@ class Examples(HostTest):
     def test_embedding(self):
         result = self.run_program(BUILD / "examples/plugins/embed", self.plugins, "say", "hello")
         self.assertEqual(result.stdout, "toolbox says: hello\ntoolbox: ()\n")
+
+    def test_isolating(self):
+        words = BUILD / "examples/plugins/isolate", self.plugins / "toolbox.plugin"
+        self.assertEqual(self.run_program(*words, "echo", "hello").stdout, "'hello'\n")
 
 
 class Signals(HostTest):

@@ -36,6 +36,18 @@ foreach name, variant : {
   )
 endforeach
 
+isolation_modules = []
+foreach name, variant : {
+  'subject': ['subject.c'],
+  'subject-2': ['subject.c', '-DBUILD=2'],
+  'rogue': ['rogue.c'],
+  'rogue-abort': ['rogue.c', '-DCONSTRUCTOR_DEED="abort"'],
+  'rogue-crash': ['rogue.c', '-DCONSTRUCTOR_DEED="crash"'],
+  'rogue-exit': ['rogue.c', '-DCONSTRUCTOR_DEED="exit"'],
+}
+  isolation_modules += shared_module(name, variant[0], c_args: variant.get(1, []), dependencies: ferry_dep, gnu_symbol_visibility: 'hidden')
+endforeach
+
 # These are built as their authors would: with default visibility, and with no sanitizer,
 # since the C++ compiler need not be the C compiler's kin.
 has_cxx = add_languages('cpp', native: false, required: false)

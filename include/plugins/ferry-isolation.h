@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+
+#pragma once
+
+#include "plugins/ferry-plugin-host.h"
+
+/* clang-format off */
+G_BEGIN_DECLS
+
+#define FERRY_TYPE_ISOLATION (ferry_isolation_get_type ())
+
+/**
+ * FerryIsolation:
+ * @FERRY_ISOLATION_NONE: in the host's process
+ * @FERRY_ISOLATION_PROCESS: in a process of its own, with the user's rights
+ *
+ * Where a plugin runs. A greater value is stricter.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  FERRY_ISOLATION_NONE,
+  FERRY_ISOLATION_PROCESS,
+} FerryIsolation;
+
+FERRY_AVAILABLE_IN_0_2
+GType          ferry_isolation_get_type        (void);
+
+/* For the plugins that are loaded from now on. The host's properties "start-timeout-ms",
+ * "cancel-grace-ms" and "memory-limit" are the limits of their processes. */
+FERRY_AVAILABLE_IN_0_2
+void           ferry_plugin_host_set_isolation (FerryPluginHost *self,
+                                                FerryIsolation   isolation);
+FERRY_AVAILABLE_IN_0_2
+FerryIsolation ferry_plugin_host_get_isolation (FerryPluginHost *self);
+FERRY_AVAILABLE_IN_0_2
+void           ferry_plugin_set_isolation      (FerryPlugin    *self,
+                                                FerryIsolation  isolation);
+FERRY_AVAILABLE_IN_0_2
+FerryIsolation ferry_plugin_get_isolation      (FerryPlugin *self);
+
+/* The whole of the program in which an isolated plugin runs. */
+FERRY_AVAILABLE_IN_0_2
+int            ferry_runner_main               (int    argc,
+                                                char **argv);
+
+G_END_DECLS

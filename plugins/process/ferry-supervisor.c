@@ -1,0 +1,577 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "plugins/process/ferry-supervisor-private.h"
+
+#include "plugins/ferry-plugin-error.h"
+#include "plugins/process/ferry-child-private.h"
+#include "plugins/process/ferry-output-private.h"
+
+/* How often memory is sampled while the process starts, has calls or quits. */
+#define SAMPLE_INTERVAL_MS 50
+
+/* A process whose socket has closed is usually on its way out, and its own cause says more than a kill. */
+#define EXIT_WAIT_MS 500
+
+#define QUICK_DEATH_SPAN (10 * G_TIME_SPAN_SECOND)
+
+/* The pipe may be kept full by a process that has left the group. */
+#define MAX_LAST_READS 16
+
+typedef enum
+{
+  PHASE_WAITING,  /* for its back-off */
+  PHASE_SPAWNING, /* in a chore */
+  PHASE_RUNNING,
+  PHASE_ENDING, /* a chore reaps it, logs its last output and tells the owner */
+  PHASE_ENDED,
+} Phase;
+
+/* It moves only in poll_supervisor(), on the network loop. Whoever has news stores it and notifies.
+ * It has one chore at a time, which meanwhile owns what the phase says, or else the output. */
+struct _FerrySupervisor
+{
+  FerryFuture *future;
+  FerrySupervisorSpec spec;
+  FerryWorker *worker;
+  FerryPeer *peer;
+  FerryRunnable runnable;
+  atomic_bool is_posted;
+  atomic_bool is_sampling;
+  atomic_bool has_sent; /* a call, since the last sample */
+  atomic_bool is_retiring;
+  atomic_bool has_chore;
+
+  Phase phase;
+  FerryTimer timer;
+  FerryChild child;
+  FerryRegistration exit;
+  FerryRegistration printed;
+  FerryOutput *output;
+  gboolean output_has_ended;
+  gboolean is_ready;
+  gboolean has_exited;
+  gboolean was_retired;
+  gint64 started_at;
+
+  /* Each is FERRY_NEVER until it has happened */
+  gint64 quit_at;
+  gint64 disconnected_at;
+
+  /* The cause of its end */
+  GError *error;
+  gboolean was_killed;
+  gboolean was_stopped;
+  char *culprit; /* the hook */
+  int last_signal;
+  gboolean overflowed;
+};
+
+static void
+notify (FerrySupervisor *self)
+{
+  if (atomic_exchange (&self->is_posted, TRUE))
+    return;
+
+  ferry_future_ref (self->future);
+  if (!ferry_loop_post (ferry_worker_get_loop (self->worker), &self->runnable))
+    ferry_future_unref (self->future);
+}
+
+static void
+start_chore (FerrySupervisor *self,
+             GDestroyNotify func)
+{
+  self->has_chore = TRUE;
+  ferry_future_ref (self->future);
+  ferry_hand_off (self->spec.scope, func, self);
+}
+
+static void
+end_chore (FerrySupervisor *self)
+{
+  self->has_chore = FALSE;
+  notify (self);
+  ferry_future_unref (self->future);
+}
+
+/* Takes @error. The first cause is the one that is reported. */
+static void
+kill_with (FerrySupervisor *self,
+           GError *error)
+{
+  if (self->error == NULL)
+    self->error = error;
+  else
+    g_error_free (error);
+
+  self->was_killed = TRUE;
+  ferry_child_kill (&self->child);
+}
+
+static void G_GNUC_PRINTF (2, 3) kill_because (FerrySupervisor *self, const char *format, ...);
+
+static void
+kill_because (FerrySupervisor *self,
+              const char *format,
+              ...)
+{
+  g_autofree char *reason = NULL;
+  va_list args;
+
+  va_start (args, format);
+  reason = g_strdup_vprintf (format, args);
+  va_end (args);
+
+  kill_with (self, g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” was killed (SIGKILL), since %s", self->spec.plugin_id, reason));
+}
+
+static gboolean
+on_received (const FerryMessage *message,
+             gpointer data,
+             GError **error)
+{
+  FerrySupervisor *self = data;
+
+  if (message->kind == FERRY_MESSAGE_READY && !self->is_ready && self->error == NULL)
+    {
+      self->is_ready = TRUE;
+      ferry_peer_set_ready (self->peer);
+      self->spec.funcs->ready (self->spec.data);
+    }
+  else if (message->kind == FERRY_MESSAGE_REFUSED && !self->is_ready)
+    {
+      /* It is left to exit, and so to free what it has made, within the time of its start. */
+      if (self->error == NULL)
+        self->error = ferry_peer_decode_error (self->peer, message);
+    }
+  else if (message->kind == FERRY_MESSAGE_LAST_WORDS)
+    {
+      if (self->last_signal == 0 && self->error == NULL)
+        {
+          g_free (self->culprit);
+          self->culprit = *message->name != '\0' ? ferry_escape_text (message->name, strlen (message->name)) : NULL;
+          self->last_signal = (int) MIN (message->number, G_MAXINT);
+          self->overflowed = message->id != 0;
+        }
+    }
+  else if (message->kind != FERRY_MESSAGE_BUSY)
+    {
+      return self->spec.funcs->received (message, self->spec.data, error);
+    }
+
+  notify (self);
+
+  return TRUE;
+}
+
+static void
+on_disconnected (GError *error,
+                 gpointer data)
+{
+  FerrySupervisor *self = data;
+  g_autoptr (GError) cause = error;
+
+  if (cause != NULL)
+    kill_because (self, "%s: %s", cause->domain == G_IO_ERROR ? "it broke the protocol" : "its connection failed", cause->message);
+
+  self->disconnected_at = g_get_monotonic_time ();
+  notify (self);
+}
+
+static FerryFuture *
+on_call (const FerryPeerCall *call,
+         gpointer data)
+{
+  FerrySupervisor *self = data;
+
+  return self->spec.funcs->start_call (call, self->spec.data);
+}
+
+static void
+on_sent_call (gpointer data)
+{
+  FerrySupervisor *self = data;
+
+  self->has_sent = TRUE;
+  if (!self->is_sampling)
+    notify (self);
+}
+
+static void
+on_exited (FerryRegistration *registration,
+           GIOCondition ready)
+{
+  FerrySupervisor *self = FERRY_CONTAINER_OF (registration, FerrySupervisor, exit);
+
+  ferry_poller_deregister (ferry_worker_get_poller (self->worker), registration);
+  self->has_exited = TRUE;
+
+  /* Its children go with it, but one that has left the group may hold the socket open. */
+  ferry_child_kill (&self->child);
+  ferry_connection_drain (ferry_peer_get_connection (self->peer));
+  notify (self);
+}
+
+static void
+log_output (gpointer data)
+{
+  FerrySupervisor *self = data;
+
+  self->output_has_ended = ferry_output_read (self->output, self->child.output) == 0;
+  end_chore (self);
+}
+
+static void
+on_printed (FerryRegistration *registration,
+            GIOCondition ready)
+{
+  FerrySupervisor *self = FERRY_CONTAINER_OF (registration, FerrySupervisor, printed);
+
+  ferry_poller_deregister (ferry_worker_get_poller (self->worker), registration);
+  start_chore (self, log_output);
+}
+
+static void
+on_timer (FerryWaiter *waiter)
+{
+  notify (FERRY_CONTAINER_OF (waiter, FerrySupervisor, timer.waiter));
+}
+
+static void
+spawn (gpointer data)
+{
+  FerrySupervisor *self = data;
+  g_autofree char *runner = ferry_find_runner (&self->error);
+  char *argv[] = { runner, FERRY_PROTOCOL_VERSION, (char *) self->spec.plugin_id, NULL };
+
+  if (runner != NULL && ferry_child_spawn (&self->child, argv, self->spec.environment, &self->error))
+    {
+      g_autofree char *name = g_strdup_printf ("pid %d", self->child.pid);
+
+      ferry_future_set_name (self->future, name);
+    }
+
+  g_prefix_error (&self->error, "Plugin “%s” cannot have a process of its own: ", self->spec.plugin_id);
+  end_chore (self);
+}
+
+static GError *
+explain_end (FerrySupervisor *self,
+             FerryChildEnd end)
+{
+  const char *id = self->spec.plugin_id;
+  int signal = self->last_signal != 0 ? self->last_signal : end.signal;
+  g_autofree char *signal_name = ferry_name_signal (signal);
+  g_autofree char *where = self->culprit != NULL ? g_strdup_printf (" in hook “%s”", self->culprit) : g_strdup (self->is_ready ? "" : " as it started");
+  g_autofree char *what = NULL;
+
+  if (self->last_signal != 0)
+    what = g_strdup_printf ("%s%s (%s)", self->overflowed ? "overflowed its stack" : "crashed", where, signal_name);
+  else if (end.status == FERRY_RUNNER_EXIT_WRONG_VERSION && !self->is_ready)
+    what = g_strdup ("cannot start, since its runner is of another version of Ferry; restart the program");
+  else if (end.status == FERRY_RUNNER_EXIT_DISCONNECTED || (end.signal != 0 && self->was_killed))
+    what = g_strdup_printf ("closed its connection to the host%s", where);
+  else if (end.signal != 0)
+    what = g_strdup_printf ("was ended by %s%s", signal_name, where);
+  else if (end.status >= 0)
+    what = g_strdup_printf ("exited with status %d%s", end.status, where);
+  else
+    what = g_strdup_printf ("ended%s", where);
+
+  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” %s", id, what);
+}
+
+static void
+conclude (gpointer data)
+{
+  FerrySupervisor *self = data;
+  FerryChildEnd end = self->child.exit >= 0 ? ferry_child_reap (&self->child) : (FerryChildEnd){ 0, -1 };
+  gboolean was_told = self->quit_at != FERRY_NEVER || self->was_retired;
+  gboolean is_quick = !ferry_peer_has_answered (self->peer) && (!self->is_ready || g_get_monotonic_time () - self->started_at < QUICK_DEATH_SPAN);
+  gint64 cancelled_at;
+
+  for (guint i = 0; i < MAX_LAST_READS && self->child.output >= 0 && ferry_output_read (self->output, self->child.output) > 0; i++)
+    continue;
+  g_clear_pointer (&self->output, ferry_output_free);
+  ferry_child_clear (&self->child);
+
+  if (self->error == NULL && was_told && self->last_signal == 0 && end.signal == 0 && end.status <= 0)
+    {
+      self->error = ferry_handle_new_closed_error (self->spec.scope);
+    }
+  else
+    {
+      if (self->error == NULL)
+        self->error = explain_end (self, end);
+
+      /* Otherwise a load or a call reports it. */
+      if (self->is_ready && (was_told || self->was_stopped || !ferry_peer_has_calls (self->peer, &cancelled_at)))
+        g_message ("%s", self->error->message);
+    }
+
+  self->spec.funcs->ended (was_told || self->was_stopped ? FERRY_ENDING_STOPPED : is_quick ? FERRY_ENDING_DIED_QUICKLY
+                                                                                           : FERRY_ENDING_DIED,
+                           self->error, self->spec.data);
+  end_chore (self);
+}
+
+static void
+begin_ending (FerrySupervisor *self)
+{
+  ferry_poller_deregister (ferry_worker_get_poller (self->worker), &self->printed);
+  ferry_connection_close (ferry_peer_get_connection (self->peer));
+  self->phase = PHASE_ENDING;
+  start_chore (self, conclude);
+}
+
+static void
+begin_running (FerrySupervisor *self)
+{
+  self->exit.fd = self->child.exit;
+  self->printed.fd = self->child.output;
+
+  if (self->error != NULL || !ferry_poller_register (ferry_worker_get_poller (self->worker), &self->exit, G_IO_IN, &self->error))
+    {
+      ferry_child_kill (&self->child);
+      begin_ending (self);
+      return;
+    }
+
+  self->phase = PHASE_RUNNING;
+  ferry_connection_open (ferry_peer_get_connection (self->peer), g_steal_fd (&self->child.socket));
+}
+
+static void
+stop_unready (FerrySupervisor *self)
+{
+  self->was_stopped = TRUE;
+  kill_with (self, ferry_future_new_cancelled_error (self->future));
+}
+
+static void
+pass_on_stop (FerrySupervisor *self,
+              gboolean has_calls,
+              gint64 now)
+{
+  gboolean is_cancelled = ferry_future_is_cancelled (self->future);
+  gboolean may_retire = self->is_retiring && !has_calls;
+
+  if (!self->is_ready && (is_cancelled || may_retire))
+    {
+      stop_unready (self);
+    }
+  else if (self->quit_at == FERRY_NEVER && (is_cancelled || (may_retire && !self->was_retired)))
+    {
+      ferry_connection_send (ferry_peer_get_connection (self->peer), (FerryMessage){ FERRY_MESSAGE_QUIT, 0, !is_cancelled });
+      self->was_retired = TRUE;
+      self->quit_at = is_cancelled ? now : FERRY_NEVER;
+    }
+}
+
+static gboolean
+is_overdue (gint64 since,
+            gint64 limit_ms,
+            gint64 now)
+{
+  return since != FERRY_NEVER && now >= ferry_deadline_after (since, limit_ms);
+}
+
+static void
+enforce_limits (FerrySupervisor *self,
+                gint64 cancelled_at,
+                gint64 now)
+{
+  FerryHostLink *link = self->spec.link;
+  gint64 grace_ms = link->cancel_grace_ms;
+
+  if (!self->is_ready && is_overdue (self->started_at, link->start_timeout_ms, now))
+    {
+      kill_with (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "Plugin “%s” was killed (SIGKILL), since it did not start within %" G_GINT64_FORMAT " ms",
+                                    self->spec.plugin_id, link->start_timeout_ms));
+    }
+  else if (is_overdue (cancelled_at, grace_ms, now))
+    {
+      g_free (self->culprit);
+      self->culprit = ferry_peer_dup_first_cancelled_hook (self->peer);
+      self->was_stopped = TRUE;
+      kill_because (self, "hook “%s” did not give up a cancelled call within %" G_GINT64_FORMAT " ms", self->culprit, grace_ms);
+    }
+  else if (is_overdue (self->quit_at, grace_ms, now))
+    {
+      kill_because (self, "it did not end within %" G_GINT64_FORMAT " ms of its unload", grace_ms);
+    }
+  else if (ferry_child_get_resident_size (&self->child) > link->memory_limit)
+    {
+      g_autofree char *limit = g_format_size_full (link->memory_limit, G_FORMAT_SIZE_IEC_UNITS);
+
+      kill_because (self, "it passed its memory limit of %s", limit);
+    }
+  else if (is_overdue (self->disconnected_at, EXIT_WAIT_MS, now))
+    {
+      /* It has no cause yet: if it was exiting after all, its status is not that of the kill. */
+      self->was_killed = TRUE;
+      ferry_child_kill (&self->child);
+    }
+}
+
+/* Returns when to look again. */
+static gint64
+supervise (FerrySupervisor *self,
+           gint64 now)
+{
+  GError *error = NULL;
+  gint64 cancelled_at;
+  gboolean has_calls;
+
+  if (self->has_exited)
+    {
+      if (self->disconnected_at != FERRY_NEVER && !self->has_chore)
+        begin_ending (self);
+      return FERRY_NEVER;
+    }
+
+  if (!self->has_chore && !self->output_has_ended && !self->printed.added &&
+      !ferry_poller_register (ferry_worker_get_poller (self->worker), &self->printed, G_IO_IN, &error))
+    kill_with (self, error);
+
+  /* First, so that a call which is sent meanwhile is either seen or notifies. */
+  self->is_sampling = FALSE;
+  has_calls = ferry_peer_has_calls (self->peer, &cancelled_at);
+
+  pass_on_stop (self, has_calls, now);
+  if (!self->was_killed)
+    enforce_limits (self, cancelled_at, now);
+
+  self->is_sampling = atomic_exchange (&self->has_sent, FALSE) || has_calls || !self->is_ready || self->quit_at != FERRY_NEVER || self->disconnected_at != FERRY_NEVER;
+
+  return self->is_sampling ? ferry_deadline_after (now, SAMPLE_INTERVAL_MS) : FERRY_NEVER;
+}
+
+static void
+poll_supervisor (FerryRunnable *runnable)
+{
+  FerrySupervisor *self = FERRY_CONTAINER_OF (runnable, FerrySupervisor, runnable);
+  g_autoptr (FerryFuture) future = self->future;
+  gint64 now = g_get_monotonic_time ();
+  gint64 next = FERRY_NEVER;
+
+  self->is_posted = FALSE;
+  ferry_timer_stop (&self->timer);
+
+  if (self->phase == PHASE_WAITING && ferry_future_is_cancelled (future))
+    {
+      stop_unready (self);
+      begin_ending (self);
+    }
+  else if (self->phase == PHASE_WAITING && now < self->started_at)
+    {
+      next = self->started_at;
+    }
+  else if (self->phase == PHASE_WAITING)
+    {
+      self->phase = PHASE_SPAWNING;
+      start_chore (self, spawn);
+    }
+
+  if (self->phase == PHASE_SPAWNING && !self->has_chore)
+    begin_running (self);
+
+  if (self->phase == PHASE_RUNNING)
+    next = supervise (self, now);
+
+  if (self->phase == PHASE_ENDING && !self->has_chore)
+    {
+      self->phase = PHASE_ENDED;
+      ferry_peer_close (self->peer, self->error, self->culprit);
+      ferry_future_finish (future, FERRY_NO_VALUE, NULL);
+    }
+
+  if (next != FERRY_NEVER)
+    ferry_timer_start (&self->timer, ferry_worker_get_timers (self->worker), next);
+}
+
+static void
+supervisor_cancel (FerryFuture *future)
+{
+  notify (ferry_future_get_private (future));
+}
+
+static void
+supervisor_finalize (FerryFuture *future)
+{
+  FerrySupervisor *self = ferry_future_get_private (future);
+
+  g_clear_pointer (&self->peer, ferry_peer_unref);
+  g_clear_error (&self->error);
+  g_free (self->culprit);
+}
+
+static const FerryFutureClass supervisor_class = {
+  .kind = "plugin process",
+  .size = sizeof (FerrySupervisor),
+  .cancel = supervisor_cancel,
+  .finalize = supervisor_finalize,
+  .is_internal = TRUE,
+};
+
+FerrySupervisor *
+ferry_supervisor_new (const FerrySupervisorSpec *spec,
+                      GVariant *start,
+                      gint64 delay_ms,
+                      GError **error)
+{
+  static const FerryPeerFuncs funcs = { { on_received, on_disconnected }, on_call, on_sent_call };
+  FerryWorker *worker = ferry_handle_get_network_worker (spec->scope, error);
+  FerrySupervisor *self;
+
+  if (worker == NULL)
+    return NULL;
+
+  self = ferry_future_new (&supervisor_class, NULL);
+  self->spec = *spec;
+  self->worker = worker;
+  self->runnable.run = poll_supervisor;
+  self->timer.waiter.func = on_timer;
+  self->exit.func = on_exited;
+  self->printed.func = on_printed;
+  self->started_at = ferry_deadline_after (g_get_monotonic_time (), delay_ms);
+  self->quit_at = self->disconnected_at = FERRY_NEVER;
+  ferry_child_init (&self->child);
+
+  /* A cancellation must not post it before it is whole. */
+  self->is_posted = TRUE;
+  if (!ferry_future_enter (self->future, spec->scope, error))
+    {
+      g_autoptr (FerryFuture) future = self->future;
+
+      ferry_future_finish (future, NULL, NULL);
+      return NULL;
+    }
+
+  self->output = ferry_output_new (spec->plugin_id);
+  self->peer = ferry_peer_new (spec->scope, worker, TRUE, &funcs, self);
+  ferry_connection_send (ferry_peer_get_connection (self->peer), (FerryMessage){ FERRY_MESSAGE_START, .value = start });
+  ferry_future_ref (self->future);
+  ferry_loop_post (ferry_worker_get_loop (worker), &self->runnable);
+
+  return self;
+}
+
+FerryFuture *
+ferry_supervisor_get_future (FerrySupervisor *self)
+{
+  return self->future;
+}
+
+FerryPeer *
+ferry_supervisor_get_peer (FerrySupervisor *self)
+{
+  return self->peer;
+}
+
+void
+ferry_supervisor_retire (FerrySupervisor *self)
+{
+  self->is_retiring = TRUE;
+  notify (self);
+}

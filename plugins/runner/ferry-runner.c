@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: MIT */
+
+/* An ordinary host with one plugin. The network thread starts the app's calls, so
+ * a hook that holds the main loop delays no more here than it would in the app. */
+
+#include "plugins/runner/ferry-runner-private.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "plugins/wire/ferry-socket-private.h"
+#include "runtime/scope/ferry-scope.h"
+
+#define EXIT_USAGE 2
+
+/* It is never freed, since the network thread runs until the exit. */
+static struct
+{
+  FerryScope *scope; /* around the host */
+  FerryPluginHost *host;
+  GPtrArray *dependencies;
+  FerryPlugin *plugin;
+  FerryWorker *worker;
+  FerryPeer *app;
+  FerryRunnable connect;
+  FerryWaiter closed;
+  atomic_bool has_closed;
+  _Atomic (FerryInstance *) instance; /* once it is active */
+  FerryLock announcing;               /* so that the app's last news of a hook is the newest */
+} runner;
+
+static void
+tell (FerryMessage message)
+{
+  ferry_connection_send (ferry_peer_get_connection (runner.app), message);
+}
+
+/* Tells the app of a hook, or for NULL of the concurrency. */
+static void
+announce (const char *name)
+{
+  FerryEndpoint *endpoint = ferry_instance_get_endpoint (runner.instance);
+  FerryHook *hook = NULL;
+
+  ferry_lock (&runner.announcing);
+  if (name == NULL)
+    tell ((FerryMessage){ FERRY_MESSAGE_CONCURRENCY, 0, endpoint->queue.concurrency });
+  else
+    hook = g_str_equal (name, FERRY_DEACTIVATE_HOOK) ? ferry_endpoint_find_deactivate (endpoint) : ferry_endpoint_find_hook (endpoint, name);
+
+  if (hook != NULL)
+    tell ((FerryMessage){ FERRY_MESSAGE_HOOK, 0, hook->mode, name, g_variant_new ("(sss)", hook->types.args, hook->types.answer, hook->types.partial) });
+  ferry_unlock (&runner.announcing);
+}
+
+static FerryFuture *
+on_call (const FerryPeerCall *call,
+         gpointer data)
+{
+  FerryEndpoint *endpoint = ferry_instance_get_endpoint (runner.instance);
+  FerryFuture *deactivation;
+
+  if (!g_str_equal (call->hook, FERRY_DEACTIVATE_HOOK))
+    return ferry_call_start (endpoint, endpoint, G_MAXUINT, call->hook, call->args, call->sender, call->observer);
+
+  deactivation = ferry_call_deactivate (endpoint);
+
+  return deactivation != NULL ? deactivation : ferry_future_new_resolved (ferry_sink_args (NULL), (GDestroyNotify) g_variant_unref);
+}
+
+static gboolean
+on_received (const FerryMessage *message,
+             gpointer data,
+             GError **error)
+{
+  if (message->kind != FERRY_MESSAGE_QUIT)
+    return ferry_message_reject (error, "a message is out of place");
+
+  ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), message->number ? FERRY_SCOPE_CLOSING : FERRY_SCOPE_CANCELLED);
+
+  return TRUE;
+}
+
+/* Takes @error. */
+G_GNUC_NORETURN static void
+give_up (GError *error,
+         gpointer data)
+{
+  if (error != NULL)
+    (void) fprintf (stderr, "The runner cannot go on: %s\n", error->message);
+
+  _exit (error != NULL ? EXIT_FAILURE : FERRY_RUNNER_EXIT_DISCONNECTED);
+}
+
+static void
+connect_to_app (FerryRunnable *runnable)
+{
+  FerryConnection *connection = ferry_peer_get_connection (runner.app);
+  GError *error = NULL;
+
+  if (!ferry_vitals_watch (runner.worker, connection, &error))
+    give_up (error, NULL);
+
+  ferry_connection_open (connection, FERRY_RUNNER_FD);
+}
+
+static void
+on_closed (FerryWaiter *waiter)
+{
+  runner.has_closed = TRUE;
+  g_main_context_wakeup (NULL);
+}
+
+static GVariant *
+receive_start (void)
+{
+  g_autoptr (GBytes) frame = NULL;
+  g_autoptr (GBytes) contents = NULL;
+  FerryMessage message;
+  GError *error = NULL;
+  int file;
+
+  if (ferry_socket_receive (FERRY_RUNNER_FD, TRUE, &frame, &file, &error) != FERRY_SOCKET_DONE ||
+      (file >= 0 && (contents = ferry_sealed_file_map (file, &error)) == NULL) ||
+      !ferry_message_decode (&message, frame, contents, &error) || message.kind != FERRY_MESSAGE_START)
+    give_up (error, NULL);
+
+  return message.value;
+}
+
+/* It goes straight to the socket, which the connection may not have yet, or have no time to write to. */
+static void
+refuse (const GError *error)
+{
+  FerryMessage message = ferry_message_for_error (FERRY_MESSAGE_REFUSED, 0, error);
+  g_autoptr (GVariant) value = g_variant_ref_sink (message.value);
+  g_autoptr (GBytes) frame = ferry_message_encode (&message);
+
+  G_GNUC_UNUSED gssize written = write (FERRY_RUNNER_FD, g_bytes_get_data (frame, NULL), g_bytes_get_size (frame));
+}
+
+static gboolean
+make_host (GVariant *start,
+           GError **error)
+{
+  static const FerryPeerFuncs funcs = { { on_received, give_up }, on_call };
+  g_autoptr (GVariant) dependencies = g_variant_lookup_value (start, "dependencies", NULL);
+  FerryHandle *root = ferry_handle_get_current ();
+
+  runner.worker = ferry_handle_get_network_worker (root, error);
+  if (runner.worker == NULL)
+    return FALSE;
+
+  runner.scope = ferry_scope_new (NULL);
+  runner.host = ferry_plugin_host_new (ferry_scope_get_handle (runner.scope));
+  runner.app = ferry_peer_new (root, runner.worker, FALSE, &funcs, NULL);
+  runner.dependencies = ferry_stand_in (ferry_plugin_host_get_root (runner.host), dependencies, runner.app);
+  ferry_handle_observe_close (ferry_scope_get_handle (runner.scope), &runner.closed, on_closed);
+
+  /* The loop is the plugin's own. */
+  g_object_set (runner.host, "stall-threshold-ms", (gint64) FERRY_FOREVER, NULL);
+
+  runner.connect.run = connect_to_app;
+  ferry_loop_post (ferry_worker_get_loop (runner.worker), &runner.connect);
+
+  return TRUE;
+}
+
+static gboolean
+load_plugin (GVariant *start,
+             GError **error)
+{
+  g_autoptr (GPtrArray) starting = g_ptr_array_new ();
+  const char *path;
+  FerryLoad load;
+  gboolean loaded;
+
+  g_variant_lookup (start, "path", "^&ay", &path);
+  runner.plugin = ferry_plugin_new (ferry_plugin_host_get_root (runner.host), path);
+
+  /* The app keeps the limit. */
+  ferry_plugin_set_queue_limit (runner.plugin, G_MAXUINT);
+
+  ferry_load_init (&load, runner.plugin, FALSE);
+  loaded = ferry_load_advance (&load, runner.dependencies, starting, error);
+  ferry_load_clear (&load);
+
+  return loaded;
+}
+
+static void
+announce_plugin (void)
+{
+  g_auto (GStrv) names = NULL;
+  FerryEndpoint *endpoint;
+
+  runner.instance = ferry_instance_set_find (ferry_plugin_get_instances (runner.plugin), FERRY_INSTANCE_ROLE_SERVING);
+  endpoint = ferry_instance_get_endpoint (runner.instance);
+  endpoint->changed = announce;
+
+  names = ferry_endpoint_list_hooks (endpoint);
+  for (char **name = names; *name != NULL; name++)
+    announce (*name);
+  announce (FERRY_DEACTIVATE_HOOK);
+  announce (NULL);
+  tell ((FerryMessage){ FERRY_MESSAGE_READY });
+}
+
+/**
+ * ferry_runner_main: (skip)
+ * @argc: the number of arguments
+ * @argv: (array length=argc) (transfer none): the arguments of `main()`
+ *
+ * The whole of `ferry-runner`, the program that a host starts for each plugin that it isolates. Only
+ * that program has a use for it, on its main thread. It returns once the host has unloaded
+ * the plugin, and cannot be cancelled.
+ *
+ * Returns: the exit status
+ * Since: 0.2
+ */
+int
+ferry_runner_main (int argc,
+                   char **argv)
+{
+  g_autoptr (GVariant) start = NULL;
+  g_autoptr (GError) error = NULL;
+  const char *locale;
+
+  if (argc < 2 || fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC) != 0)
+    {
+      (void) fputs ("ferry-runner is started by a program that isolates its plugins. To run one by hand, use: ferry-host --isolate=process\n", stderr);
+      return EXIT_USAGE;
+    }
+
+  if (!g_str_equal (argv[1], FERRY_PROTOCOL_VERSION))
+    return FERRY_RUNNER_EXIT_WRONG_VERSION;
+
+  (void) setvbuf (stdout, NULL, _IOLBF, 0);
+  (void) signal (SIGPIPE, SIG_IGN);
+  ferry_vitals_report_end ();
+
+  start = receive_start ();
+  g_variant_lookup (start, "locale", "^&ay", &locale);
+  (void) setlocale (LC_ALL, locale);
+
+  if (!make_host (start, &error))
+    {
+      refuse (error);
+      return EXIT_FAILURE;
+    }
+
+  if (load_plugin (start, &error))
+    {
+      announce_plugin ();
+    }
+  else
+    {
+      refuse (error);
+      ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), FERRY_SCOPE_CANCELLED);
+    }
+
+  while (!runner.has_closed)
+    g_main_context_iteration (NULL, TRUE);
+
+  return EXIT_SUCCESS;
+}
