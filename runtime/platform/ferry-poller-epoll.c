@@ -80,11 +80,11 @@ ferry_poller_is_in_use (FerryPoller *self)
 
 gboolean
 ferry_poller_register (FerryPoller *self,
-                    FerryRegistration *registration,
-                    GIOCondition condition,
-                    GError **error)
+                       FerryRegistration *registration,
+                       GIOCondition condition,
+                       GError **error)
 {
-  struct epoll_event event = { .events = condition & (G_IO_IN | G_IO_OUT | G_IO_PRI), .data.ptr = registration };
+  struct epoll_event event = { .events = (condition & (G_IO_IN | G_IO_OUT | G_IO_PRI)) | (condition == G_IO_HUP ? EPOLLRDHUP : 0), .data.ptr = registration };
 
   if (epoll_ctl (self->epoll_fd, registration->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, registration->fd, &event) < 0)
     {
@@ -105,7 +105,7 @@ ferry_poller_register (FerryPoller *self,
 
 void
 ferry_poller_deregister (FerryPoller *self,
-                      FerryRegistration *registration)
+                         FerryRegistration *registration)
 {
   if (!registration->added)
     return;

@@ -25,7 +25,8 @@ void ferry_poller_free (FerryPoller *self);
 int ferry_poller_get_fd (FerryPoller *self);
 gboolean ferry_poller_is_in_use (FerryPoller *self);
 
-/* Adds @registration or changes what it waits for. Errors and hang-ups are always reported. */
+/* Adds @registration or changes what it waits for. Errors and hang-ups are always reported.
+ * G_IO_HUP alone also waits for a socket's peer to stop sending. */
 gboolean ferry_poller_register (FerryPoller *self, FerryRegistration *registration, GIOCondition condition, GError **error);
 
 /* Call it before closing the descriptor. The function is not called afterwards, even for

@@ -32,4 +32,8 @@ FerryHttpAttemptState ferry_http_attempt_poll (FerryHttpAttempt *self, gint64 no
 
 /* Whether the server may have the request. */
 gboolean ferry_http_attempt_was_sent (FerryHttpAttempt *self);
+FerryHttpLoss ferry_http_attempt_get_loss (FerryHttpAttempt *self);
+
+/* Tells the transport that a time limit is why the attempt ends. */
+void ferry_http_attempt_note_timeout (FerryHttpAttempt *self);
 gint64 ferry_http_attempt_get_last_activity (FerryHttpAttempt *self);

@@ -5,7 +5,11 @@
 #include "bridge/http/body/ferry-http-upload-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
 
-#include <errno.h>
+/* A caller who gives up after this much silence may have met a dead network, as a time limit would have. */
+#define LONG_SILENCE (10 * G_TIME_SPAN_SECOND)
+
+/* How long the loop gets to read what came while the process was stopped. */
+#define MAX_CATCH_UP_MS 1000
 
 /* An attempt goes through these in order. Trying the next proxy takes it back to PREPARING. */
 typedef enum
@@ -34,7 +38,8 @@ struct _FerryHttpAttempt
   FerryFuture *job;        /* (nullable) asks the resolver, or feeds @upload */
   FerryHttpUpload *upload; /* (nullable) */
   gint64 n_sent;
-  gboolean is_paused; /* for the reader or the upload */
+  gboolean is_paused;    /* for the reader or the upload */
+  gint64 catch_up_until; /* 0 unless the stall timeout has passed with news unread */
   gboolean is_done;
   GError *error;
 };
@@ -49,6 +54,7 @@ note_activity (FerryHttpAttempt *self)
                                  reply->sink != FERRY_HTTP_SINK_NONE ? reply->size : -1 };
 
   self->last_activity = g_get_monotonic_time ();
+  self->catch_up_until = 0;
   if (ferry_http_reporter_update (self->reporter, &progress) || reply->sink == FERRY_HTTP_SINK_STREAM)
     ferry_http_operation_notify (self->operation);
 }
@@ -172,6 +178,9 @@ ferry_http_attempt_new (FerryHttpOperation *operation,
 void
 ferry_http_attempt_free (FerryHttpAttempt *self)
 {
+  if (!self->is_done && g_get_monotonic_time () - self->last_activity > LONG_SILENCE)
+    ferry_http_attempt_note_timeout (self);
+
   stop_exchange (self);
   ferry_http_headers_clear (&self->exchange.headers);
   g_clear_pointer (&self->job, ferry_future_give_up);
@@ -226,11 +235,7 @@ start_exchange (FerryHttpAttempt *self,
   const char *proxy = self->route != NULL ? self->route[self->route_index] : NULL;
 
   self->exchange.proxy = proxy != NULL && *proxy != '\0' ? proxy : NULL;
-  if (self->transport != NULL)
-    return self->transport->klass->start (self->transport, &self->exchange, error);
-
-  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
-  return FALSE;
+  return self->transport->klass->start (self->transport, &self->exchange, error);
 }
 
 /* Goes through as many phases as it can. */
@@ -287,6 +292,7 @@ static gint64
 check_timeouts (FerryHttpAttempt *self,
                 gint64 now)
 {
+  const FerryHttpTransportClass *klass = self->transport->klass;
   const gint64 *timeouts = self->message->options.timeouts;
   FerryHttpTimeout which = self->phase == PHASE_EXCHANGING ? FERRY_HTTP_TIMEOUT_STALL : FERRY_HTTP_TIMEOUT_CONNECT;
   gint64 deadline = ferry_deadline_after (self->last_activity, timeouts[which]);
@@ -294,8 +300,16 @@ check_timeouts (FerryHttpAttempt *self,
   if (self->phase == PHASE_PREPARING || self->is_paused)
     return FERRY_NEVER;
 
+  if (deadline <= now && self->catch_up_until == 0 && which == FERRY_HTTP_TIMEOUT_STALL && klass->has_news != NULL &&
+      klass->has_news (self->transport, &self->exchange))
+    self->catch_up_until = ferry_deadline_after (now, MIN (timeouts[which], MAX_CATCH_UP_MS));
+
+  deadline = MAX (deadline, self->catch_up_until);
   if (deadline <= now)
-    set_done (self, ferry_http_error_new_timeout (self->message->url.origin, which, timeouts[which], ""));
+    {
+      ferry_http_attempt_note_timeout (self);
+      set_done (self, ferry_http_error_new_timeout (self->message->url.origin, which, timeouts[which], ""));
+    }
 
   /* Making the connection notifies nobody, so the stall that may follow is looked for in good time. */
   return MIN (deadline, ferry_deadline_after (now, MAX (timeouts[FERRY_HTTP_TIMEOUT_STALL], 1)));
@@ -356,7 +370,19 @@ ferry_http_attempt_poll (FerryHttpAttempt *self,
 gboolean
 ferry_http_attempt_was_sent (FerryHttpAttempt *self)
 {
-  return self->phase == PHASE_EXCHANGING;
+  return self->phase == PHASE_EXCHANGING && self->exchange.loss != FERRY_HTTP_LOSS_UNPROCESSED;
+}
+
+FerryHttpLoss
+ferry_http_attempt_get_loss (FerryHttpAttempt *self)
+{
+  return self->exchange.loss;
+}
+
+void
+ferry_http_attempt_note_timeout (FerryHttpAttempt *self)
+{
+  self->exchange.has_stalled = self->phase == PHASE_EXCHANGING && !self->is_paused;
 }
 
 gint64

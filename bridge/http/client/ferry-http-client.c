@@ -2,6 +2,11 @@
 
 #include "bridge/http/client/ferry-http-client-private.h"
 
+#include "bridge/http/ferry-http-error.h"
+#include "bridge/http/format/ferry-http-certificate-private.h"
+
+#include <sys/un.h>
+
 /**
  * FerryHttpClient:
  *
@@ -121,11 +126,19 @@ replace_string (char **string,
   *string = g_strdup (value);
 }
 
+static void
+replace_path (char **string,
+              const char *path)
+{
+  g_free (*string);
+  *string = ferry_http_dup_absolute_path (path);
+}
+
 /**
  * ferry_http_client_new:
  * @handle: (nullable): the scope of its `_async` calls
  *
- * Makes a client, from any thread, and reads the proxy variables of the environment.
+ * Makes a client, from any thread, and reads the environment's variables for proxies and authorities.
  * It starts no thread and opens nothing until it is used.
  *
  * Returns: (transfer full): the client
@@ -272,8 +285,50 @@ ferry_http_client_set_ca_file (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
   settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
-  replace_string (&settings->ca_file, path);
+  replace_path (&settings->ca_file, path);
   ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
+}
+
+/**
+ * ferry_http_client_accept_certificate:
+ * @self: a client
+ * @host: a name or an address, as [func@Ferry.HttpError.get_certificate] gives it
+ * @pem: (nullable): one certificate in PEM format, or `NULL` to take back what was accepted
+ * @error: return location for an error
+ *
+ * Accepts exactly this certificate from exactly this host, whatever is wrong with it, in place of
+ * any that was accepted before. One that an authority vouches for is still trusted too.
+ *
+ * Any thread may call it, and the setting applies to requests that are sent
+ * afterwards.
+ *
+ * Returns: `FALSE`, with nothing changed, if @pem holds no certificate
+ * Since: 0.2
+ */
+gboolean
+ferry_http_client_accept_certificate (FerryHttpClient *self,
+                                      const char *host,
+                                      const char *pem,
+                                      GError **error)
+{
+  g_autofree char *certificate = NULL;
+  g_autofree char *name = NULL;
+  FerryHttpSettings *settings;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_CLIENT (self), FALSE);
+  g_return_val_if_fail (host != NULL, FALSE);
+
+  if (pem != NULL && (certificate = ferry_http_certificate_normalize (pem)) == NULL)
+    {
+      g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "The text holds no certificate in PEM format");
+      return FALSE;
+    }
+
+  name = g_hostname_to_ascii (host);
+  settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
+  ferry_http_headers_set (&settings->accepted, name != NULL ? name : host, certificate);
+  ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
+  return TRUE;
 }
 
 /**
@@ -302,8 +357,8 @@ ferry_http_client_set_certificate (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
   settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
-  replace_string (&settings->certificate_path, certificate_path);
-  replace_string (&settings->key_path, key_path);
+  replace_path (&settings->certificate_path, certificate_path);
+  replace_path (&settings->key_path, key_path);
   replace_string (&settings->key_password, key_password);
   ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
@@ -329,7 +384,10 @@ ferry_http_client_set_unix_socket (FerryHttpClient *self,
   g_return_if_fail (FERRY_IS_HTTP_CLIENT (self));
 
   settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
-  replace_string (&settings->unix_socket, path);
+  replace_path (&settings->unix_socket, path);
+  /* A socket's address is short, so in a deep folder only the relative path fits. */
+  if (path != NULL && strlen (settings->unix_socket) >= sizeof ((struct sockaddr_un *) NULL)->sun_path)
+    replace_string (&settings->unix_socket, path);
   ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
 }
 

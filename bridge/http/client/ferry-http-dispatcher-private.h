@@ -14,7 +14,7 @@ typedef struct
 {
   FerryHttpQueue *queue;
   FerryHttpRouter *router;
-  FerryHttpTransport *transport; /* NULL if it could not be made */
+  FerryHttpTransport *transport; /* NULL before the first operation is polled */
 } FerryHttpFacilities;
 
 /* Holds a client's settings, counters and facilities, and polls its operations.

@@ -112,8 +112,7 @@ update (FerryHttpDispatcher *self)
   ferry_http_queue_set_limits (self->facilities.queue, total, per_origin);
   if (self->facilities.transport == NULL)
     self->facilities.transport = ferry_http_engine_new (self->worker, notify, self);
-  if (self->facilities.transport != NULL)
-    self->facilities.transport->klass->set_max_connections (self->facilities.transport, total);
+  self->facilities.transport->klass->set_max_connections (self->facilities.transport, total);
 }
 
 static void
@@ -389,8 +388,8 @@ void
 ferry_http_operation_set_stage (FerryHttpOperation *self,
                                 FerryHttpCounter stage)
 {
-  if (stage != FERRY_HTTP_COUNTER_IN_FLIGHT)
-    ferry_http_queue_leave (self->dispatcher->facilities.queue, &self->ticket);
+  if (stage == self->stage)
+    return;
 
   atomic_fetch_add (&self->dispatcher->counters[stage], 1);
   atomic_fetch_sub (&self->dispatcher->counters[self->stage], 1);
@@ -454,6 +453,7 @@ ferry_http_operation_detach (FerryHttpOperation *self,
   if (ferry_link_is_linked (&self->link))
     ferry_link_remove (&self->link);
   ferry_http_operation_notify_at (self, FERRY_NEVER);
+  ferry_http_queue_leave (self->dispatcher->facilities.queue, &self->ticket);
   ferry_http_operation_set_stage (self, has_failed ? FERRY_HTTP_COUNTER_FAILED : FERRY_HTTP_COUNTER_COMPLETED);
   if (ferry_refs_release (&self->dispatcher->n_users))
     notify (self->dispatcher);

@@ -10,11 +10,15 @@ typedef struct _FerryHttpOrigin FerryHttpOrigin;
 typedef struct
 {
   FerryHttpOrigin *origin; /* NULL unless it waits or has a permit */
-  FerryLink link;          /* linked while it waits */
-  gboolean is_opened;      /* its permit is held by a body that a user reads */
+  GSequenceIter *place;    /* NULL unless it waits */
+  int priority;
+  guint64 serial;     /* from when it first entered */
+  gboolean is_back;   /* after a redirect or for a retry */
+  gboolean is_opened; /* its permit is held by a body that a user reads */
 } FerryHttpTicket;
 
-/* Shares out a client's permits to run: in order for each origin, and round-robin among origins.
+/* Shares out a client's permits to run: by priority, then in order for each origin and round-robin among origins.
+ * A ticket that comes back goes before those that have yet to start.
  * libcurl's own limits cost time for every handle that waits. */
 typedef struct _FerryHttpQueue FerryHttpQueue;
 
@@ -23,8 +27,8 @@ FerryHttpQueue *ferry_http_queue_new (void (*granted) (FerryHttpTicket *ticket))
 void ferry_http_queue_free (FerryHttpQueue *self);
 void ferry_http_queue_set_limits (FerryHttpQueue *self, guint total, guint per_origin);
 
-/* Enters the queue for the origin @name, unless @ticket is in it. Returns whether it has a permit. */
-gboolean ferry_http_queue_acquire (FerryHttpQueue *self, FerryHttpTicket *ticket, const char *name);
+/* Enters the queue for the origin @name, or moves there, or only takes a new @priority. Returns whether it has a permit. */
+gboolean ferry_http_queue_acquire (FerryHttpQueue *self, FerryHttpTicket *ticket, const char *name, int priority);
 
 /* Harmless if @ticket has not entered. */
 void ferry_http_queue_leave (FerryHttpQueue *self, FerryHttpTicket *ticket);

@@ -5,8 +5,9 @@
 struct _FerryHttpOrigin
 {
   guint n_taken;
-  FerryList waiting;
-  FerryLink link; /* linked while @waiting is not empty */
+  GSequence *waiting;   /* (nullable) (element-type FerryHttpTicket) never empty */
+  GSequenceIter *place; /* NULL unless only the total limit holds back its first ticket */
+  guint64 served_at;    /* a serial number, for the round-robin */
   char name[];
 };
 
@@ -18,9 +19,12 @@ struct _FerryHttpQueue
   guint n_taken;
   guint n_opened;
   gint64 opened_moved_at;
-  GHashTable *origins;       /* by name, while they have tickets */
-  FerryList waiting_origins; /* those with tickets that wait */
+  guint64 serial;
+  GHashTable *origins;   /* by name, while they have tickets */
+  GSequence *candidates; /* (element-type FerryHttpOrigin) the next to be served is first */
 };
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 FerryHttpQueue *
 ferry_http_queue_new (void (*granted) (FerryHttpTicket *ticket))
@@ -29,54 +33,90 @@ ferry_http_queue_new (void (*granted) (FerryHttpTicket *ticket))
 
   self->granted = granted;
   self->origins = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  ferry_list_init (&self->waiting_origins);
+  self->candidates = g_sequence_new (NULL);
   return self;
 }
 
 void
 ferry_http_queue_free (FerryHttpQueue *self)
 {
+  g_sequence_free (self->candidates);
   g_hash_table_unref (self->origins);
   g_free (self);
 }
 
-static gboolean
-try_take_permit (FerryHttpQueue *self,
-                 FerryHttpOrigin *origin)
+static gpointer
+get_first (GSequence *sequence)
 {
-  if (self->n_taken >= self->max_total || origin->n_taken >= self->max_per_origin)
-    return FALSE;
-
-  self->n_taken++;
-  origin->n_taken++;
-  return TRUE;
+  return g_sequence_get (g_sequence_get_begin_iter (sequence));
 }
 
-/* Gives a free permit to a ticket that waits, if there are both. */
-static gboolean
-grant_one (FerryHttpQueue *self)
+static int
+compare_urgency (const FerryHttpTicket *a,
+                 const FerryHttpTicket *b)
 {
-  if (self->n_taken >= self->max_total)
-    return FALSE;
+  return a->priority != b->priority ? COMPARE (a->priority, b->priority) : COMPARE (b->is_back, a->is_back);
+}
 
-  FERRY_LIST_FOREACH (link, &self->waiting_origins)
+static int
+compare_tickets (gconstpointer first,
+                 gconstpointer second,
+                 gpointer data)
+{
+  const FerryHttpTicket *a = first, *b = second;
+  int order = compare_urgency (a, b);
+
+  return order != 0 ? order : COMPARE (a->serial, b->serial);
+}
+
+static int
+compare_origins (gconstpointer first,
+                 gconstpointer second,
+                 gpointer data)
+{
+  const FerryHttpOrigin *a = first, *b = second;
+  int order = compare_urgency (get_first (a->waiting), get_first (b->waiting));
+
+  return order != 0 ? order : COMPARE (a->served_at, b->served_at);
+}
+
+/* After any change to @origin. It frees one that has no tickets. */
+static void
+rank (FerryHttpQueue *self,
+      FerryHttpOrigin *origin)
+{
+  g_clear_pointer (&origin->place, g_sequence_remove);
+  if (origin->waiting != NULL && g_sequence_is_empty (origin->waiting))
+    g_clear_pointer (&origin->waiting, g_sequence_free);
+
+  if (origin->waiting != NULL && origin->n_taken < self->max_per_origin)
+    origin->place = g_sequence_insert_sorted (self->candidates, origin, compare_origins, NULL);
+  else if (origin->waiting == NULL && origin->n_taken == 0)
+    g_hash_table_remove (self->origins, origin->name);
+}
+
+static void
+take_permit (FerryHttpQueue *self,
+             FerryHttpOrigin *origin)
+{
+  self->n_taken++;
+  origin->n_taken++;
+  origin->served_at = ++self->serial;
+}
+
+static void
+grant (FerryHttpQueue *self)
+{
+  while (self->n_taken < self->max_total && !g_sequence_is_empty (self->candidates))
     {
-      FerryHttpOrigin *origin = FERRY_CONTAINER_OF (link, FerryHttpOrigin, link);
-      FerryHttpTicket *ticket = FERRY_CONTAINER_OF (origin->waiting.ends.next, FerryHttpTicket, link);
+      FerryHttpOrigin *origin = get_first (self->candidates);
+      FerryHttpTicket *ticket = get_first (origin->waiting);
 
-      if (!try_take_permit (self, origin))
-        continue;
-
-      ferry_link_remove (&ticket->link);
-      ferry_link_remove (&origin->link);
-      if (!ferry_list_is_empty (&origin->waiting))
-        ferry_list_append (&self->waiting_origins, &origin->link);
-
+      g_clear_pointer (&ticket->place, g_sequence_remove);
+      take_permit (self, origin);
+      rank (self, origin);
       self->granted (ticket);
-      return TRUE;
     }
-
-  return FALSE;
 }
 
 void
@@ -84,10 +124,13 @@ ferry_http_queue_set_limits (FerryHttpQueue *self,
                              guint total,
                              guint per_origin)
 {
+  g_autoptr (GList) origins = per_origin != self->max_per_origin ? g_hash_table_get_values (self->origins) : NULL;
+
   self->max_total = total;
   self->max_per_origin = per_origin;
-  while (grant_one (self))
-    continue;
+  for (GList *link = origins; link != NULL; link = link->next)
+    rank (self, link->data);
+  grant (self);
 }
 
 static FerryHttpOrigin *
@@ -102,59 +145,79 @@ ensure_origin (FerryHttpQueue *self,
 
       origin = g_malloc0 (sizeof *origin + size);
       memcpy (origin->name, name, size);
-      ferry_list_init (&origin->waiting);
+      origin->served_at = ++self->serial;
       g_hash_table_insert (self->origins, origin->name, origin);
     }
 
   return origin;
 }
 
-gboolean
-ferry_http_queue_acquire (FerryHttpQueue *self,
-                          FerryHttpTicket *ticket,
-                          const char *name)
-{
-  FerryHttpOrigin *origin;
-
-  if (ticket->origin != NULL)
-    return !ferry_link_is_linked (&ticket->link);
-
-  /* Free permits are granted at once, so this overtakes nobody. */
-  origin = ticket->origin = ensure_origin (self, name);
-  if (try_take_permit (self, origin))
-    return TRUE;
-
-  if (ferry_list_is_empty (&origin->waiting))
-    ferry_list_append (&self->waiting_origins, &origin->link);
-  ferry_list_append (&origin->waiting, &ticket->link);
-  return FALSE;
-}
-
-void
-ferry_http_queue_leave (FerryHttpQueue *self,
-                        FerryHttpTicket *ticket)
+/* Leaves without granting the permit that this may free. */
+static void
+withdraw (FerryHttpQueue *self,
+          FerryHttpTicket *ticket)
 {
   FerryHttpOrigin *origin = g_steal_pointer (&ticket->origin);
 
   if (origin == NULL)
     return;
 
-  if (ferry_link_is_linked (&ticket->link))
+  if (ticket->place != NULL)
     {
-      ferry_link_remove (&ticket->link);
-      if (ferry_list_is_empty (&origin->waiting))
-        ferry_link_remove (&origin->link);
+      g_clear_pointer (&ticket->place, g_sequence_remove);
     }
   else
     {
       self->n_opened -= ticket->is_opened;
       self->n_taken--;
       origin->n_taken--;
-      grant_one (self);
     }
 
-  if (origin->n_taken == 0 && ferry_list_is_empty (&origin->waiting))
-    g_hash_table_remove (self->origins, origin->name);
+  rank (self, origin);
+}
+
+gboolean
+ferry_http_queue_acquire (FerryHttpQueue *self,
+                          FerryHttpTicket *ticket,
+                          const char *name,
+                          int priority)
+{
+  FerryHttpOrigin *origin = ticket->origin;
+  gboolean is_there = origin != NULL && g_str_equal (origin->name, name);
+
+  if (is_there && (ticket->place == NULL || ticket->priority == priority))
+    return ticket->place == NULL;
+
+  withdraw (self, ticket);
+  origin = ticket->origin = ensure_origin (self, name);
+  ticket->priority = priority;
+  ticket->is_back |= !is_there && ticket->serial != 0;
+  if (ticket->serial == 0)
+    ticket->serial = ++self->serial;
+
+  if (self->n_taken < self->max_total && origin->n_taken < self->max_per_origin && g_sequence_is_empty (self->candidates))
+    {
+      take_permit (self, origin);
+      return TRUE;
+    }
+
+  if (origin->waiting == NULL)
+    origin->waiting = g_sequence_new (NULL);
+  ticket->place = g_sequence_insert_sorted (origin->waiting, ticket, compare_tickets, NULL);
+  rank (self, origin);
+  grant (self);
+  return ticket->place == NULL;
+}
+
+void
+ferry_http_queue_leave (FerryHttpQueue *self,
+                        FerryHttpTicket *ticket)
+{
+  if (ticket->origin == NULL)
+    return;
+
+  withdraw (self, ticket);
+  grant (self);
 }
 
 void

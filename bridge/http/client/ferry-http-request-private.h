@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bridge/http/body/ferry-http-body-private.h"
+#include "bridge/http/client/ferry-http-priority-private.h"
 #include "bridge/http/client/ferry-http-progress-private.h"
 #include "bridge/http/transport/ferry-http-settings-private.h"
 
@@ -30,6 +31,7 @@ typedef struct
   FerryHttpBody body;
   FerryHttpOptions options;
   FerryHttpObserver *observer; /* (nullable) */
+  FerryHttpPriority *priority; /* (nullable) */
 } FerryHttpSpec;
 
 const FerryHttpSpec *ferry_http_request_get_spec (FerryHttpRequest *self);

@@ -48,6 +48,7 @@ ferry_http_request_finalize (GObject *object)
   ferry_http_headers_clear (&spec->headers);
   ferry_http_body_clear (&spec->body);
   g_clear_pointer (&spec->observer, ferry_http_observer_unref);
+  ferry_http_priority_unref (spec->priority);
 
   G_OBJECT_CLASS (ferry_http_request_parent_class)->finalize (object);
 }
@@ -64,6 +65,7 @@ ferry_http_request_init (FerryHttpRequest *self)
   self->spec.method = g_strdup ("GET");
   self->spec.url = g_strdup ("");
   self->spec.options = ferry_http_default_options;
+  self->spec.priority = ferry_http_priority_new ();
 }
 
 const FerryHttpSpec *
@@ -477,6 +479,27 @@ ferry_http_request_set_retries (FerryHttpRequest *self,
 
   self->spec.options.retries = retries;
   self->spec.options.first_retry_delay = MAX (first_delay_ms, 0);
+}
+
+/**
+ * ferry_http_request_set_priority:
+ * @self: a request
+ * @priority: lower goes first, as in GLib; 0 by default
+ *
+ * Sets the request's place among those that wait under a client's limits. Unlike the other
+ * settings, it also applies to what has been sent from @self and still waits.
+ *
+ * Any thread may call it, at any time.
+ *
+ * Since: 0.2
+ */
+void
+ferry_http_request_set_priority (FerryHttpRequest *self,
+                                 int priority)
+{
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  ferry_http_priority_set (self->spec.priority, priority);
 }
 
 /**

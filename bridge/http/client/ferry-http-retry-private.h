@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bridge/http/client/ferry-http-message-private.h"
+#include "bridge/http/transport/ferry-http-transport-private.h"
 #include "bridge/http/format/ferry-http-head-private.h"
 
 #define FERRY_HTTP_DEFAULT_TOTAL_MS ((gint64) 5 * 60 * 1000)
@@ -10,3 +11,6 @@
 /* When to send @message again after an error, or after a reply's status. FERRY_NEVER is not to. */
 gint64 ferry_http_retry_after_error (const FerryHttpMessage *message, guint n_retries, const GError *error, gboolean was_sent);
 gint64 ferry_http_retry_after_status (const FerryHttpMessage *message, guint n_retries, const FerryHttpHead *head);
+
+/* Whether a request that was lost goes out again at once, which is no retry and needs no asking. */
+gboolean ferry_http_retry_should_resend (const FerryHttpMessage *message, guint n_resends, FerryHttpLoss loss);

@@ -5,6 +5,7 @@
 #include "bridge/http/ferry-http-error.h"
 
 #define MAX_BACK_OFF_MS 30000
+#define MAX_RESENDS 20
 
 static gint64
 plan (const FerryHttpMessage *message,
@@ -50,4 +51,13 @@ ferry_http_retry_after_status (const FerryHttpMessage *message,
     return FERRY_NEVER;
 
   return is_transient ? plan (message, n_retries, TRUE, asked_ms) : FERRY_NEVER;
+}
+
+gboolean
+ferry_http_retry_should_resend (const FerryHttpMessage *message,
+                                guint n_resends,
+                                FerryHttpLoss loss)
+{
+  return n_resends < MAX_RESENDS && !message->has_stream &&
+         (loss == FERRY_HTTP_LOSS_UNPROCESSED || (loss == FERRY_HTTP_LOSS_UNANSWERED && ferry_http_message_is_repeatable (message)));
 }

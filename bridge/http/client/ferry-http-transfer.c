@@ -17,11 +17,13 @@ typedef struct
   FerryFuture *opening; /* (nullable) until it is finished */
   FerryHttpMessage message;
   FerryHttpReporter reporter;
+  FerryHttpPriorityFollower follower;
   FerryHttpAttempt *attempt; /* NULL until it has a permit */
   FerryHttpReply reply;
   FerryFuture *loading; /* (nullable) reads the cookie file */
 
   guint n_retries;
+  guint n_resends;
   gint64 queued_at; /* in the future while a retry waits */
   gint64 retry_at;  /* for a reply that is discarded, and is no redirect */
   gint64 total_deadline;
@@ -44,6 +46,7 @@ finish (Transfer *self,
   g_clear_pointer (&self->attempt, ferry_http_attempt_free);
   g_clear_pointer (&self->loading, ferry_future_unref);
   ferry_http_reporter_clear (&self->reporter);
+  ferry_http_priority_unfollow (&self->follower);
   ferry_http_message_clear (&self->message);
 
   /* A reader sees the end only once the counters are right. */
@@ -55,6 +58,7 @@ finish (Transfer *self,
   ferry_future_finish (self->operation.future, response, error);
 }
 
+/* It keeps its permit, for the next attempt. */
 static void
 requeue (Transfer *self,
          gint64 time)
@@ -72,6 +76,7 @@ retry (Transfer *self,
 {
   self->n_retries++;
   requeue (self, time);
+  ferry_http_queue_leave (self->operation.facilities->queue, &self->operation.ticket);
 }
 
 static void
@@ -95,14 +100,17 @@ fail_or_retry (Transfer *self,
   gboolean was_sent = self->attempt != NULL && ferry_http_attempt_was_sent (self->attempt);
   gint64 time = ferry_http_retry_after_error (&self->message, self->n_retries, error, was_sent);
 
-  if (time >= self->total_deadline)
+  if (self->attempt != NULL && ferry_http_retry_should_resend (&self->message, self->n_resends, ferry_http_attempt_get_loss (self->attempt)))
     {
-      finish (self, NULL, error);
-      return;
+      self->n_resends++;
+      requeue (self, g_get_monotonic_time ());
     }
+  else if (time < self->total_deadline)
+    retry (self, time);
+  else
+    finish (self, NULL, g_steal_pointer (&error));
 
-  g_error_free (error);
-  retry (self, time);
+  g_clear_error (&error);
 }
 
 static FerryHttpResponse *
@@ -190,7 +198,7 @@ wait_for_permit (Transfer *self,
   if (now < self->queued_at)
     return self->queued_at;
 
-  if (ferry_http_queue_acquire (queue, &self->operation.ticket, self->message.url.origin))
+  if (ferry_http_queue_acquire (queue, &self->operation.ticket, self->message.url.origin, ferry_http_priority_get (self->follower.priority)))
     {
       if (self->needs_default_total)
         self->total_deadline = ferry_deadline_after (now, FERRY_HTTP_DEFAULT_TOTAL_MS);
@@ -248,7 +256,11 @@ poll_transfer (FerryHttpOperation *operation)
   else if (state == FERRY_HTTP_ATTEMPT_ENDED || error != NULL)
     conclude (self, error);
   else if (self->total_deadline <= now)
-    conclude (self, new_total_timeout_error (self));
+    {
+      if (self->attempt != NULL)
+        ferry_http_attempt_note_timeout (self->attempt);
+      conclude (self, new_total_timeout_error (self));
+    }
   else
     {
       gint64 report_at = ferry_http_reporter_poll (&self->reporter, now);
@@ -274,6 +286,7 @@ static const FerryFutureClass transfer_class = {
   .size = sizeof (Transfer),
   .cancel = transfer_cancel,
   .finalize = transfer_finalize,
+  .is_internal = TRUE,
 };
 
 static void
@@ -293,6 +306,7 @@ static const FerryFutureClass opening_class = {
   .size = sizeof (Opening),
   .cancel = opening_cancel,
   .finalize = opening_finalize,
+  .is_internal = TRUE,
 };
 
 static gboolean
@@ -318,6 +332,7 @@ submit (Transfer *self,
   self->needs_default_total = total_ms == FERRY_HTTP_TIMEOUT_UNSET && !ferry_http_message_has_upload (&self->message);
   if (spec->observer != NULL)
     ferry_http_reporter_init (&self->reporter, spec->observer, handle);
+  ferry_http_priority_follow (spec->priority, &self->follower, &self->operation);
 
   if (settings->keep_cookies && (self->loading = ferry_http_jar_sync (settings->jar, handle)) != NULL)
     ferry_http_operation_notify_after (&self->operation, self->loading);
@@ -337,6 +352,7 @@ ferry_http_transfer_start (FerryHandle *handle,
 
   self->operation.poll = poll_transfer;
   self->message.mode = mode;
+
   if (mode != FERRY_HTTP_MODE_SEND)
     {
       Opening *opening = ferry_future_new (&opening_class, g_object_unref);

@@ -2,6 +2,8 @@
 
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 
+#include "bridge/http/engine/ferry-http-quirks-private.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/eventfd.h>
@@ -11,12 +13,6 @@
 
 #define MAX_ATTEMPTS 8
 #define MAX_DISTANCE 1024
-
-static gboolean
-is_needed (void)
-{
-  return curl_version_info (CURLVERSION_NOW)->version_num < CURL_VERSION_BITS (8, 9, 0);
-}
 
 /* Linux gives the ends of a pipe one inode, and those of a socket pair two in a row. */
 static gboolean
@@ -34,7 +30,7 @@ ferry_http_cloexec_pair (int fd)
 {
   struct stat first;
 
-  if (!is_needed () || fcntl (fd, F_GETFD) != 0 || fstat (fd, &first) < 0)
+  if (!ferry_http_quirks_get ()->leaks_pairs || fcntl (fd, F_GETFD) != 0 || fstat (fd, &first) < 0)
     return;
 
   fcntl (fd, F_SETFD, FD_CLOEXEC);
@@ -67,7 +63,7 @@ CURLM *
 ferry_http_cloexec_multi_init (void)
 {
   /* The pair starts at the lowest free number, unless another thread takes that first. */
-  for (int attempt = 0; is_needed () && attempt < MAX_ATTEMPTS; attempt++)
+  for (int attempt = 0; ferry_http_quirks_get ()->leaks_pairs && attempt < MAX_ATTEMPTS; attempt++)
     {
       int fd = eventfd (0, EFD_CLOEXEC);
       CURLM *multi;

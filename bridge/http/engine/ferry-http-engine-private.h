@@ -4,5 +4,5 @@
 
 #include "bridge/http/transport/ferry-http-transport-private.h"
 
-/* The transport that libcurl implements. NULL if libcurl could not start. */
+/* The transport that libcurl implements. */
 FerryHttpTransport *ferry_http_engine_new (FerryWorker *worker, FerryHttpNotifyFunc notify, gpointer data);

@@ -1,24 +1,62 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The libcurl transport: each exchange is an easy handle, whose callbacks are passed on to the client. */
+/* The libcurl transport. It decides when an exchange goes to libcurl, and on which multi handle. */
 
 #include "bridge/http/engine/ferry-http-engine-private.h"
 
 #include "bridge/http/engine/ferry-http-curl-private.h"
-#include "bridge/http/engine/ferry-http-failure-private.h"
+#include "bridge/http/engine/ferry-http-easy-private.h"
 #include "bridge/http/engine/ferry-http-options-private.h"
-#include "bridge/http/ferry-http-error.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #define MAX_SPARES 64
+
+/* libcurl goes through its whole cache of names for each request, so a multi handle serves only this many origins. */
+#define MAX_ORIGINS 256
+
+typedef enum
+{
+  PROTOCOL_UNKNOWN,
+  PROTOCOL_SERIAL,
+  PROTOCOL_MULTIPLEXED,
+} Protocol;
+
+typedef struct _Request Request;
+
+/* Where connections may be shared, one is made at a time, and the exchanges that come meanwhile wait for it.
+ * CURLOPT_PIPEWAIT would wait too long for an HTTP/1.1 server, and not at all for a second connection. */
+typedef struct
+{
+  Protocol protocol;
+  FerryHttpSource source; /* of the trust that last served */
+  Request *pioneer;       /* (nullable) libcurl has it, and it has no connection yet */
+  FerryList waiting;      /* (element-type Request) */
+  FerryLink link;         /* linked if those may go on */
+  guint n_requests;
+  guint n_connected; /* of those that offered HTTP/2 */
+  char name[];
+} Origin;
 
 typedef struct
 {
   FerryHttpTransport transport;
-  FerryHttpMulti *multi;
-  CURLSH *cookie_jar; /* made on demand */
+  FerryWorker *worker;
+  FerryHttpNotifyFunc notify;
+  gpointer notify_data;
+  guint max_connections;
+
+  /* libcurl cannot be told to stop using a connection, so its multi handle is retired instead. */
+  FerryHttpMulti *multi; /* made on demand */
+  GPtrArray *retired;    /* (element-type FerryHttpMulti) until they have no members */
+
+  GHashTable *origins; /* by name */
+  guint n_new_origins; /* since the last were forgotten */
+  FerryList ready;     /* (element-type Origin) */
+
+  /* Made on demand */
+  FerryHttpTrust *trust;
+  CURLSH *sessions; /* of TLS, which outlast a multi handle */
 
   /* Making and freeing an easy handle is an eighth of the instructions of a small request. */
   CURL *spares[MAX_SPARES];
@@ -26,202 +64,160 @@ typedef struct
   guint64 spares_key;
 } Engine;
 
-/* An easy handle at work on an exchange. */
-typedef struct
+struct _Request
 {
-  FerryHttpMember member;
-  FerryHttpExchange *exchange; /* NULL while it is being stopped */
-  struct curl_slist *headers;
-  gint64 n_sent;
-  guint n_connections;   /* that the request has been given to */
-  gboolean was_withheld; /* from a closed connection, and has yet to be added again */
-  gboolean is_fresh;     /* it insists on a new connection */
-  gboolean is_complete;
-  GError *error; /* why a callback stopped libcurl */
-  char detail[CURL_ERROR_SIZE];
-} Easy;
+  FerryHttpEasy easy;
+  Engine *engine;
+  Origin *origin;
+  FerryLink link; /* linked while it waits */
+  gboolean is_counted;
+};
 
-/* Newer versions of libcurl may reuse a connection without looking, as they count on sending again. */
+static void
+retire_multi (Engine *self)
+{
+  if (self->multi == NULL)
+    return;
+
+  ferry_http_multi_retire (self->multi);
+  g_ptr_array_add (self->retired, g_steal_pointer (&self->multi));
+}
+
 static gboolean
-is_hung_up (CURL *easy)
+is_unused (gpointer name,
+           gpointer value,
+           gpointer data)
 {
-  struct pollfd connection = { .fd = CURL_SOCKET_BAD, .events = POLLRDHUP };
+  Origin *origin = value;
 
-  curl_easy_getinfo (easy, CURLINFO_ACTIVESOCKET, &connection.fd);
-  return poll (&connection, 1, 0) == 1;
+  return origin->n_requests == 0 && !ferry_link_is_linked (&origin->link);
 }
 
-static int
-on_connected (void *data,
-              char *remote_address,
-              char *local_address,
-              int remote_port,
-              int local_port)
+static Origin *
+ensure_origin (Engine *self,
+               const char *name)
 {
-  Easy *self = data;
-  FerryHttpExchange *exchange = self->exchange;
-  gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
+  Origin *origin = g_hash_table_lookup (self->origins, name);
 
-  /* When a reused connection dies unanswered, libcurl sends the request again whatever its method. */
-  if (has_one_chance && self->n_connections > 0)
+  if (origin != NULL)
+    return origin;
+
+  if (++self->n_new_origins > MAX_ORIGINS)
     {
-      g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
-                   "%s closed the connection without a reply, and may have received the request", exchange->url->origin);
-      return CURL_PREREQFUNC_ABORT;
+      self->n_new_origins = 0;
+      g_hash_table_foreach_remove (self->origins, is_unused, NULL);
+      retire_multi (self);
     }
 
-  self->was_withheld = has_one_chance && !self->is_fresh && is_hung_up (self->member.easy);
-  if (self->was_withheld)
-    return CURL_PREREQFUNC_ABORT;
-
-  self->n_connections++;
-  exchange->funcs->connected (exchange);
-  return CURL_PREREQFUNC_OK;
-}
-
-static size_t
-on_header (char *line,
-           size_t one,
-           size_t length,
-           void *data)
-{
-  Easy *self = data;
-  FerryHttpExchange *exchange = self->exchange;
-  curl_off_t retry_after = 0;
-  gboolean was_complete;
-
-  if (exchange == NULL || self->error != NULL)
-    return CURL_WRITEFUNC_ERROR;
-
-  was_complete = exchange->head->complete;
-  exchange->funcs->progressed (exchange, self->n_sent);
-  if (!ferry_http_head_parse_line (exchange->head, line, length, &self->error))
-    return CURL_WRITEFUNC_ERROR;
-  if (was_complete || !exchange->head->complete)
-    return length;
-
-  curl_easy_getinfo (self->member.easy, CURLINFO_RETRY_AFTER, &retry_after);
-  exchange->head->retry_after = retry_after;
-  return exchange->funcs->head (exchange) == FERRY_HTTP_FLOW_STOP ? CURL_WRITEFUNC_ERROR : length;
-}
-
-static size_t
-on_body (char *bytes,
-         size_t one,
-         size_t size,
-         void *data)
-{
-  Easy *self = data;
-  FerryHttpFlow flow;
-
-  /* Removing a paused handle may hand over what libcurl has held back. */
-  if (self->exchange == NULL || self->error != NULL)
-    return CURL_WRITEFUNC_ERROR;
-
-  flow = self->exchange->funcs->write (self->exchange, (guint8 *) bytes, size);
-  if (flow == FERRY_HTTP_FLOW_CONTINUE)
-    return size;
-
-  return flow == FERRY_HTTP_FLOW_PAUSE ? CURL_WRITEFUNC_PAUSE : CURL_WRITEFUNC_ERROR;
-}
-
-static size_t
-on_upload (char *room,
-           size_t one,
-           size_t size,
-           void *data)
-{
-  Easy *self = data;
-  FerryHttpFlow flow = self->exchange != NULL ? self->exchange->funcs->read (self->exchange, (guint8 *) room, &size)
-                                              : FERRY_HTTP_FLOW_STOP;
-
-  if (flow == FERRY_HTTP_FLOW_CONTINUE)
-    return size;
-
-  return flow == FERRY_HTTP_FLOW_PAUSE ? CURL_READFUNC_PAUSE : CURL_READFUNC_ABORT;
-}
-
-static int
-on_progress (void *data,
-             curl_off_t receive_total,
-             curl_off_t received,
-             curl_off_t send_total,
-             curl_off_t sent)
-{
-  Easy *self = data;
-
-  if (self->exchange != NULL && sent != self->n_sent)
-    {
-      self->n_sent = sent;
-      self->exchange->funcs->progressed (self->exchange, sent);
-    }
-
-  return 0;
-}
-
-static GError *
-take_error (Easy *self,
-            CURLcode code)
-{
-  if (self->error != NULL || code == CURLE_OK)
-    return g_steal_pointer (&self->error);
-
-  return ferry_http_failure_explain (self->exchange, &self->member, self->n_connections > 0, code, self->detail);
+  origin = g_malloc0 (sizeof *origin + strlen (name) + 1);
+  memcpy (origin->name, name, strlen (name) + 1);
+  ferry_list_init (&origin->waiting);
+  g_hash_table_insert (self->origins, origin->name, origin);
+  return origin;
 }
 
 static void
-on_done (FerryHttpMember *member,
-         CURLcode code)
+mark_ready (Engine *self,
+            Origin *origin)
 {
-  Easy *self = FERRY_CONTAINER_OF (member, Easy, member);
-  GError *error;
+  if (ferry_list_is_empty (&origin->waiting) || ferry_link_is_linked (&origin->link))
+    return;
 
-  if (self->was_withheld)
-    {
-      self->was_withheld = FALSE;
-      self->is_fresh = TRUE;
-      ferry_http_multi_remove (member->multi, member);
-      curl_easy_setopt (member->easy, CURLOPT_FRESH_CONNECT, 1L);
-      if (ferry_http_multi_add (member->multi, member))
-        return;
-    }
+  ferry_list_append (&self->ready, &origin->link);
+  self->notify (self->notify_data);
+}
 
-  /* libcurl takes a head that was cut short for a whole reply. */
-  error = take_error (self, code == CURLE_OK && !self->exchange->head->complete ? CURLE_PARTIAL_FILE : code);
-  self->is_complete = error == NULL;
-  self->exchange->funcs->done (self->exchange, error);
+static gboolean
+may_share (Request *request)
+{
+  return ferry_http_easy_may_multiplex (&request->easy) && request->origin->protocol != PROTOCOL_SERIAL;
+}
+
+static gboolean
+add (Engine *self,
+     Request *request,
+     GError **error)
+{
+  if (self->multi == NULL && (self->multi = ferry_http_multi_new (self->worker, self->notify, self->notify_data)) != NULL)
+    ferry_http_multi_set_max_connections (self->multi, self->max_connections);
+
+  if (self->multi != NULL && ferry_http_multi_add (self->multi, &request->easy.member))
+    return TRUE;
+
+  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
+  return FALSE;
 }
 
 static void
-set_callbacks (Easy *self)
+add_or_fail (Engine *self,
+             Request *request)
 {
-  CURL *easy = self->member.easy;
+  GError *error = NULL;
 
-  curl_easy_setopt (easy, CURLOPT_ERRORBUFFER, self->detail);
-  curl_easy_setopt (easy, CURLOPT_PREREQFUNCTION, on_connected);
-  curl_easy_setopt (easy, CURLOPT_PREREQDATA, self);
-  curl_easy_setopt (easy, CURLOPT_HEADERFUNCTION, on_header);
-  curl_easy_setopt (easy, CURLOPT_HEADERDATA, self);
-  curl_easy_setopt (easy, CURLOPT_WRITEFUNCTION, on_body);
-  curl_easy_setopt (easy, CURLOPT_WRITEDATA, self);
-  curl_easy_setopt (easy, CURLOPT_READFUNCTION, on_upload);
-  curl_easy_setopt (easy, CURLOPT_READDATA, self);
-  curl_easy_setopt (easy, CURLOPT_XFERINFOFUNCTION, on_progress);
-  curl_easy_setopt (easy, CURLOPT_XFERINFODATA, self);
+  if (!add (self, request, &error))
+    request->easy.exchange->funcs->done (request->easy.exchange, error);
+}
+
+/* Adds those that wait, until one needs a new connection. */
+static void
+admit (Engine *self,
+       Origin *origin)
+{
+  FerryLink *link;
+
+  while ((link = ferry_list_first (&origin->waiting)) != NULL && (origin->pioneer == NULL || origin->protocol == PROTOCOL_SERIAL))
+    {
+      Request *request = FERRY_CONTAINER_OF (link, Request, link);
+
+      ferry_link_remove (link);
+      if (may_share (request))
+        origin->pioneer = request;
+      add_or_fail (self, request);
+
+      /* A handle that can use an open connection has one after this. */
+      if (origin->pioneer != NULL && self->multi != NULL)
+        ferry_http_multi_poll (self->multi);
+      if (origin->pioneer != NULL && origin->n_connected > 0 && origin->protocol == PROTOCOL_UNKNOWN)
+        origin->protocol = PROTOCOL_SERIAL;
+    }
 }
 
 static void
-use_jar (Engine *self,
-         CURL *easy)
+stop_pioneering (Request *request)
 {
-  if (self->cookie_jar == NULL)
-    {
-      self->cookie_jar = curl_share_init ();
-      curl_share_setopt (self->cookie_jar, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE);
-    }
+  if (request->origin->pioneer != request)
+    return;
 
-  curl_easy_setopt (easy, CURLOPT_SHARE, self->cookie_jar);
-  curl_easy_setopt (easy, CURLOPT_COOKIEFILE, "");
+  request->origin->pioneer = NULL;
+  mark_ready (request->engine, request->origin);
+}
+
+static void
+on_easy_event (FerryHttpEasy *easy,
+               FerryHttpEasyEvent event)
+{
+  Request *request = FERRY_CONTAINER_OF (easy, Request, easy);
+  Origin *origin = request->origin;
+
+  if (event == FERRY_HTTP_EASY_CONNECTED)
+    {
+      if (origin->protocol == PROTOCOL_UNKNOWN && ferry_http_easy_may_multiplex (easy) && easy->member.user.socket != NULL && !easy->member.user.is_first)
+        origin->protocol = PROTOCOL_MULTIPLEXED;
+      request->is_counted = ferry_http_easy_may_multiplex (easy);
+      origin->n_connected += request->is_counted;
+      origin->source = easy->source;
+      stop_pioneering (request);
+    }
+  else if (event == FERRY_HTTP_EASY_REMOVED)
+    {
+      request->engine->notify (request->engine->notify_data);
+      add_or_fail (request->engine, request);
+    }
+  else if (ferry_http_easy_may_multiplex (easy))
+    {
+      origin->protocol = g_str_has_prefix (easy->exchange->head->version, "HTTP/1") ? PROTOCOL_SERIAL : PROTOCOL_MULTIPLEXED;
+      mark_ready (request->engine, origin);
+    }
 }
 
 static gboolean
@@ -232,23 +228,39 @@ engine_start (FerryHttpTransport *transport,
   Engine *self = (Engine *) transport;
   gboolean has_spare = self->n_spares > 0 && ferry_http_options_get_reuse_key (exchange) == self->spares_key;
   CURL *handle = has_spare ? self->spares[--self->n_spares] : curl_easy_init ();
+  Request *request;
 
-  if (handle != NULL)
+  if (handle == NULL)
     {
-      Easy *easy = exchange->transport_data = g_new0 (Easy, 1);
-
-      easy->member.easy = handle;
-      easy->exchange = exchange;
-      easy->headers = ferry_http_options_apply (handle, exchange);
-      set_callbacks (easy);
-      if (exchange->uses_jar)
-        use_jar (self, handle);
-      if (ferry_http_multi_add (self->multi, &easy->member))
-        return TRUE;
+      ferry_set_no_resources (error, "start libcurl", ENOMEM);
+      return FALSE;
     }
 
-  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
-  return FALSE;
+  if (exchange->url->is_secure && self->trust == NULL)
+    self->trust = ferry_http_trust_new (exchange->settings);
+
+  request = exchange->transport_data = g_new0 (Request, 1);
+  request->engine = self;
+  request->origin = ensure_origin (self, exchange->url->origin);
+  request->origin->n_requests++;
+  request->easy.member.easy = handle;
+  request->easy.exchange = exchange;
+  request->easy.trust = exchange->url->is_secure ? self->trust : NULL;
+  request->easy.source = request->origin->source;
+  request->easy.notify = on_easy_event;
+  ferry_http_easy_init (&request->easy);
+
+  if (self->sessions == NULL && (self->sessions = curl_share_init ()) != NULL)
+    curl_share_setopt (self->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+  if (!has_spare)
+    curl_easy_setopt (handle, CURLOPT_SHARE, self->sessions);
+
+  if (!may_share (request))
+    return add (self, request, error);
+
+  ferry_list_append (&request->origin->waiting, &request->link);
+  mark_ready (self, request->origin);
+  return TRUE;
 }
 
 static gboolean
@@ -256,20 +268,16 @@ engine_resume (FerryHttpTransport *transport,
                FerryHttpExchange *exchange,
                GError **error)
 {
-  Easy *easy = exchange->transport_data;
-  CURLcode code = CURLE_OK;
+  return ferry_http_easy_resume (&((Request *) exchange->transport_data)->easy, error);
+}
 
-  /* The callbacks run inside this call, and pause again whichever direction still cannot move. */
-  if (ferry_http_curl_enter ())
-    {
-      code = curl_easy_pause (easy->member.easy, CURLPAUSE_CONT);
-      ferry_http_curl_leave ();
-    }
+static gboolean
+engine_has_news (FerryHttpTransport *transport,
+                 FerryHttpExchange *exchange)
+{
+  FerryHttpSocket *socket = ((Request *) exchange->transport_data)->easy.member.user.socket;
 
-  if (code != CURLE_OK)
-    g_propagate_error (error, take_error (easy, code));
-
-  return code == CURLE_OK;
+  return socket != NULL && ferry_http_socket_is_ready (socket);
 }
 
 static void
@@ -291,9 +299,6 @@ release_handle (Engine *self,
       self->spares_key = reuse_key;
     }
 
-  /* The error buffer is about to be freed. */
-  curl_easy_setopt (handle, CURLOPT_ERRORBUFFER, NULL);
-
   if (reuse_key != 0 && reuse_key == self->spares_key && self->n_spares < MAX_SPARES)
     self->spares[self->n_spares++] = handle;
   else
@@ -305,29 +310,52 @@ engine_stop (FerryHttpTransport *transport,
              FerryHttpExchange *exchange)
 {
   Engine *self = (Engine *) transport;
-  g_autofree Easy *easy = g_steal_pointer (&exchange->transport_data);
+  g_autofree Request *request = g_steal_pointer (&exchange->transport_data);
 
-  /* libcurl counts each of its own second sendings against a handle for good. */
-  gboolean is_reusable = easy->is_complete && easy->n_connections == 1 && !easy->is_fresh;
+  /* After a change of network, every connection is as dead as this one. */
+  if (exchange->has_stalled && request->easy.is_sent && request->easy.member.multi == self->multi)
+    retire_multi (self);
 
-  easy->exchange = NULL;
-  ferry_http_multi_remove (self->multi, &easy->member);
-  release_handle (self, easy->member.easy, is_reusable ? ferry_http_options_get_reuse_key (exchange) : 0);
-  curl_slist_free_all (easy->headers);
-  g_clear_error (&easy->error);
+  ferry_link_try_remove (&request->link);
+  stop_pioneering (request);
+  request->origin->n_connected -= request->is_counted;
+  request->origin->n_requests--;
+  release_handle (self, request->easy.member.easy, ferry_http_easy_clear (&request->easy) ? ferry_http_options_get_reuse_key (exchange) : 0);
 }
 
 static void
 engine_poll (FerryHttpTransport *transport)
 {
-  ferry_http_multi_poll (((Engine *) transport)->multi);
+  Engine *self = (Engine *) transport;
+  FerryLink *link;
+
+  while ((link = ferry_list_first (&self->ready)) != NULL)
+    {
+      admit (self, FERRY_CONTAINER_OF (link, Origin, link));
+      ferry_link_remove (link);
+    }
+
+  if (self->multi != NULL && ferry_http_multi_is_spent (self->multi))
+    retire_multi (self);
+  if (self->multi != NULL)
+    ferry_http_multi_poll (self->multi);
+
+  for (guint i = self->retired->len; i-- > 0;)
+    if (ferry_http_multi_is_spent (self->retired->pdata[i]))
+      g_ptr_array_remove_index_fast (self->retired, i);
+    else
+      ferry_http_multi_poll (self->retired->pdata[i]);
 }
 
 static void
 engine_set_max_connections (FerryHttpTransport *transport,
                             guint count)
 {
-  ferry_http_multi_set_max_connections (((Engine *) transport)->multi, count);
+  Engine *self = (Engine *) transport;
+
+  self->max_connections = count;
+  if (self->multi != NULL)
+    ferry_http_multi_set_max_connections (self->multi, count);
 }
 
 static void
@@ -336,9 +364,12 @@ engine_free (FerryHttpTransport *transport)
   g_autofree Engine *self = (Engine *) transport;
 
   free_spares (self);
-  ferry_http_multi_free (self->multi);
-  if (self->cookie_jar != NULL)
-    ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_share_cleanup, self->cookie_jar);
+  g_clear_pointer (&self->multi, ferry_http_multi_free);
+  g_ptr_array_unref (self->retired);
+  g_hash_table_unref (self->origins);
+  g_clear_pointer (&self->trust, ferry_http_trust_free);
+  if (self->sessions != NULL)
+    ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_share_cleanup, self->sessions);
 }
 
 FerryHttpTransport *
@@ -347,9 +378,22 @@ ferry_http_engine_new (FerryWorker *worker,
                        gpointer data)
 {
   static const FerryHttpTransportClass engine_class = {
-    engine_start, engine_resume, engine_stop, engine_poll, engine_set_max_connections, engine_free
+    .start = engine_start,
+    .resume = engine_resume,
+    .has_news = engine_has_news,
+    .stop = engine_stop,
+    .poll = engine_poll,
+    .set_max_connections = engine_set_max_connections,
+    .free = engine_free,
   };
-  Engine engine = { { &engine_class }, .multi = ferry_http_multi_new (worker, on_done, notify, data) };
+  Engine *self = g_new0 (Engine, 1);
 
-  return engine.multi != NULL ? g_memdup2 (&engine, sizeof engine) : NULL;
+  self->transport.klass = &engine_class;
+  self->worker = worker;
+  self->notify = notify;
+  self->notify_data = data;
+  self->retired = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_http_multi_free);
+  self->origins = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+  ferry_list_init (&self->ready);
+  return &self->transport;
 }

@@ -10,3 +10,12 @@ GError *ferry_http_failure_explain (const FerryHttpExchange *exchange,
                                     gboolean is_connected,
                                     CURLcode code,
                                     const char *text);
+
+/* An error if the head is the proxy's refusal, and no reply of the server's. */
+GError *ferry_http_failure_check_head (const FerryHttpExchange *exchange);
+
+/* Whether the server's certificate was not verified. */
+gboolean ferry_http_failure_is_distrust (const FerryHttpExchange *exchange, const FerryHttpMember *member, CURLcode code);
+
+/* Whether a connection or a stream ended early. */
+gboolean ferry_http_failure_is_loss (CURLcode code, const char *text);

@@ -2,33 +2,54 @@
 
 #pragma once
 
-#include <curl/curl.h>
-
+#include "bridge/http/engine/ferry-http-sockets-private.h"
 #include "bridge/http/transport/ferry-http-transport-private.h"
 
-/* A libcurl multi handle, driven by a worker's poller and timers. */
+/* A libcurl multi handle with its connections and its cache of names, driven by a worker's poller and timers. */
 typedef struct _FerryHttpMulti FerryHttpMulti;
 
 /* An easy handle's membership of a multi handle. It is embedded in its owner, and starts zeroed. */
-typedef struct
+typedef struct _FerryHttpMember FerryHttpMember;
+
+struct _FerryHttpMember
 {
   CURL *easy;
-  FerryHttpMulti *multi;
+
+  /* Hears that the handle has ended. It runs outside libcurl, and must remove the member. */
+  void (*done) (FerryHttpMember *member, CURLcode code);
+
+  gboolean wants_fresh; /* no open connection will do */
+
+  FerryHttpMulti *multi; /* NULL unless it has been added */
+  gboolean was_stopped;  /* from sending its request again */
+  FerryHttpSocketUser user;
   GError *shortage;     /* what the system refused it, which explains a CURLE_COULDNT_CONNECT */
   FerryLink stuck_link; /* linked if its descriptor could not be polled */
-} FerryHttpMember;
+};
 
-/* Hears that an easy handle has ended. It runs outside libcurl, and must remove @member. */
-typedef void (*FerryHttpDoneFunc) (FerryHttpMember *member, CURLcode code);
+#define FERRY_HTTP_MEMBER(user_link) FERRY_CONTAINER_OF (user_link, FerryHttpMember, user.link)
 
-FerryHttpMulti *ferry_http_multi_new (FerryWorker *worker, FerryHttpDoneFunc done, FerryHttpNotifyFunc notify, gpointer data);
+/* NULL if libcurl could not make one. */
+FerryHttpMulti *ferry_http_multi_new (FerryWorker *worker, FerryHttpNotifyFunc notify, gpointer data);
 
+/* It must have no members. */
 void ferry_http_multi_free (FerryHttpMulti *self);
 void ferry_http_multi_set_max_connections (FerryHttpMulti *self, guint count);
 
-/* Removing is harmless if adding has failed. */
 gboolean ferry_http_multi_add (FerryHttpMulti *self, FerryHttpMember *member);
-void ferry_http_multi_remove (FerryHttpMulti *self, FerryHttpMember *member);
+
+/* From CURLOPT_PREREQFUNCTION, with its arguments. The member gets no second connection: when one dies
+ * unanswered, libcurl would send the request again whatever its method. */
+void ferry_http_member_join (FerryHttpMember *self, const char *remote_address, int remote_port, int local_port);
+
+/* Harmless if it has not been added. Unless @is_complete, the server hears that the request was given up. */
+void ferry_http_member_remove (FerryHttpMember *self, gboolean is_complete);
 
 /* Does what is due. Call it after adding, removing or resuming handles, and when notified. */
 void ferry_http_multi_poll (FerryHttpMulti *self);
+
+/* For one that gets no more members: each connection ends as soon as it is idle. */
+void ferry_http_multi_retire (FerryHttpMulti *self);
+
+/* Whether it has no members and is better freed than kept. It notifies when that may have become so. */
+gboolean ferry_http_multi_is_spent (FerryHttpMulti *self);

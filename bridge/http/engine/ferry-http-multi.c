@@ -4,43 +4,35 @@
 
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 #include "bridge/http/engine/ferry-http-curl-private.h"
+#include "bridge/http/engine/ferry-http-quirks-private.h"
 
 #include <errno.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-/* The library may be newer at run time than its headers. One that is older ignores these. */
-#if !CURL_AT_LEAST_VERSION(8, 20, 0)
-#define CURLMOPT_RESOLVE_THREADS_MAX ((CURLMoption) (CURLOPTTYPE_LONG + 20))
-#define CURLMOPT_QUICK_EXIT ((CURLMoption) (CURLOPTTYPE_LONG + 21))
-#endif
+/* libcurl closes dead connections only when a transfer starts, and at most once a second. */
+#define PRUNE_INTERVAL_MS 1100
+#define MAX_PRUNES 3
 
-/* Enough that stuck look-ups hold up no other. */
-#define MAX_RESOLVER_THREADS 512L
+/* With more dead connections than this, a handle that has no members does not wait to be pruned. */
+#define MAX_DEAD 8
 
-/* A connection stays in the poller between transfers, which saves two system calls on each. It
- * leaves when it is closed, or has news while libcurl wants none. Other descriptors, such as the
- * resolver's, are closed without notice, so they leave as soon as libcurl has done with them. */
-typedef struct
-{
-  FerryRegistration registration;
-  FerryHttpMulti *multi;
-  GIOCondition condition;
-  gboolean is_wanted;
-  gboolean is_connection;
-} Socket;
+/* A request that follows a cancelled one this soon carries its reset, which saves the connection. */
+#define RESET_DELAY_MS 20
 
 struct _FerryHttpMulti
 {
   CURLM *handle;
-  GHashTable *sockets; /* descriptor to Socket */
-  FerryList stuck;     /* (element-type FerryHttpMember) */
+  FerryHttpSockets *sockets;
+  FerryList stuck; /* (element-type FerryHttpMember) */
+  guint n_members;
+  gboolean is_retired;
   FerryWorker *worker;
-  FerryHttpDoneFunc done;
   FerryHttpNotifyFunc notify;
   gpointer notify_data;
 
   gint64 deadline; /* libcurl's */
+  gint64 reset_at;
+  gint64 prune_at;
+  guint n_prunes; /* since a connection last died */
   gint64 timer_deadline;
   FerryTimer timer;
 };
@@ -63,22 +55,34 @@ report_ended (FerryHttpMulti *self)
   int n_left;
 
   while ((message = curl_multi_info_read (self->handle, &n_left)) != NULL)
-    self->done (get_member (message->easy_handle), message->data.result);
+    {
+      FerryHttpMember *member = get_member (message->easy_handle);
+
+      member->done (member, message->data.result);
+    }
+
   while ((link = ferry_list_first (&self->stuck)) != NULL)
-    self->done (FERRY_CONTAINER_OF (link, FerryHttpMember, stuck_link), CURLE_COULDNT_CONNECT);
+    {
+      FerryHttpMember *member = FERRY_CONTAINER_OF (link, FerryHttpMember, stuck_link);
+
+      member->done (member, CURLE_COULDNT_CONNECT);
+    }
 }
 
+/* An early timer does no harm, so it is put back only when there is nothing to wait for. */
 static void
 update_timer (FerryHttpMulti *self)
 {
-  if (self->timer_deadline == self->deadline)
+  gint64 deadline = MIN (self->deadline, MIN (self->reset_at, self->prune_at));
+
+  if (deadline == self->timer_deadline || (deadline > self->timer_deadline && deadline != FERRY_NEVER))
     return;
 
   if (self->timer_deadline != FERRY_NEVER)
     ferry_timer_stop (&self->timer);
-  if (self->deadline != FERRY_NEVER)
-    ferry_timer_start (&self->timer, ferry_worker_get_timers (self->worker), self->deadline);
-  self->timer_deadline = self->deadline;
+  if (deadline != FERRY_NEVER)
+    ferry_timer_start (&self->timer, ferry_worker_get_timers (self->worker), deadline);
+  self->timer_deadline = deadline;
 }
 
 static void
@@ -99,14 +103,78 @@ act (FerryHttpMulti *self,
   ferry_http_curl_leave ();
 }
 
+/* Pausing a stream and resuming it sends frames, and with them whatever libcurl has held back. */
+static void
+send_reset (FerryHttpSocket *socket)
+{
+  FERRY_LIST_FOREACH (link, &socket->users)
+    if (socket->holds_reset && ferry_http_curl_enter ())
+      {
+        CURL *easy = FERRY_HTTP_MEMBER (link)->easy;
+
+        socket->holds_reset = curl_easy_pause (easy, CURLPAUSE_ALL) != CURLE_OK;
+        curl_easy_pause (easy, CURLPAUSE_CONT);
+        ferry_http_curl_leave ();
+      }
+
+  if (socket->holds_reset)
+    ferry_http_socket_hang_up (socket);
+}
+
+static curl_socket_t
+refuse_connection (void *data,
+                   curlsocktype purpose,
+                   struct curl_sockaddr *address)
+{
+  return CURL_SOCKET_BAD;
+}
+
+/* Starts a transfer that gets no socket, for what libcurl does first. */
+static void
+prune (FerryHttpMulti *self)
+{
+  CURL *easy = ferry_http_sockets_count_dead (self->sockets) > 0 ? curl_easy_init () : NULL;
+
+  if (easy == NULL)
+    return;
+
+  curl_easy_setopt (easy, CURLOPT_URL, "http://127.0.0.1:1/");
+  curl_easy_setopt (easy, CURLOPT_PROXY, "");
+  curl_easy_setopt (easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt (easy, CURLOPT_LOCALPORT, 1L); /* so no open connection suits it */
+  curl_easy_setopt (easy, CURLOPT_OPENSOCKETFUNCTION, refuse_connection);
+  if (ferry_http_curl_enter ())
+    {
+      curl_multi_add_handle (self->handle, easy);
+      act (self, CURL_SOCKET_TIMEOUT, 0);
+      curl_multi_remove_handle (self->handle, easy);
+      ferry_http_curl_leave ();
+    }
+  ferry_http_curl_free ((GDestroyNotify) curl_easy_cleanup, easy);
+
+  if (ferry_http_sockets_count_dead (self->sockets) > 0 && ++self->n_prunes < MAX_PRUNES)
+    self->prune_at = ferry_deadline_after (g_get_monotonic_time (), PRUNE_INTERVAL_MS);
+}
+
+static gboolean
+take_if_due (gint64 *deadline)
+{
+  if (*deadline == FERRY_NEVER || *deadline > g_get_monotonic_time ())
+    return FALSE;
+
+  *deadline = FERRY_NEVER;
+  return TRUE;
+}
+
 void
 ferry_http_multi_poll (FerryHttpMulti *self)
 {
-  if (self->deadline != FERRY_NEVER && self->deadline <= g_get_monotonic_time ())
-    {
-      self->deadline = FERRY_NEVER;
-      act (self, CURL_SOCKET_TIMEOUT, 0);
-    }
+  if (take_if_due (&self->reset_at))
+    ferry_http_sockets_foreach (self->sockets, send_reset);
+  if (take_if_due (&self->prune_at))
+    prune (self);
+  if (take_if_due (&self->deadline))
+    act (self, CURL_SOCKET_TIMEOUT, 0);
 
   report_ended (self);
   update_timer (self);
@@ -133,44 +201,23 @@ on_deadline_changed (CURLM *handle,
 }
 
 static void
-on_ready (FerryRegistration *registration,
-          GIOCondition ready)
+on_ready (gpointer data,
+          int fd,
+          int events)
 {
-  Socket *socket = FERRY_CONTAINER_OF (registration, Socket, registration);
-  FerryHttpMulti *self = socket->multi;
-
-  if (!socket->is_wanted)
-    {
-      ferry_poller_deregister (ferry_worker_get_poller (self->worker), registration);
-      return;
-    }
-
-  /* After an error, reading first lets libcurl see a reply that came before it. */
-  act (self, registration->fd,
-       (ready & (G_IO_IN | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_IN : 0) |
-           (ready & (G_IO_OUT | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_OUT : 0));
-  ferry_http_multi_poll (self);
-}
-
-static Socket *
-add_socket (FerryHttpMulti *self,
-            int fd)
-{
-  Socket *socket = g_new0 (Socket, 1);
-
-  socket->registration = (FerryRegistration){ .fd = fd, .func = on_ready };
-  socket->multi = self;
-  g_hash_table_insert (self->sockets, GINT_TO_POINTER (fd), socket);
-  return socket;
+  act (data, fd, events);
+  ferry_http_multi_poll (data);
 }
 
 static void
-socket_free (gpointer data)
+on_died (gpointer data)
 {
-  Socket *socket = data;
+  FerryHttpMulti *self = data;
 
-  ferry_poller_deregister (ferry_worker_get_poller (socket->multi->worker), &socket->registration);
-  g_free (socket);
+  self->n_prunes = 0;
+  if (self->prune_at == FERRY_NEVER)
+    self->prune_at = g_get_monotonic_time ();
+  self->notify (self->notify_data);
 }
 
 /* Takes @shortage. */
@@ -182,28 +229,6 @@ note_shortage (FerryHttpMember *member,
   member->shortage = shortage;
 }
 
-static void
-register_socket (Socket *socket,
-                 GIOCondition condition,
-                 CURL *easy)
-{
-  FerryHttpMember *member;
-  GError *error = NULL;
-
-  if (ferry_poller_register (ferry_worker_get_poller (socket->multi->worker), &socket->registration, condition, &error))
-    {
-      socket->condition = condition;
-    }
-  else if ((member = get_member (easy)) != NULL && !ferry_link_is_linked (&member->stuck_link))
-    {
-      /* Telling libcurl would end every transfer. */
-      note_shortage (member, g_steal_pointer (&error));
-      ferry_list_append (&socket->multi->stuck, &member->stuck_link);
-    }
-
-  g_clear_error (&error);
-}
-
 static int
 on_interest_changed (CURL *easy,
                      curl_socket_t fd,
@@ -212,27 +237,16 @@ on_interest_changed (CURL *easy,
                      void *assigned)
 {
   FerryHttpMulti *self = data;
-  Socket *socket = g_hash_table_lookup (self->sockets, GINT_TO_POINTER (fd));
-  GIOCondition condition = (what & CURL_POLL_IN ? G_IO_IN : 0) | (what & CURL_POLL_OUT ? G_IO_OUT : 0);
+  g_autoptr (GError) error = NULL;
+  FerryHttpMember *member;
 
-  if (condition == 0)
+  /* Telling libcurl of a failure would end every transfer. */
+  if (!ferry_http_sockets_set_interest (self->sockets, fd, what, &error) && (member = get_member (easy)) != NULL &&
+      !ferry_link_is_linked (&member->stuck_link))
     {
-      if (socket != NULL && socket->is_connection)
-        socket->is_wanted = FALSE;
-      else
-        g_hash_table_remove (self->sockets, GINT_TO_POINTER (fd));
-      return 0;
+      note_shortage (member, g_steal_pointer (&error));
+      ferry_list_append (&self->stuck, &member->stuck_link);
     }
-
-  if (socket == NULL)
-    {
-      socket = add_socket (self, fd);
-      ferry_http_cloexec_pair (fd);
-    }
-
-  socket->is_wanted = TRUE;
-  if (!socket->registration.added || socket->condition != condition)
-    register_socket (socket, condition, easy);
 
   return 0;
 }
@@ -242,39 +256,41 @@ open_connection (void *data,
                  curlsocktype purpose,
                  struct curl_sockaddr *address)
 {
-  int fd = socket (address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
   FerryHttpMember *member = data;
   GError *error = NULL;
+  int fd;
 
+  member->was_stopped = member->user.has_joined;
+  if (member->was_stopped)
+    return CURL_SOCKET_BAD;
+
+  fd = ferry_http_sockets_open (member->multi->sockets, &member->user, address);
   if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
     {
       ferry_set_no_resources (&error, "open a connection", errno);
       note_shortage (member, error);
     }
 
-  if (fd < 0)
-    return CURL_SOCKET_BAD;
-
-  add_socket (member->multi, fd)->is_connection = TRUE;
-  return fd;
+  return fd < 0 ? CURL_SOCKET_BAD : fd;
 }
 
 static int
-close_connection (void *data,
-                  curl_socket_t fd)
+start_look_up (void *resolver,
+               void *reserved,
+               void *data)
 {
-  FerryHttpMulti *self = data;
+  FerryHttpMember *member = data;
 
-  g_hash_table_remove (self->sockets, GINT_TO_POINTER (fd));
-  return close (fd);
+  member->was_stopped = member->user.has_joined;
+  return member->was_stopped;
 }
 
 FerryHttpMulti *
 ferry_http_multi_new (FerryWorker *worker,
-                      FerryHttpDoneFunc done,
                       FerryHttpNotifyFunc notify,
                       gpointer data)
 {
+  static const FerryHttpSocketsFuncs funcs = { on_ready, on_died };
   CURLM *handle = ferry_http_cloexec_multi_init ();
   FerryHttpMulti *self;
 
@@ -283,21 +299,19 @@ ferry_http_multi_new (FerryWorker *worker,
 
   self = g_new0 (FerryHttpMulti, 1);
   self->handle = handle;
-  self->sockets = g_hash_table_new_full (NULL, NULL, NULL, socket_free);
+  self->sockets = ferry_http_sockets_new (ferry_worker_get_poller (worker), &funcs, self);
   ferry_list_init (&self->stuck);
   self->worker = worker;
-  self->done = done;
   self->notify = notify;
   self->notify_data = data;
-  self->deadline = self->timer_deadline = FERRY_NEVER;
+  self->deadline = self->reset_at = self->prune_at = self->timer_deadline = FERRY_NEVER;
   self->timer.waiter.func = on_timer;
 
   curl_multi_setopt (handle, CURLMOPT_SOCKETFUNCTION, on_interest_changed);
   curl_multi_setopt (handle, CURLMOPT_SOCKETDATA, self);
   curl_multi_setopt (handle, CURLMOPT_TIMERFUNCTION, on_deadline_changed);
   curl_multi_setopt (handle, CURLMOPT_TIMERDATA, self);
-  curl_multi_setopt (handle, CURLMOPT_RESOLVE_THREADS_MAX, MAX_RESOLVER_THREADS);
-  curl_multi_setopt (handle, CURLMOPT_QUICK_EXIT, 1L);
+  ferry_http_quirks_set_up_multi (handle);
   return self;
 }
 
@@ -306,7 +320,7 @@ ferry_http_multi_free (FerryHttpMulti *self)
 {
   /* The clean-up still calls back. */
   ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_multi_cleanup, self->handle);
-  g_hash_table_unref (self->sockets);
+  ferry_http_sockets_free (self->sockets);
   ferry_timer_stop (&self->timer);
   g_free (self);
 }
@@ -318,6 +332,20 @@ ferry_http_multi_set_max_connections (FerryHttpMulti *self,
   curl_multi_setopt (self->handle, CURLMOPT_MAXCONNECTS, (long) MIN (count, G_MAXINT));
 }
 
+void
+ferry_http_multi_retire (FerryHttpMulti *self)
+{
+  self->is_retired = TRUE;
+  ferry_http_sockets_foreach (self->sockets, ferry_http_socket_hang_up);
+  self->notify (self->notify_data);
+}
+
+gboolean
+ferry_http_multi_is_spent (FerryHttpMulti *self)
+{
+  return self->n_members == 0 && (self->is_retired || ferry_http_sockets_count_dead (self->sockets) > MAX_DEAD);
+}
+
 gboolean
 ferry_http_multi_add (FerryHttpMulti *self,
                       FerryHttpMember *member)
@@ -325,35 +353,71 @@ ferry_http_multi_add (FerryHttpMulti *self,
   CURL *easy = member->easy;
   gboolean added;
 
-  member->multi = self;
   curl_easy_setopt (easy, CURLOPT_PRIVATE, member);
   curl_easy_setopt (easy, CURLOPT_NOSIGNAL, 1L);
   /* Otherwise removing a handle waits for its name look-up. */
   curl_easy_setopt (easy, CURLOPT_QUICK_EXIT, 1L);
+  curl_easy_setopt (easy, CURLOPT_FRESH_CONNECT, (long) member->wants_fresh);
+  curl_easy_setopt (easy, CURLOPT_RESOLVER_START_FUNCTION, start_look_up);
+  curl_easy_setopt (easy, CURLOPT_RESOLVER_START_DATA, member);
   curl_easy_setopt (easy, CURLOPT_OPENSOCKETFUNCTION, open_connection);
   curl_easy_setopt (easy, CURLOPT_OPENSOCKETDATA, member);
-  curl_easy_setopt (easy, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
-  curl_easy_setopt (easy, CURLOPT_CLOSESOCKETDATA, self);
+  curl_easy_setopt (easy, CURLOPT_CLOSESOCKETFUNCTION, ferry_http_sockets_close);
+  curl_easy_setopt (easy, CURLOPT_CLOSESOCKETDATA, self->sockets);
 
   if (!ferry_http_curl_enter ())
     return FALSE;
 
   added = curl_multi_add_handle (self->handle, easy) == CURLM_OK;
   ferry_http_curl_leave ();
+
+  member->multi = added ? self : NULL;
+  self->n_members += added;
   return added;
 }
 
 void
-ferry_http_multi_remove (FerryHttpMulti *self,
-                         FerryHttpMember *member)
+ferry_http_member_join (FerryHttpMember *self,
+                        const char *remote_address,
+                        int remote_port,
+                        int local_port)
 {
+  ferry_http_sockets_join (self->multi->sockets, &self->user, remote_address, remote_port, local_port);
+  curl_easy_setopt (self->easy, CURLOPT_FRESH_CONNECT, 1L);
+}
+
+void
+ferry_http_member_remove (FerryHttpMember *self,
+                          gboolean is_complete)
+{
+  FerryHttpMulti *multi = self->multi;
+  FerryHttpSocket *socket = self->user.socket;
+
+  if (multi == NULL)
+    return;
+
   if (ferry_http_curl_enter ())
     {
-      curl_multi_remove_handle (self->handle, member->easy);
+      curl_multi_remove_handle (multi->handle, self->easy);
       ferry_http_curl_leave ();
     }
 
-  if (ferry_link_is_linked (&member->stuck_link))
-    ferry_link_remove (&member->stuck_link);
-  g_clear_error (&member->shortage);
+  /* Only an HTTP/2 connection outlasts a request that was given up. */
+  if (socket != NULL && socket->registration.fd < 0)
+    socket = NULL;
+  ferry_http_sockets_leave (multi->sockets, &self->user);
+  if (socket != NULL && !is_complete)
+    socket->holds_reset = ferry_http_quirks_get ()->holds_back_resets;
+  if (socket != NULL && socket->holds_reset && multi->reset_at == FERRY_NEVER)
+    multi->reset_at = ferry_deadline_after (g_get_monotonic_time (), RESET_DELAY_MS);
+  if (socket != NULL && multi->is_retired)
+    ferry_http_socket_hang_up (socket);
+
+  ferry_link_try_remove (&self->stuck_link);
+  g_clear_error (&self->shortage);
+  self->user.n_opened = 0;
+  self->multi = NULL;
+  multi->n_members--;
+  if (ferry_http_multi_is_spent (multi))
+    multi->notify (multi->notify_data);
 }

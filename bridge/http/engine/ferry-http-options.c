@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Tells an easy handle what to send, where, and whom to trust. */
+/* Tells an easy handle what to send, and where. */
 
 #include "bridge/http/engine/ferry-http-options-private.h"
 
 #define STREAM_BUFFER_SIZE (256L * 1024)
+
+/* Below the minute after which many routers forget a silent connection. */
+#define KEEP_ALIVE_S 45L
+#define KEEP_ALIVE_INTERVAL_S 5L
 
 static gboolean
 is_plain_get (const FerryHttpExchange *exchange)
@@ -57,37 +61,21 @@ set_method_and_body (CURL *easy,
   curl_easy_setopt (easy, CURLOPT_NOPROGRESS, 0L);
 }
 
-static gboolean
-has_system_bundle (CURL *easy)
-{
-  char *bundle = NULL;
-
-  curl_easy_getinfo (easy, CURLINFO_CAINFO, &bundle);
-  return bundle != NULL && g_file_test (bundle, G_FILE_TEST_IS_REGULAR);
-}
-
 static void
-set_tls (CURL *easy,
-         const FerryHttpExchange *exchange)
+set_proxy (CURL *easy,
+           const FerryHttpExchange *exchange)
 {
   const FerryHttpSettings *settings = exchange->settings;
 
-  /* The system's directory would stay trusted beside a file, and makes every connection load the file again. */
-  if (settings->ca_file != NULL || has_system_bundle (easy))
-    curl_easy_setopt (easy, CURLOPT_CAPATH, NULL);
-  if (settings->ca_file != NULL)
-    curl_easy_setopt (easy, CURLOPT_CAINFO, settings->ca_file);
+  /* To libcurl "socks" is version 4. To GIO and the desktop it is 5, with the names resolved by the proxy. */
+  g_autofree char *socks = g_ascii_strncasecmp (exchange->proxy, "socks://", 8) == 0 ? g_strconcat ("socks5h://", exchange->proxy + 8, NULL) : NULL;
 
-  if (settings->certificate_path != NULL && exchange->shows_certificate)
-    {
-      curl_easy_setopt (easy, CURLOPT_SSLCERT, settings->certificate_path);
-      curl_easy_setopt (easy, CURLOPT_SSLKEY, settings->key_path);
-      /* Without a password, OpenSSL would ask for one on the terminal. */
-      curl_easy_setopt (easy, CURLOPT_KEYPASSWD, settings->key_password != NULL ? settings->key_password : "");
-    }
-
-  if (!settings->allow_http2)
-    curl_easy_setopt (easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
+  curl_easy_setopt (easy, CURLOPT_PROXY, socks != NULL ? socks : exchange->proxy);
+  curl_easy_setopt (easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  if (settings->system_ca_file != NULL)
+    curl_easy_setopt (easy, CURLOPT_PROXY_CAINFO, settings->system_ca_file);
+  if (settings->system_ca_directory != NULL)
+    curl_easy_setopt (easy, CURLOPT_PROXY_CAPATH, settings->system_ca_directory);
 }
 
 static void
@@ -95,18 +83,21 @@ set_route (CURL *easy,
            const FerryHttpExchange *exchange)
 {
   /* The empty strings keep libcurl from reading the environment. */
-  curl_easy_setopt (easy, CURLOPT_PROXY, exchange->proxy != NULL ? exchange->proxy : "");
   curl_easy_setopt (easy, CURLOPT_NOPROXY, "");
   if (exchange->proxy != NULL)
-    curl_easy_setopt (easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set_proxy (easy, exchange);
+  else
+    curl_easy_setopt (easy, CURLOPT_PROXY, "");
+
   if (exchange->settings->unix_socket != NULL)
     curl_easy_setopt (easy, CURLOPT_UNIX_SOCKET_PATH, exchange->settings->unix_socket);
 
   /* libcurl shares the timeout out among a name's addresses. */
   curl_easy_setopt (easy, CURLOPT_CONNECTTIMEOUT_MS, (long) CLAMP (exchange->connect_timeout_ms, 1, G_MAXINT));
 
-  /* A burst then shares one HTTP/2 connection, rather than making one each. */
-  curl_easy_setopt (easy, CURLOPT_PIPEWAIT, (long) (exchange->url->is_secure && exchange->settings->allow_http2));
+  curl_easy_setopt (easy, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt (easy, CURLOPT_TCP_KEEPIDLE, KEEP_ALIVE_S);
+  curl_easy_setopt (easy, CURLOPT_TCP_KEEPINTVL, KEEP_ALIVE_INTERVAL_S);
 }
 
 struct curl_slist *
@@ -125,8 +116,7 @@ ferry_http_options_apply (CURL *easy,
 
   if (!is_plain_get (exchange))
     set_method_and_body (easy, exchange);
-  if (exchange->url->is_secure)
-    set_tls (easy, exchange);
+
   set_route (easy, exchange);
 
   return headers;
@@ -136,7 +126,7 @@ guint64
 ferry_http_options_get_reuse_key (const FerryHttpExchange *exchange)
 {
   gboolean is_plain = is_plain_get (exchange) && !exchange->is_streamed && exchange->shows_certificate &&
-                      !exchange->url->may_have_user && !exchange->settings->keep_cookies && exchange->proxy == NULL;
+                      !exchange->url->may_have_user && exchange->proxy == NULL;
 
   return is_plain ? exchange->settings->generation : 0;
 }

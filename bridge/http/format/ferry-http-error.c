@@ -5,12 +5,15 @@
 typedef struct
 {
   FerryHttpResponse *response;
+  char *host;
+  char *certificate;
+  GTlsCertificateFlags faults;
 } FerryHttpErrorPrivate;
 
 static void
 ferry_http_error_private_init (FerryHttpErrorPrivate *self)
 {
-  self->response = NULL;
+  *self = (FerryHttpErrorPrivate){ NULL };
 }
 
 static void
@@ -18,12 +21,17 @@ ferry_http_error_private_copy (const FerryHttpErrorPrivate *self,
                                FerryHttpErrorPrivate *copy)
 {
   g_set_object (&copy->response, self->response);
+  copy->host = g_strdup (self->host);
+  copy->certificate = g_strdup (self->certificate);
+  copy->faults = self->faults;
 }
 
 static void
 ferry_http_error_private_clear (FerryHttpErrorPrivate *self)
 {
   g_clear_object (&self->response);
+  g_free (self->host);
+  g_free (self->certificate);
 }
 
 /* clang-format off */
@@ -111,4 +119,44 @@ ferry_http_error_new_download_too_large (guint64 limit)
 
   return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
                       "The download is larger than the limit of %s, which ferry_http_request_set_max_download_size() sets", size);
+}
+
+void
+ferry_http_error_set_certificate (GError *error,
+                                  char *host,
+                                  char *certificate,
+                                  GTlsCertificateFlags faults)
+{
+  FerryHttpErrorPrivate *extra = ferry_http_error_get_private (error);
+
+  if (extra != NULL)
+    *extra = (FerryHttpErrorPrivate){ .host = host, .certificate = certificate, .faults = faults };
+}
+
+/**
+ * ferry_http_error_get_certificate:
+ * @error: (nullable): any error
+ * @host: (out) (optional) (nullable) (transfer none): the host that showed it, which a redirect may have led to
+ * @faults: (out) (optional): at least one thing that is wrong with it
+ *
+ * Gets the certificate behind a `FERRY_HTTP_ERROR_TLS`, from any thread, for
+ * [ctor@Gio.TlsCertificate.new_from_pem] and [method@Ferry.HttpClient.accept_certificate].
+ * Copies of the error carry it too.
+ *
+ * Returns: (transfer none) (nullable): the server's certificate in PEM format, or `NULL` if none was rejected
+ * Since: 0.2
+ */
+const char *
+ferry_http_error_get_certificate (const GError *error,
+                                  const char **host,
+                                  GTlsCertificateFlags *faults)
+{
+  FerryHttpErrorPrivate *extra = g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS) ? ferry_http_error_get_private (error) : NULL;
+
+  if (host != NULL)
+    *host = extra != NULL ? extra->host : NULL;
+  if (faults != NULL)
+    *faults = extra != NULL ? extra->faults : 0;
+
+  return extra != NULL ? extra->certificate : NULL;
 }

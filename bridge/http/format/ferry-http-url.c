@@ -137,6 +137,15 @@ ferry_http_url_is_neighbour (const FerryHttpUrl *self,
   return strncmp (host, target_host, port + 1 - host) == 0 && !g_str_equal (port, target_port) && !is_upgrade;
 }
 
+char *
+ferry_http_url_dup_host (const FerryHttpUrl *self)
+{
+  const char *host = strchr (self->origin, '/') + 2;
+  gsize margin = *host == '[';
+
+  return g_strndup (host + margin, strrchr (host, ':') - host - 2 * margin);
+}
+
 void
 ferry_http_url_clear (FerryHttpUrl *self)
 {

@@ -5,6 +5,7 @@
 #include "bridge/http/cookies/ferry-http-jar-private.h"
 #include "bridge/http/ferry-http-request.h"
 #include "bridge/http/format/ferry-http-headers-private.h"
+#include "bridge/http/format/ferry-http-url-private.h"
 #include "runtime/ferry-runtime-private.h"
 
 #define FERRY_HTTP_N_TIMEOUTS (FERRY_HTTP_TIMEOUT_TOTAL + 1)
@@ -23,6 +24,9 @@ typedef struct
   gboolean keep_cookies;
   gboolean allow_http2;
   char *ca_file;
+  char *system_ca_file; /* these two are the environment's, if it names any */
+  char *system_ca_directory;
+  FerryHttpHeaders accepted; /* a certificate in PEM format for each host */
   char *certificate_path;
   char *key_path;
   char *key_password;
@@ -34,3 +38,9 @@ typedef struct
 FerryHttpSettings *ferry_http_settings_new (void);
 FerryHttpSettings *ferry_http_settings_copy (const FerryHttpSettings *self);
 void ferry_http_settings_unref (FerryHttpSettings *self);
+
+/* The certificate that was accepted for @url's host, or NULL. */
+const char *ferry_http_settings_get_accepted (const FerryHttpSettings *self, const FerryHttpUrl *url);
+
+/* @path, which may be NULL, as it stands in the current directory. */
+char *ferry_http_dup_absolute_path (const char *path);

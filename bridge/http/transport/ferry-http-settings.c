@@ -2,6 +2,25 @@
 
 #include "bridge/http/transport/ferry-http-settings-private.h"
 
+#include <stdlib.h>
+
+char *
+ferry_http_dup_absolute_path (const char *path)
+{
+  g_autofree char *directory = path != NULL && !g_path_is_absolute (path) ? g_get_current_dir () : NULL;
+
+  /* Resolving ".." would be wrong after a symbolic link. */
+  return directory != NULL ? g_build_filename (directory, path, NULL) : g_strdup (path);
+}
+
+static char *
+dup_variable (const char *name)
+{
+  const char *value = secure_getenv (name);
+
+  return value != NULL && *value != '\0' ? ferry_http_dup_absolute_path (value) : NULL;
+}
+
 FerryHttpSettings *
 ferry_http_settings_new (void)
 {
@@ -13,8 +32,11 @@ ferry_http_settings_new (void)
     },
     .allow_http2 = TRUE,
   };
+  FerryHttpSettings *self = ferry_http_settings_copy (&defaults);
 
-  return ferry_http_settings_copy (&defaults);
+  self->system_ca_file = dup_variable ("SSL_CERT_FILE");
+  self->system_ca_directory = dup_variable ("SSL_CERT_DIR");
+  return self;
 }
 
 FerryHttpSettings *
@@ -30,6 +52,9 @@ ferry_http_settings_copy (const FerryHttpSettings *self)
   copy->keep_cookies = self->keep_cookies;
   copy->allow_http2 = self->allow_http2;
   copy->ca_file = g_strdup (self->ca_file);
+  copy->system_ca_file = g_strdup (self->system_ca_file);
+  copy->system_ca_directory = g_strdup (self->system_ca_directory);
+  copy->accepted = ferry_http_headers_copy (&self->accepted);
   copy->certificate_path = g_strdup (self->certificate_path);
   copy->key_path = g_strdup (self->key_path);
   copy->key_password = g_strdup (self->key_password);
@@ -47,6 +72,9 @@ ferry_http_settings_unref (FerryHttpSettings *self)
 
   ferry_http_headers_clear (&self->headers);
   g_free (self->ca_file);
+  g_free (self->system_ca_file);
+  g_free (self->system_ca_directory);
+  ferry_http_headers_clear (&self->accepted);
   g_free (self->certificate_path);
   g_free (self->key_path);
   g_free (self->key_password);
@@ -56,4 +84,13 @@ ferry_http_settings_unref (FerryHttpSettings *self)
   if (self->resolver != NULL)
     ferry_hand_off (NULL, g_object_unref, self->resolver);
   g_free (self);
+}
+
+const char *
+ferry_http_settings_get_accepted (const FerryHttpSettings *self,
+                                  const FerryHttpUrl *url)
+{
+  g_autofree char *host = ferry_http_url_dup_host (url);
+
+  return ferry_http_headers_get (&self->accepted, host);
 }

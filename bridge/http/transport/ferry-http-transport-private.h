@@ -19,6 +19,14 @@ typedef enum
   FERRY_HTTP_FLOW_STOP,  /* end the exchange */
 } FerryHttpFlow;
 
+/* What is known of a request whose connection or stream ended before any of a reply. */
+typedef enum
+{
+  FERRY_HTTP_LOSS_NONE,
+  FERRY_HTTP_LOSS_UNANSWERED,  /* the connection had been used before, and the server may just have closed it */
+  FERRY_HTTP_LOSS_UNPROCESSED, /* the server says that it did nothing with the request */
+} FerryHttpLoss;
+
 /* What a transport tells the client. Only @done may call the transport. */
 typedef struct
 {
@@ -56,10 +64,12 @@ struct _FerryHttpExchange
   const char *proxy; /* (nullable) */
   gint64 connect_timeout_ms;
   gboolean shows_certificate;
-  gboolean uses_jar;
   gboolean is_streamed; /* its reply may be long */
 
+  gboolean has_stalled; /* set before it is stopped, if the network may be to blame */
+
   FerryHttpHead *head;     /* the transport fills it in */
+  FerryHttpLoss loss;      /* and this, before it reports an error */
   gpointer transport_data; /* NULL unless the exchange has started */
 };
 
@@ -69,6 +79,9 @@ typedef struct
 
   /* Lets a paused exchange move in both directions. */
   gboolean (*resume) (FerryHttpTransport *self, FerryHttpExchange *exchange, GError **error);
+
+  /* Whether something has come for the exchange that the loop has yet to look at. It may be NULL. */
+  gboolean (*has_news) (FerryHttpTransport *self, FerryHttpExchange *exchange);
 
   /* Ends an exchange that has started, done or not. None of its functions is called from then on. */
   void (*stop) (FerryHttpTransport *self, FerryHttpExchange *exchange);

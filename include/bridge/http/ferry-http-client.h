@@ -38,6 +38,11 @@ void               ferry_http_client_set_allow_http2    (FerryHttpClient *self,
 FERRY_AVAILABLE_IN_ALL
 void               ferry_http_client_set_ca_file        (FerryHttpClient *self,
                                                          const char      *path);
+FERRY_AVAILABLE_IN_0_2
+gboolean           ferry_http_client_accept_certificate (FerryHttpClient  *self,
+                                                         const char       *host,
+                                                         const char       *pem,
+                                                         GError          **error);
 FERRY_AVAILABLE_IN_ALL
 void               ferry_http_client_set_certificate    (FerryHttpClient *self,
                                                          const char      *certificate_path,

@@ -16,7 +16,7 @@ G_BEGIN_DECLS
  * @FERRY_HTTP_ERROR_INVALID_REQUEST: a method, header or body cannot be sent as it is
  * @FERRY_HTTP_ERROR_DNS: the server's name could not be resolved
  * @FERRY_HTTP_ERROR_CONNECT: the server could not be reached
- * @FERRY_HTTP_ERROR_PROXY: the proxy could not be found or reached, or refused the tunnel
+ * @FERRY_HTTP_ERROR_PROXY: the proxy could not be found, reached or trusted, or refused the request
  * @FERRY_HTTP_ERROR_TLS: the handshake failed, or a certificate was not accepted
  * @FERRY_HTTP_ERROR_STATUS: the status was 400 or more; the error carries the response
  * @FERRY_HTTP_ERROR_REDIRECT: a redirect was one too many, or not safe to follow
@@ -50,5 +50,10 @@ FERRY_AVAILABLE_IN_ALL
 GType              ferry_http_error_get_type     (void);
 FERRY_AVAILABLE_IN_ALL
 FerryHttpResponse *ferry_http_error_get_response (const GError *error);
+
+FERRY_AVAILABLE_IN_0_2
+const char        *ferry_http_error_get_certificate (const GError          *error,
+                                                     const char           **host,
+                                                     GTlsCertificateFlags  *faults);
 
 G_END_DECLS

@@ -144,4 +144,8 @@ FERRY_AVAILABLE_IN_0_2
 void              ferry_http_request_set_max_download_size (FerryHttpRequest *self,
                                                             guint64           size);
 
+FERRY_AVAILABLE_IN_0_2
+void              ferry_http_request_set_priority          (FerryHttpRequest *self,
+                                                            int               priority);
+
 G_END_DECLS

@@ -2,6 +2,7 @@
 
 #include "tests/bridge/http/checks.h"
 
+#include <curl/curl.h>
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -270,4 +271,12 @@ libcurl_is_at_least (guint major,
   guint64 its_major = g_ascii_strtoull (libcurl_describe () + strlen ("libcurl/"), &end, 10);
 
   return its_major != major ? its_major > major : g_ascii_strtoull (end + 1, NULL, 10) >= minor;
+}
+
+gboolean
+libcurl_trusts (const char *folder)
+{
+  __typeof__ (&curl_version_info) get_info = dlsym (RTLD_DEFAULT, "curl_version_info");
+
+  return g_strcmp0 (get_info (CURLVERSION_NOW)->capath, folder) == 0;
 }

@@ -5,12 +5,13 @@ foreach name : ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy']
 endforeach
 
 http_checks_dep = declare_dependency(
-  link_with: static_library('http-checks', 'checks.c', dependencies: test_support_deps),
+  link_with: static_library('http-checks', 'checks.c', dependencies: [test_support_deps, curl_dep.partial_dependency(compile_args: true)]),
   dependencies: [test_servers_dep, test_resolver_dep, dl_dep],
 )
 
 http_tests = [
   'bodies',
+  'connections',
   'downloads',
   'faults',
   'formats',
@@ -18,11 +19,14 @@ http_tests = [
   'httpbin',
   'manual',
   'memory',
+  'mixed',
   'nginx',
   'parsers',
   'proxy',
+  'queue',
   'repeats',
   'servers',
+  'trust',
 ]
 foreach name : http_tests
   test_programs += {

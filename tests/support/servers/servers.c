@@ -47,28 +47,30 @@ publish_file (const char *name,
 }
 
 /* Beside paths and ports, these are the settings of Debian's nginx.conf. */
-#define NGINX_CONFIGURATION                                                               \
-  "load_module " ECHO_MODULE ";\n"                                                        \
-  "%s daemon off; pid nginx.pid; error_log nginx.log notice;\n"                           \
-  "events { worker_connections 768; }\n"                                                  \
-  "http {\n"                                                                              \
-  "  sendfile on; tcp_nopush on; gzip on; ssl_protocols TLSv1.2 TLSv1.3;\n"               \
-  "  log_format brief '$request_method $request_uri $status';\n"                          \
-  "  access_log access.log brief if=$arg_log;\n"                                          \
-  "  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;\n"         \
-  "  uwsgi_temp_path temp; scgi_temp_path temp;\n"                                        \
-  "  ssl_certificate server.pem; ssl_certificate_key server.key;\n"                       \
-  "  ssl_client_certificate client.pem;\n"                                                \
-  "  server { listen unix:%s; listen 127.0.0.1:%u; listen 127.0.0.1:%u ssl http2; %s }\n" \
-  "  server { listen 127.0.0.1:%u ssl http2; ssl_verify_client on; %s }\n"                \
+#define NGINX_CONFIGURATION                                                                                        \
+  "load_module " ECHO_MODULE ";\n"                                                                                 \
+  "%s daemon off; pid nginx.pid; error_log nginx.log notice;\n"                                                    \
+  "events { worker_connections 768; }\n"                                                                           \
+  "http {\n"                                                                                                       \
+  "  sendfile on; tcp_nopush on; gzip on; ssl_protocols TLSv1.2 TLSv1.3;\n"                                        \
+  "  log_format brief '$request_method $request_uri $status';\n"                                                   \
+  "  access_log access.log brief if=$arg_log;\n"                                                                   \
+  "  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;\n"                                  \
+  "  uwsgi_temp_path temp; scgi_temp_path temp;\n"                                                                 \
+  "  ssl_certificate server.pem; ssl_certificate_key server.key;\n"                                                \
+  "  ssl_client_certificate client.pem;\n"                                                                         \
+  "  server { listen unix:%s; listen 127.0.0.1:%u; listen 127.0.0.1:%u ssl http2; listen 127.0.0.1:%u ssl; %s }\n" \
+  "  server { listen 127.0.0.1:%u ssl http2; ssl_verify_client on; %s }\n"                                         \
   "}\n"
 
 static const char nginx_locations[] =
     "root .;\n"
     "location = /hello { return 200 \"hello\\n\"; }\n"
     "location = /slow { echo_sleep $arg_s; echo $arg_say; }\n"
+    "location = /stuck { limit_rate 1; return 200 \"$request $request $request\"; }\n"
     "location = /connection { return 200 $connection; }\n"
     "location = /echo { client_max_body_size 0; echo_read_request_body; echo_request_body; }\n"
+    "location = /late { client_max_body_size 0; echo_sleep $arg_s; echo_read_request_body; echo read; }\n"
     "location = /small-only { client_max_body_size 1k; return 200; }\n"
     "location = /redirect { return 302 $arg_to; }\n"
     "location /files/ { client_max_body_size 0; dav_methods PUT; }\n"
@@ -103,7 +105,7 @@ wait_for_scratch_file (const char *name,
                        const char *part,
                        guint count)
 {
-  while (count_in_scratch_file (name, part) < count)
+  while (!g_file_test (scratch_file (name), G_FILE_TEST_EXISTS) || count_in_scratch_file (name, part) < count)
     g_usleep (5000);
 }
 
@@ -113,7 +115,7 @@ wait_for_scratch_file (const char *name,
 static const guint16 *
 ensure_nginx (void)
 {
-  static guint16 ports[3];
+  static guint16 ports[4];
   const char *program;
 
   if (nginx_pid != 0)
@@ -126,7 +128,7 @@ ensure_nginx (void)
   for (gsize i = 0; i < G_N_ELEMENTS (ports); i++)
     ports[i] = reserve_port ();
   write_scratch_file ("nginx.conf", lasting (NGINX_CONFIGURATION, geteuid () == 0 ? "user root;" : "", scratch_file ("socket"),
-                                             ports[NGINX_HTTP], ports[NGINX_HTTPS], nginx_locations,
+                                             ports[NGINX_HTTP], ports[NGINX_HTTPS], ports[NGINX_HTTPS_SERIAL], nginx_locations,
                                              ports[NGINX_CLIENT_CERT], nginx_locations));
 
   nginx_pid = launch ((const char *[]){ program, "-p", scratch_file (""), "-c", "nginx.conf", NULL }, ports[NGINX_HTTP]);

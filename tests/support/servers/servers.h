@@ -11,8 +11,9 @@
 typedef enum
 {
   NGINX_HTTP,
-  NGINX_HTTPS,       /* HTTP/2 and 1.1; trust nginx_file ("server.pem") */
-  NGINX_CLIENT_CERT, /* the same, and demands "client.pem" with "client.key" */
+  NGINX_HTTPS,        /* HTTP/2 and 1.1; trust nginx_file ("server.pem") */
+  NGINX_CLIENT_CERT,  /* the same, and demands "client.pem" with "client.key" */
+  NGINX_HTTPS_SERIAL, /* as NGINX_HTTPS, but with no HTTP/2 */
 } NginxPort;
 
 #define NGINX_KEY_PASSWORD "open sesame"
@@ -21,8 +22,10 @@ typedef enum
  *
  *   /hello             "hello\n"
  *   /slow?s=0.2&say=x  "x\n", after that many seconds
+ *   /stuck             a byte a second; unlike /slow, it notices a client that gives up
  *   /connection        the connection's serial number
  *   /echo              the request's body
+ *   /late?s=0.2        reads the body after that many seconds
  *   /small-only        status 413 for a body of more than 1 KiB
  *   /redirect?to=URL   status 302
  *   /files/NAME        nginx_file ("files/NAME"), which PUT writes
