@@ -31,6 +31,7 @@ header_paths = [
   'bridge/http/ferry-http-request.h',
   'bridge/http/ferry-http-response.h',
   'plugins/ferry-call.h',
+  'plugins/ferry-extension-set.h',
   'plugins/ferry-hook-outcome.h',
   'plugins/ferry-isolation.h',
   'plugins/ferry-plugin.h',

@@ -7,6 +7,7 @@ ferry_sources += files(
   'loader/ferry-plugin-error.c',
   'loader/ferry-private-copy.c',
   'loader/ferry-read-file.c',
+  'loader/ferry-type-module.c',
   'loader/ferry-type-names.c',
   'loader/ferry-unique-symbols.c',
 
@@ -15,10 +16,13 @@ ferry_sources += files(
   'call/ferry-endpoint.c',
   'call/ferry-hook-types.c',
 
+  'instance/ferry-extension-types.c',
   'instance/ferry-instance.c',
+  'instance/ferry-instance-holds.c',
   'instance/ferry-instance-set.c',
   'instance/ferry-object-scopes.c',
   'instance/ferry-plugin.c',
+  'instance/ferry-plugin-files.c',
   'instance/ferry-plugin-hooks.c',
   'instance/ferry-plugin-info.c',
 
@@ -34,8 +38,11 @@ ferry_sources += files(
   'process/ferry-process-loader.c',
   'process/ferry-supervisor.c',
 
+  'host/ferry-construct-properties.c',
   'host/ferry-discovery.c',
   'host/ferry-emit.c',
+  'host/ferry-enabled.c',
+  'host/ferry-extension-set.c',
   'host/ferry-file-monitor.c',
   'host/ferry-host-hooks.c',
   'host/ferry-isolation.c',

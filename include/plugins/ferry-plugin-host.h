@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 
 /* A GListModel of FerryPlugin.
  *
- * Properties: "watch" (gboolean), "concurrency" (guint), and "deactivate-timeout-ms"
+ * Properties: "enabled-plugins" (GStrv), "watch" (gboolean), "concurrency" (guint), and "deactivate-timeout-ms"
  * and "stall-threshold-ms" (gint64 milliseconds).
  * Signals: "reloaded" (plugin, error) and "stalled" (plugin, hook, gint64 milliseconds). */
 FERRY_AVAILABLE_IN_ALL
@@ -47,6 +47,10 @@ void             ferry_plugin_host_expect_hook     (FerryPluginHost *self,
 FERRY_AVAILABLE_IN_ALL
 void             ferry_plugin_host_add_search_path (FerryPluginHost *self,
                                                     const char      *directory);
+FERRY_AVAILABLE_IN_0_2
+void             ferry_plugin_host_add_search_path_full (FerryPluginHost *self,
+                                                         const char      *directory,
+                                                         const char      *data_directory);
 FERRY_AVAILABLE_IN_ALL
 void             ferry_plugin_host_rescan          (FerryPluginHost *self);
 FERRY_AVAILABLE_IN_ALL

@@ -115,6 +115,25 @@ typedef gboolean (*FerryActivateFunc) (FerryPlugin  *plugin,
   }                                                                           \
   struct FerryPluginNeedsSemicolon
 
+/**
+ * FERRY_PLUGIN_DEFINE_TYPES:
+ * @register_types: a `void (GTypeModule *)` that registers the plugin's dynamic types
+ *
+ * Lets a plugin that has GTypes be rebuilt and reloaded. Use it once, beside `FERRY_PLUGIN_DEFINE`.
+ * The function is called once for each build, before its activate function.
+ *
+ * The types of a later build get new names, such as `Thing-2`, and so do its static types.
+ *
+ * Since: 0.2
+ */
+#define FERRY_PLUGIN_DEFINE_TYPES(register_types)                             \
+  _FERRY_ENTRY_POINT void ferry_plugin_register_types (GTypeModule *module);  \
+  void ferry_plugin_register_types (GTypeModule *module)                      \
+  {                                                                           \
+    (register_types) (module);                                                \
+  }                                                                           \
+  struct FerryPluginNeedsSemicolon
+
 FERRY_AVAILABLE_IN_ALL
 GType               ferry_hook_mode_get_type           (void);
 
@@ -153,7 +172,23 @@ gboolean            ferry_plugin_get_loaded            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
 const GError       *ferry_plugin_get_error             (FerryPlugin *self);
 
+/* What is installed with it */
+FERRY_AVAILABLE_IN_0_2
+const char         *ferry_plugin_get_data_dir          (FerryPlugin *self);
+FERRY_AVAILABLE_IN_0_2
+GSettings          *ferry_plugin_open_settings         (FerryPlugin  *self,
+                                                        const char   *schema_id,
+                                                        GError      **error);
+FERRY_AVAILABLE_IN_0_2
+gboolean            ferry_plugin_load_resource         (FerryPlugin  *self,
+                                                        const char   *filename,
+                                                        GError      **error);
+
 /* For the plugin's own code */
+FERRY_AVAILABLE_IN_0_2
+void                ferry_plugin_add_extension         (FerryPlugin *self,
+                                                        GType        interface_type,
+                                                        GType        type);
 FERRY_AVAILABLE_IN_ALL
 void                ferry_plugin_add_hook              (FerryPlugin    *self,
                                                         const char     *name,
@@ -189,6 +224,9 @@ FerryFuture        *ferry_plugin_call_host             (FerryPlugin *self,
                                                         GVariant    *args) G_GNUC_WARN_UNUSED_RESULT;
 
 /* For its callers */
+FERRY_AVAILABLE_IN_0_2
+GType              *ferry_plugin_list_extensions       (FerryPlugin *self,
+                                                        guint       *n_types);
 FERRY_AVAILABLE_IN_ALL
 char              **ferry_plugin_list_hooks            (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL

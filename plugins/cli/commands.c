@@ -218,6 +218,18 @@ print_hooks (FerryPlugin *plugin)
     }
 }
 
+static char *
+name_extensions (FerryPlugin *plugin)
+{
+  g_autofree GType *types = ferry_plugin_list_extensions (plugin, NULL);
+  GString *names = g_string_new (NULL);
+
+  for (GType *type = types; *type != G_TYPE_INVALID; type++)
+    g_string_append_printf (names, "%s%s", type != types ? ", " : "", g_type_name (*type));
+
+  return g_string_free (names, FALSE);
+}
+
 Status
 command_describe (Session *session,
                   char **words)
@@ -225,12 +237,14 @@ command_describe (Session *session,
   g_autoptr (FerryPlugin) plugin = load_plugin (session, words[0]);
   g_autofree char *dependencies = NULL;
   g_autofree char *authors = NULL;
+  g_autofree char *extensions = NULL;
 
   if (plugin == NULL)
     return STATUS_NOT_LOADED;
 
   dependencies = g_strjoinv (", ", (char **) ferry_plugin_get_dependencies (plugin));
   authors = g_strjoinv (", ", (char **) ferry_plugin_get_authors (plugin));
+  extensions = name_extensions (plugin);
 
   print_field ("Id:", ferry_plugin_get_id (plugin));
   print_field ("Name:", ferry_plugin_get_name (plugin));
@@ -239,6 +253,7 @@ command_describe (Session *session,
   print_field ("Authors:", authors);
   print_field ("Website:", ferry_plugin_get_website (plugin));
   print_field ("Depends:", dependencies);
+  print_field ("Extends:", extensions);
   print_field ("File:", ferry_plugin_get_path (plugin));
   print_hooks (plugin);
 

@@ -4,6 +4,10 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
+#include <dirent.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (DIR, closedir)
+
 static int
 compare_paths (gconstpointer a,
                gconstpointer b)
@@ -17,20 +21,23 @@ find_manifests (const char *directory,
                 gboolean descend,
                 GPtrArray *paths)
 {
-  g_autoptr (GDir) dir = g_dir_open (directory, 0, NULL);
-  const char *name;
+  g_autoptr (DIR) dir = opendir (directory);
+  struct dirent *entry;
 
-  while (dir != NULL && (name = g_dir_read_name (dir)) != NULL)
+  /* Unlike GDir, readdir() tells the kind of most entries without a further system call. */
+  while (dir != NULL && (entry = readdir (dir)) != NULL)
     {
-      g_autofree char *path = g_build_filename (directory, name, NULL);
+      gboolean is_manifest = g_str_has_suffix (entry->d_name, FERRY_MANIFEST_SUFFIX);
+      g_autofree char *path = NULL;
 
       /* Editors keep lock files under names like “.#hello.plugin”. */
-      if (name[0] == '.')
+      if (entry->d_name[0] == '.' || (!is_manifest && (!descend || entry->d_type == DT_REG)))
         continue;
 
-      if (!g_file_test (path, G_FILE_TEST_IS_DIR))
+      path = g_build_filename (directory, entry->d_name, NULL);
+      if (entry->d_type == DT_REG || !g_file_test (path, G_FILE_TEST_IS_DIR))
         {
-          if (g_str_has_suffix (name, FERRY_MANIFEST_SUFFIX))
+          if (is_manifest)
             g_ptr_array_add (paths, g_steal_pointer (&path));
         }
       else if (descend)
@@ -77,39 +84,61 @@ ferry_ref_plugin_at (GPtrArray *listed,
   return ferry_plugin_new (root, path);
 }
 
+typedef struct
+{
+  FerryInstance *root;
+  GHashTable *by_path; /* references to the plugins that were listed before */
+  GHashTable *ids;     /* of those that have been found */
+  GPtrArray *found;
+} Discovery;
+
+static void
+discover (Discovery *self,
+          const char *path,
+          const char *data_root)
+{
+  FerryPlugin *listed = g_hash_table_lookup (self->by_path, path);
+  g_autoptr (FerryPlugin) plugin = listed != NULL ? g_object_ref (listed) : ferry_plugin_new (self->root, path);
+  g_autoptr (GError) error = NULL;
+
+  /* A loaded plugin keeps the description of the code that runs. */
+  if (!ferry_plugin_get_loaded (plugin))
+    {
+      ferry_plugin_read_manifest (plugin, &error);
+      ferry_plugin_set_error (plugin, error);
+    }
+
+  /* Of two plugins with one id, the first to be found hides the other. */
+  if (g_hash_table_add (self->ids, g_strdup (ferry_plugin_get_id (plugin))))
+    {
+      ferry_plugin_set_data_root (plugin, data_root);
+      g_ptr_array_add (self->found, g_steal_pointer (&plugin));
+    }
+}
+
 GPtrArray *
 ferry_discover_plugins (GPtrArray *listed,
                         FerryInstance *root,
-                        GPtrArray *search_paths)
+                        GArray *search_paths)
 {
-  GPtrArray *found = g_ptr_array_new_with_free_func (g_object_unref);
-  g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GHashTable) by_path = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_object_unref);
+  g_autoptr (GHashTable) ids = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  Discovery discovery = { root, by_path, ids, g_ptr_array_new_with_free_func (g_object_unref) };
+
+  for (guint i = listed->len; i > 0; i--)
+    g_hash_table_replace (by_path, (gpointer) ferry_plugin_get_path (listed->pdata[i - 1]), g_object_ref (listed->pdata[i - 1]));
 
   for (guint i = 0; i < search_paths->len; i++)
     {
-      guint n_earlier = paths->len;
+      FerrySearchPath search_path = g_array_index (search_paths, FerrySearchPath, i);
+      g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
 
-      find_manifests (search_paths->pdata[i], TRUE, paths);
-      if (paths->len > n_earlier)
-        qsort (paths->pdata + n_earlier, paths->len - n_earlier, sizeof (char *), compare_paths);
+      find_manifests (search_path.directory, TRUE, paths);
+      g_ptr_array_sort (paths, compare_paths);
+
+      for (guint j = 0; j < paths->len; j++)
+        discover (&discovery, paths->pdata[j], search_path.data_root);
     }
 
-  for (guint i = 0; i < paths->len; i++)
-    {
-      g_autoptr (FerryPlugin) plugin = ferry_ref_plugin_at (listed, root, paths->pdata[i]);
-      g_autoptr (GError) error = NULL;
-
-      /* A loaded plugin keeps the description of the code that runs. */
-      if (!ferry_plugin_get_loaded (plugin))
-        {
-          ferry_plugin_read_manifest (plugin, &error);
-          ferry_plugin_set_error (plugin, error);
-        }
-
-      /* Of two plugins with one id, the first to be found hides the other. */
-      if (ferry_find_plugin (found, ferry_plugin_get_id (plugin)) == NULL)
-        g_ptr_array_add (found, g_steal_pointer (&plugin));
-    }
-
-  return found;
+  return discovery.found;
 }

@@ -12,8 +12,15 @@ FerryPlugin *ferry_find_plugin (GPtrArray *listed, const char *id);
 /* A reference to the listed plugin whose manifest or shared object is at @path, or else to a new one. */
 FerryPlugin *ferry_ref_plugin_at (GPtrArray *listed, FerryInstance *root, const char *path);
 
+/* Both strings are interned. */
+typedef struct
+{
+  const char *directory;
+  const char *data_root; /* (nullable) */
+} FerrySearchPath;
+
 /* References to the plugins on @search_paths. */
-GPtrArray *ferry_discover_plugins (GPtrArray *listed, FerryInstance *root, GPtrArray *search_paths);
+GPtrArray *ferry_discover_plugins (GPtrArray *listed, FerryInstance *root, GArray *search_paths);
 
 /* ferry-start.c. The start of a new instance of a plugin, after its dependencies. Clearing
  * one that has not succeeded unloads what was loaded for it. */
@@ -50,6 +57,30 @@ typedef struct _FerryFileMonitor FerryFileMonitor;
 
 FerryFileMonitor *ferry_file_monitor_new (FerryPlugin *plugin, GFunc on_rebuilt, gpointer data);
 void ferry_file_monitor_free (FerryFileMonitor *self); /* accepts NULL */
+
+/* ferry-enabled.c. The functions that return a boolean say whether the ids have changed. */
+typedef struct _FerryEnabled FerryEnabled;
+
+FerryEnabled *ferry_enabled_new (void);
+void ferry_enabled_free (FerryEnabled *self);
+const char *const *ferry_enabled_get_ids (FerryEnabled *self);
+gboolean ferry_enabled_set_ids (FerryEnabled *self, const char *const *ids);
+gboolean ferry_enabled_follow (FerryEnabled *self, FerryPlugin *plugin, gboolean loaded);
+
+/* Once the ids have been set, loads each of @discovered that should be loaded and is not. */
+void ferry_enabled_apply (FerryEnabled *self, FerryPluginHost *host, GPtrArray *discovered, gboolean unload_others);
+
+/* ferry-construct-properties.c. Values for properties of @type. Objects are held weakly, as is @owner,
+ * for which @on_disposed is called on the thread that disposes of one. */
+typedef struct _FerryConstructProperties FerryConstructProperties;
+
+FerryConstructProperties *ferry_construct_properties_new (GType type, gpointer owner, void (*on_disposed) (gpointer owner));
+void ferry_construct_properties_free (FerryConstructProperties *self);
+gboolean ferry_construct_properties_add (FerryConstructProperties *self, const char *name, const GValue *value, GError **error);
+gboolean ferry_construct_properties_add_valist (FerryConstructProperties *self, const char *first_name, va_list args, GError **error);
+
+/* An extension of @plugin's, in @scope. NULL if one of the objects is going. */
+GObject *ferry_construct_properties_instantiate (FerryConstructProperties *self, GType type, FerryPlugin *plugin, FerryScope *scope);
 
 /* ferry-plugin-host.c */
 gboolean ferry_plugin_host_advance_load (FerryPluginHost *self, FerryLoad *load, GError **error);

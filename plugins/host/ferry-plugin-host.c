@@ -26,7 +26,8 @@ struct _FerryPluginHost
   /* The host's thread only, though others may read @plugins under the lock */
   GPtrArray *plugins; /* (element-type FerryPlugin) (owned) the list model: those discovered or loaded */
   FerryLock plugins_lock;
-  GPtrArray *search_paths;
+  GArray *search_paths; /* (element-type FerrySearchPath) */
+  FerryEnabled *enabled;
   GPtrArray *discovered; /* (element-type FerryPlugin) (owned) */
   GHashTable *loaded;    /* from a FerryPlugin to its FerryFileMonitor, if @watch is set */
   GPtrArray *starting;
@@ -42,6 +43,7 @@ struct _FerryPluginHost
 enum
 {
   PROP_HANDLE = 1,
+  PROP_ENABLED_PLUGINS,
   PROP_WATCH,
   PROP_CONCURRENCY,
   PROP_DEACTIVATE_TIMEOUT,
@@ -171,7 +173,20 @@ on_loaded_changed (FerryPluginHost *self,
   else
     g_hash_table_remove (self->loaded, plugin);
 
+  if (g_ptr_array_find (self->discovered, plugin, NULL) && ferry_enabled_follow (self->enabled, plugin, loaded))
+    g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ENABLED_PLUGINS]);
+
   update_list (self, plugin);
+}
+
+static void
+set_enabled (FerryPluginHost *self,
+             const char *const *ids)
+{
+  if (ferry_enabled_set_ids (self->enabled, ids))
+    g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ENABLED_PLUGINS]);
+
+  ferry_enabled_apply (self->enabled, self, self->discovered, TRUE);
 }
 
 static void
@@ -255,6 +270,9 @@ ferry_plugin_host_get_property (GObject *object,
 
   switch (prop_id)
     {
+    case PROP_ENABLED_PLUGINS:
+      g_value_set_boxed (value, ferry_enabled_get_ids (self->enabled));
+      break;
     case PROP_WATCH:
       g_value_set_boolean (value, self->watch);
       break;
@@ -296,6 +314,9 @@ ferry_plugin_host_set_property (GObject *object,
     {
     case PROP_HANDLE:
       make_root (self, g_value_get_boxed (value));
+      break;
+    case PROP_ENABLED_PLUGINS:
+      set_enabled (self, g_value_get_boxed (value));
       break;
     case PROP_WATCH:
       set_watch (self, g_value_get_boolean (value));
@@ -344,7 +365,8 @@ ferry_plugin_host_finalize (GObject *object)
   FerryPluginHost *self = FERRY_PLUGIN_HOST (object);
 
   g_ptr_array_unref (self->plugins);
-  g_ptr_array_unref (self->search_paths);
+  g_array_unref (self->search_paths);
+  ferry_enabled_free (self->enabled);
   g_ptr_array_unref (self->discovered);
   g_hash_table_unref (self->loaded);
   g_ptr_array_unref (self->starting);
@@ -373,6 +395,19 @@ ferry_plugin_host_class_init (FerryPluginHostClass *klass)
    */
   properties[PROP_HANDLE] = g_param_spec_boxed ("handle", NULL, NULL, FERRY_TYPE_HANDLE,
                                                 G_PARAM_WRITABLE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS);
+
+  /**
+   * FerryPluginHost:enabled-plugins:
+   *
+   * The ids of the plugins on the search paths that are switched on, fit for `g_settings_bind()`.
+   *
+   * Setting it loads those and the built-in ones, and unloads each other that they do not depend
+   * on. It does not wait for a plugin that has a process of its own. From then on, a rescan loads them too. Loading a plugin in any other way adds its id, and
+   * unloading it removes that. A failed load, a missing plugin and the host's end change nothing.
+   *
+   * Since: 0.2
+   */
+  properties[PROP_ENABLED_PLUGINS] = g_param_spec_boxed ("enabled-plugins", NULL, NULL, G_TYPE_STRV, flags | G_PARAM_EXPLICIT_NOTIFY);
 
   /**
    * FerryPluginHost:watch:
@@ -486,7 +521,8 @@ static void
 ferry_plugin_host_init (FerryPluginHost *self)
 {
   self->plugins = g_ptr_array_new_with_free_func (g_object_unref);
-  self->search_paths = g_ptr_array_new_with_free_func (g_free);
+  self->search_paths = g_array_new (FALSE, FALSE, sizeof (FerrySearchPath));
+  self->enabled = ferry_enabled_new ();
   self->discovered = g_ptr_array_new ();
   self->loaded = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) ferry_file_monitor_free);
   self->starting = g_ptr_array_new ();
@@ -539,6 +575,8 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
 
   for (guint i = 0; i < all->len; i++)
     update_list (self, all->pdata[i]);
+
+  ferry_enabled_apply (self->enabled, self, self->discovered, FALSE);
 }
 
 /**
@@ -547,7 +585,8 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
  * @directory: (type filename): a directory, which need not exist
  *
  * Lists the plugins whose `.plugin` files are in @directory or in a directory just
- * below it. It loads none of them. Of two with the same id, that on the earlier
+ * below it. It loads none of them, unless [property@Ferry.PluginHost:enabled-plugins] has been set.
+ * Of two with the same id, that on the earlier
  * search path is listed. One with a bad manifest is listed with its
  * [property@Ferry.Plugin:error] set.
  *
@@ -559,14 +598,49 @@ void
 ferry_plugin_host_add_search_path (FerryPluginHost *self,
                                    const char *directory)
 {
-  g_autofree char *absolute = NULL;
+  ferry_plugin_host_add_search_path_full (self, directory, NULL);
+}
+
+static const char *
+intern_absolute (const char *path)
+{
+  g_autofree char *absolute = path != NULL ? g_canonicalize_filename (path, NULL) : NULL;
+
+  return g_intern_string (absolute);
+}
+
+/**
+ * ferry_plugin_host_add_search_path_full:
+ * @self: a plugin host
+ * @directory: (type filename): a directory, which need not exist
+ * @data_directory: (type filename) (nullable): the directory that holds the data folders of its plugins
+ *
+ * Adds a search path as [method@Ferry.PluginHost.add_search_path] does, for plugins whose data is
+ * installed apart from their code. See [method@Ferry.Plugin.get_data_dir].
+ *
+ * Call it on the host's thread.
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_host_add_search_path_full (FerryPluginHost *self,
+                                        const char *directory,
+                                        const char *data_directory)
+{
+  FerrySearchPath search_path;
+  guint i = 0;
 
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
   g_return_if_fail (directory != NULL);
 
-  absolute = g_canonicalize_filename (directory, NULL);
-  if (!g_ptr_array_find_with_equal_func (self->search_paths, absolute, g_str_equal, NULL))
-    g_ptr_array_add (self->search_paths, g_steal_pointer (&absolute));
+  search_path = (FerrySearchPath){ intern_absolute (directory), intern_absolute (data_directory) };
+  while (i < self->search_paths->len && g_array_index (self->search_paths, FerrySearchPath, i).directory != search_path.directory)
+    i++;
+
+  if (i == self->search_paths->len)
+    g_array_append_val (self->search_paths, search_path);
+  else if (data_directory != NULL)
+    g_array_index (self->search_paths, FerrySearchPath, i) = search_path;
 
   ferry_plugin_host_rescan (self);
 }

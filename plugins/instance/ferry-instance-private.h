@@ -13,6 +13,15 @@ typedef struct _FerryInstance FerryInstance;
 /* The instances of one plugin that have not ended. */
 typedef struct _FerryInstanceSet FerryInstanceSet;
 
+/* An extension set, as instances see it. Both functions are called on the host's thread, outside any
+ * task, with a reference to @object. They may be called twice for one instance. */
+typedef struct
+{
+  GObject *object;
+  void (*serving) (GObject *object, FerryInstance *instance);
+  void (*stopped) (GObject *object, FerryInstance *instance); /* must release its holds on @instance */
+} FerryExtensionObserver;
+
 /* What a host shares with its plugins, which may outlive it. It is a part of the root. */
 typedef struct
 {
@@ -28,6 +37,8 @@ typedef struct
   _Atomic gint64 start_timeout_ms;
   _Atomic gint64 cancel_grace_ms;
   _Atomic guint64 memory_limit;
+  GSList *extension_observers; /* (element-type FerryExtensionObserver) the host's thread only */
+  gboolean refuses_extensions; /* a plugin that adds one fails to load */
 } FerryHostLink;
 
 FerryInstance *ferry_instance_new_root (FerryHandle *parent);
@@ -42,6 +53,21 @@ gboolean ferry_instance_is_stopped (FerryInstance *self);
 FerryIsolation ferry_instance_get_isolation (FerryInstance *self);
 FerryFuture *ferry_instance_get_preparation (FerryInstance *self);
 
+/* Whether neither an unload of @self nor the closing of its scope has begun. */
+gboolean ferry_instance_is_serving (FerryInstance *self);
+
+/* References to @self and to all that depend on it, dependents first. */
+GPtrArray *ferry_instance_list_with_dependents (FerryInstance *self);
+
+/* Extensions, on the host's thread. The type is 0 if there is none, or if the activate function has yet to return. */
+GType ferry_instance_find_extension (FerryInstance *self, GType interface_type);
+gboolean ferry_instance_has_extensions (FerryInstance *self);
+void ferry_instance_offer_extensions (FerryInstance *self);
+
+/* A hold is a reference that also keeps @self from being deactivated. It fails once an unload has begun. */
+gboolean ferry_instance_hold (FerryInstance *self);
+void ferry_instance_release (FerryInstance *self);
+
 /* Whether the caller is code that Ferry runs in the scope of @self. */
 gboolean ferry_instance_is_current (FerryInstance *self);
 
@@ -55,6 +81,9 @@ typedef struct
 
   /* An activation that was put off has failed. On the host's thread. */
   void (*failed) (FerryPlugin *plugin, const GError *error);
+
+  /* One has succeeded. On the host's thread. */
+  void (*activated) (FerryPlugin *plugin);
 } FerryInstanceSetFuncs;
 
 FerryInstanceSet *ferry_instance_set_new (FerryInstance *root, FerryPlugin *plugin, const FerryInstanceSetFuncs *funcs);

@@ -181,9 +181,15 @@ activate (FerryInstance *instance,
   if (ferry_handle_get_state (instance->scope) != FERRY_SCOPE_OPEN)
     return FALSE;
 
+  instance->is_in_activate = TRUE;
   ferry_frame_enter (&frame, instance->scope);
   activated = instance->module->loader->activate (instance->module, instance->set->plugin, error);
   ferry_frame_leave (&frame);
+  instance->is_in_activate = FALSE;
+
+  if (*error == NULL)
+    *error = g_steal_pointer (&instance->extension_error);
+  g_clear_error (&instance->extension_error);
 
   if (!activated && *error == NULL)
     g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "It gave no reason");
@@ -288,7 +294,9 @@ activate_from_loop (gpointer data,
 {
   FerryInstance *instance = data;
 
-  if (!activate_successor (instance, error) && *error != NULL)
+  if (activate_successor (instance, error))
+    instance->set->funcs->activated (instance->set->plugin);
+  else if (*error != NULL)
     instance->set->funcs->failed (instance->set->plugin, *error);
 
   return NULL;

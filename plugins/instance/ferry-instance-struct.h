@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Shared by ferry-instance.c, which ends instances, and ferry-instance-set.c, which starts and finds them. */
+/* Shared by ferry-instance.c, which ends instances, ferry-instance-set.c, which starts and finds them,
+ * and the two files that deal with their extensions. */
 
 #pragma once
 
@@ -19,8 +20,14 @@ typedef enum
   FERRY_INSTANCE_ENDED,
 } FerryInstanceState;
 
+typedef struct
+{
+  GType interface_type;
+  GType type;
+} FerryExtensionType;
+
 /*  1. An instance is work at home in the scope around its own, so that scope ends it and waits for it.
- *  2. @state only grows. It passes DRAINING and CLOSING only with no dependents and not @activating,
+ *  2. @state only grows. It passes DRAINING and CLOSING only with no dependents, no holds and not @activating,
  *     except that a closing outer scope moves it straight to CLOSING.
  *  3. It keeps its plugin, and so its @set, until it ends. */
 struct _FerryInstance
@@ -41,7 +48,15 @@ struct _FerryInstance
   FerryRunnable end_at_home;
   FerryHostLink link; /* of a root */
 
+  /* The host's thread only */
+  gboolean is_in_activate;
+  GArray *extensions;      /* (element-type FerryExtensionType) NULL if it has none */
+  GError *extension_error; /* will fail the activation */
+
   /* Under the lock */
+  guint n_holds;
+  gboolean is_evicted;
+  FerryRunnable eviction; /* has a function once it has been posted */
   FerryInstanceState state;
   gboolean activating;
   gboolean stops_module;   /* its loader is being told of the close */
@@ -67,6 +82,12 @@ FerryInstance *ferry_instance_new (FerryHandle *parent, FerryInstanceSet *set, c
 
 /* Ends @self without its deactivate hook. */
 void ferry_instance_close (FerryInstance *self, FerryScopeState how);
+
+/* Moves @self as far towards its end as it can go. Takes a reference. */
+void ferry_instance_advance (FerryInstance *self);
+
+/* If @self has been stopped and is held, has the host's thread remove its extensions. */
+void ferry_instance_evict (FerryInstance *self);
 
 /* These need the lock. The list has @instances and all that depend on them, dependents first. */
 GPtrArray *ferry_instances_list_with_dependents (gpointer *instances, guint n_instances);

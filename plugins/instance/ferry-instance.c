@@ -66,6 +66,12 @@ ferry_instance_get_preparation (FerryInstance *self)
 }
 
 gboolean
+ferry_instance_is_serving (FerryInstance *self)
+{
+  return !ferry_instance_is_stopped (self) && ferry_handle_get_state (self->scope) == FERRY_SCOPE_OPEN;
+}
+
+gboolean
 ferry_instance_is_current (FerryInstance *self)
 {
   return ferry_handle_contains (self->scope, ferry_get_running_scope ());
@@ -116,6 +122,18 @@ ferry_instances_list_with_dependents (gpointer *instances,
   return list;
 }
 
+GPtrArray *
+ferry_instance_list_with_dependents (FerryInstance *self)
+{
+  GPtrArray *list;
+
+  ferry_lock (&ferry_instances_lock);
+  list = ferry_instances_list_with_dependents ((gpointer[]){ self }, 1);
+  ferry_unlock (&ferry_instances_lock);
+
+  return list;
+}
+
 /* Returns the dependencies of @self, which may have been waiting for this. */
 static GPtrArray *
 end (FerryInstance *self)
@@ -155,9 +173,8 @@ end_at_home (FerryRunnable *runnable)
   advance_all (end (FERRY_CONTAINER_OF (runnable, FerryInstance, end_at_home)));
 }
 
-/* Takes a reference to @self. */
-static void
-advance (FerryInstance *self)
+void
+ferry_instance_advance (FerryInstance *self)
 {
   GPtrArray *instances = ferry_instance_array_new ();
 
@@ -191,7 +208,7 @@ report_withdrawal (FerryInstanceSet *set)
 static void
 on_closed (FerryWaiter *waiter)
 {
-  advance (FERRY_CONTAINER_OF (waiter, FerryInstance, closed));
+  ferry_instance_advance (FERRY_CONTAINER_OF (waiter, FerryInstance, closed));
 }
 
 /* The scope may close at once, so the caller must advance @self afterwards. */
@@ -232,7 +249,7 @@ ferry_instance_close (FerryInstance *self,
                       FerryScopeState how)
 {
   close_scope (self, how);
-  advance (ferry_instance_ref (self));
+  ferry_instance_advance (ferry_instance_ref (self));
 }
 
 static void
@@ -274,7 +291,7 @@ leave_state (FerryInstance *self,
   gboolean leaves;
 
   ferry_lock (&ferry_instances_lock);
-  leaves = self->state == state && self->dependents->len == 0 && !self->activating && !self->stops_module;
+  leaves = self->state == state && self->dependents->len == 0 && self->n_holds == 0 && !self->activating && !self->stops_module;
   if (leaves)
     self->state++;
   ferry_unlock (&ferry_instances_lock);
@@ -289,6 +306,8 @@ advance_all (GPtrArray *instances)
   for (guint i = 0; i < instances->len; i++)
     {
       FerryInstance *self = instances->pdata[i];
+
+      ferry_instance_evict (self);
 
       if (leave_state (self, FERRY_INSTANCE_DRAINING))
         deactivate (self);
@@ -340,9 +359,14 @@ needs_this_thread (FerryInstance *self)
 {
   g_autoptr (GPtrArray) homes = ferry_handle_list_homes_here (self->scope);
   FerryHook *hook = ferry_endpoint_find_deactivate (&self->endpoint);
+  gboolean is_held;
+
+  ferry_lock (&ferry_instances_lock);
+  is_held = self->n_holds > 0;
+  ferry_unlock (&ferry_instances_lock);
 
   return ferry_home_is_here (ferry_handle_get_home (self->scope)) &&
-         (homes->len > 0 || ferry_endpoint_closes_at_home (&self->endpoint) ||
+         (is_held || homes->len > 0 || ferry_endpoint_closes_at_home (&self->endpoint) ||
           (hook != NULL && ferry_hook_runs_at_home (hook) && ferry_handle_get_state (self->scope) == FERRY_SCOPE_OPEN));
 }
 
@@ -350,11 +374,7 @@ static const char *
 instance_find_deadlock (FerryFuture *future,
                         FerryWait *wait)
 {
-  g_autoptr (GPtrArray) instances = NULL;
-
-  ferry_lock (&ferry_instances_lock);
-  instances = ferry_instances_list_with_dependents ((gpointer[]){ ferry_future_get_private (future) }, 1);
-  ferry_unlock (&ferry_instances_lock);
+  g_autoptr (GPtrArray) instances = ferry_instance_list_with_dependents (ferry_future_get_private (future));
 
   for (guint i = 0; i < instances->len; i++)
     {
@@ -386,6 +406,7 @@ instance_finalize (FerryFuture *future)
   g_weak_ref_clear (&self->link.host);
   g_clear_pointer (&self->preparation, ferry_future_unref);
   g_ptr_array_unref (self->dependents);
+  g_clear_pointer (&self->extensions, g_array_unref);
   ferry_endpoint_clear (&self->endpoint);
   ferry_handle_unref (self->scope);
   g_free (self->id);

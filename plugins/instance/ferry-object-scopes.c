@@ -147,6 +147,11 @@ ferry_plugin_get_handle_for_object (FerryPlugin *self,
   if (instance == NULL)
     return ferry_instance_set_get_scope (ferry_plugin_get_instances (self));
 
+  /* The plugin's own extension has such a scope already, which also closes when it leaves its set. */
+  scope = ferry_object_find_scope (object);
+  if (ferry_handle_contains (ferry_instance_get_endpoint (instance)->scope, scope))
+    return scope;
+
   scopes = ensure_object_scopes (object);
   scope = find_scope (scopes, instance);
   if (scope != NULL)

@@ -8,10 +8,13 @@
 /* @path is absolute: the manifest, or the shared object if it has none. */
 FerryPlugin *ferry_plugin_new (FerryInstance *root, const char *path);
 
-/* Any thread may call these three. */
+/* Any thread may call these. The data root is NULL, or the interned name of the directory that holds its data folder. */
 FerryInstance *ferry_plugin_get_root (FerryPlugin *self);
 FerryInstanceSet *ferry_plugin_get_instances (FerryPlugin *self);
 GError *ferry_plugin_new_not_loaded_error (FerryPlugin *self);
+char *ferry_plugin_dup_id (FerryPlugin *self);
+const char *ferry_plugin_get_data_root (FerryPlugin *self);
+void ferry_plugin_set_data_root (FerryPlugin *self, const char *directory);
 
 /* How far the host trusts the plugin. The host's thread only. */
 typedef struct
@@ -31,8 +34,8 @@ void ferry_plugin_set_manifest (FerryPlugin *self, FerryManifest *manifest);
 gboolean ferry_plugin_read_manifest (FerryPlugin *self, GError **error);
 void ferry_plugin_set_error (FerryPlugin *self, const GError *error);
 
-/* If "loaded" has changed, tells the host and then notifies. From any thread:
- * elsewhere than the host's, it happens on a later turn of the host's loop. */
+/* If "loaded" has changed, tells the host and then notifies. Extension sets then get what they lack of
+ * the plugin's. From any thread: elsewhere than the host's, it happens on a later turn of the host's loop. */
 void ferry_plugin_notify_loaded (FerryPlugin *self);
 
 /* Gives @call, which it takes, a deadline unless @timeout_ms is FERRY_FOREVER. */

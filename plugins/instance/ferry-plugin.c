@@ -20,6 +20,7 @@ struct _FerryPlugin
   FerryInstance *root; /* (owned) */
   FerryInstanceSet *instances;
   char *path;
+  _Atomic (const char *) data_root;
   atomic_uint queue_limit;
 
   /* The host's thread only, though others may read @manifest under the lock */
@@ -55,6 +56,8 @@ enum
 };
 
 static GParamSpec *properties[N_PROPS];
+
+static void post_notification (FerryPlugin *self);
 
 /* Where the manifest has each of the first properties. */
 static const glong manifest_offsets[] = {
@@ -350,7 +353,7 @@ FerryPlugin *
 ferry_plugin_new (FerryInstance *root,
                   const char *path)
 {
-  static const FerryInstanceSetFuncs funcs = { ferry_plugin_notify_loaded, ferry_plugin_set_error };
+  static const FerryInstanceSetFuncs funcs = { ferry_plugin_notify_loaded, ferry_plugin_set_error, post_notification };
   FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
 
   self->root = ferry_instance_ref (root);
@@ -391,16 +394,37 @@ ferry_plugin_get_manifest (FerryPlugin *self)
   return self->manifest;
 }
 
+const char *
+ferry_plugin_get_data_root (FerryPlugin *self)
+{
+  return self->data_root;
+}
+
+void
+ferry_plugin_set_data_root (FerryPlugin *self,
+                            const char *directory)
+{
+  self->data_root = g_intern_string (directory);
+}
+
+char *
+ferry_plugin_dup_id (FerryPlugin *self)
+{
+  char *id;
+
+  ferry_lock (&self->manifest_lock);
+  id = g_strdup (self->manifest->id);
+  ferry_unlock (&self->manifest_lock);
+
+  return id;
+}
+
 GError *
 ferry_plugin_new_not_loaded_error (FerryPlugin *self)
 {
-  GError *error;
+  g_autofree char *id = ferry_plugin_dup_id (self);
 
-  ferry_lock (&self->manifest_lock);
-  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", self->manifest->id);
-  ferry_unlock (&self->manifest_lock);
-
-  return error;
+  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", id);
 }
 
 gboolean
@@ -453,24 +477,47 @@ notify_loaded_here (FerryPlugin *self)
 }
 
 static void
+offer_extensions (FerryPlugin *self)
+{
+  g_autoptr (FerryInstance) serving = ferry_instance_set_find (self->instances, FERRY_INSTANCE_ROLE_SERVING);
+
+  if (serving == NULL || !ferry_instance_has_extensions (serving))
+    return;
+
+  if (ferry_thread_is_in_task ())
+    post_notification (self);
+  else
+    ferry_instance_offer_extensions (serving);
+}
+
+static void
 run_notification (FerryRunnable *runnable)
 {
   g_autofree Notification *notification = (Notification *) runnable;
 
   notify_loaded_here (notification->plugin);
+  offer_extensions (notification->plugin);
   g_object_unref (notification->plugin);
+}
+
+static void
+post_notification (FerryPlugin *self)
+{
+  ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (ferry_instance_get_link (self->root)->scope)),
+                   g_memdup2 (&(Notification){ { .run = run_notification }, g_object_ref (self) }, sizeof (Notification)));
 }
 
 void
 ferry_plugin_notify_loaded (FerryPlugin *self)
 {
-  FerryHostLink *link = ferry_instance_get_link (self->root);
+  if (ferry_instance_get_link (self->root)->thread != g_thread_self ())
+    {
+      post_notification (self);
+      return;
+    }
 
-  if (link->thread == g_thread_self ())
-    notify_loaded_here (self);
-  else
-    ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (link->scope)),
-                     g_memdup2 (&(Notification){ { .run = run_notification }, g_object_ref (self) }, sizeof (Notification)));
+  notify_loaded_here (self);
+  offer_extensions (self);
 }
 
 /**

@@ -7,10 +7,14 @@
 #include "plugins/ferry-plugin-error.h"
 
 #define FERRY_PLUGIN_ENTRY_SYMBOL "ferry_plugin_entry"
+#define FERRY_PLUGIN_TYPES_SYMBOL "ferry_plugin_register_types"
 
 typedef struct
 {
-  /* It uses G_DEFINE_TYPE() or its kin, which work once in a process. */
+  /* It uses FERRY_PLUGIN_DEFINE_TYPES(). */
+  gboolean has_type_module;
+
+  /* It does not, and uses G_DEFINE_TYPE() or its kin, which work once in a process. */
   gboolean has_static_types;
 
   /* How many directories, from its own upwards, its $ORIGIN paths reach; 0 if it has none. */

@@ -204,11 +204,13 @@ ferry_elf_check (const guint8 *data,
     }
 
   info->origin_levels = count_origin_levels (strings);
+  info->has_type_module = span_has_string (strings, FERRY_PLUGIN_TYPES_SYMBOL);
   info->has_static_types = span_has_string (strings, "g_type_register_static_simple") ||
                            span_has_string (strings, "g_boxed_type_register_static") ||
                            span_has_string (strings, "g_pointer_type_register_static") ||
                            span_has_string (strings, "g_enum_register_static") ||
                            span_has_string (strings, "g_flags_register_static");
+  info->has_static_types &= !info->has_type_module;
 
   return TRUE;
 }

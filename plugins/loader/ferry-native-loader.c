@@ -15,6 +15,7 @@
 
 #include "plugins/loader/ferry-origin-private.h"
 #include "plugins/loader/ferry-private-copy-private.h"
+#include "plugins/loader/ferry-type-module-private.h"
 #include "plugins/loader/ferry-type-names-private.h"
 #include "plugins/loader/ferry-unique-symbols-private.h"
 #include "runtime/ferry-error.h"
@@ -37,7 +38,7 @@ typedef struct
   FerryElfRange edits;
 } Source;
 
-/* Only @n_users changes once it is listed. */
+/* Only @n_users and @type_module change once it is listed. */
 typedef struct _Mapping Mapping;
 
 struct _Mapping
@@ -51,7 +52,9 @@ struct _Mapping
   gboolean stat_is_proof;
   gboolean has_static_types;
   guint abi_version;
-  FerryActivateFunc activate; /* NULL if the entry point gave none */
+  FerryActivateFunc activate;                   /* NULL if the entry point gave none */
+  void (*register_types) (GTypeModule *module); /* (nullable) */
+  GTypeModule *type_module;                     /* once that has been called; such a mapping has one user at a time */
   atomic_uint n_users;
 };
 
@@ -129,7 +132,7 @@ check_types_are_new (Source *source,
       {
         g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NEEDS_RESTART,
                              "An earlier build has registered its static GTypes, which GLib cannot "
-                             "replace; restart the program to use this one");
+                             "replace; restart the program to use this one, or use FERRY_PLUGIN_DEFINE_TYPES()");
         return FALSE;
       }
 
@@ -269,6 +272,8 @@ mapping_new (Source *source,
 
   if (g_module_symbol (library, FERRY_PLUGIN_ENTRY_SYMBOL, (gpointer *) &entry) && entry != NULL)
     self->abi_version = entry (&self->activate);
+  if (source->elf.has_type_module)
+    g_module_symbol (library, FERRY_PLUGIN_TYPES_SYMBOL, (gpointer *) &self->register_types);
 
   /* Code that is refused registers nothing. */
   self->has_static_types = source->elf.has_static_types && self->abi_version == FERRY_PLUGIN_ABI_VERSION;
@@ -341,7 +346,16 @@ native_activate (FerryModule *module,
                  FerryPlugin *plugin,
                  GError **error)
 {
-  return ((Mapping *) module)->activate (plugin, error);
+  Mapping *self = (Mapping *) module;
+
+  /* Only once, since a second call would reset the private offset of a class that is in use. */
+  if (self->register_types != NULL && self->type_module == NULL)
+    {
+      self->type_module = ferry_type_module_new (self->path);
+      self->register_types (self->type_module);
+    }
+
+  return self->activate (plugin, error);
 }
 
 const FerryLoader ferry_native_loader = { native_open, native_activate, native_close };

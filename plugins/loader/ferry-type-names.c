@@ -27,7 +27,7 @@ reserve (const char *name)
 }
 
 static const char *
-choose_name (const char *wanted)
+choose_quietly (const char *wanted)
 {
   const char *name = wanted;
 
@@ -37,6 +37,14 @@ choose_name (const char *wanted)
 
       name = g_intern_string (numbered);
     }
+
+  return name;
+}
+
+static const char *
+choose_name (const char *wanted)
+{
+  const char *name = choose_quietly (wanted);
 
   if (name != wanted)
     g_message ("There is a type “%s” already, so a plugin's is registered as “%s”", wanted, name);
@@ -93,6 +101,42 @@ register_flags (const char *name,
   return g_flags_register_static (choose_name (name), values);
 }
 
+/* A dynamic type gets a new name with each build, so that is no news. One that its own module registers again keeps it. */
+static const char *
+choose_dynamic_name (GTypeModule *module,
+                     const char *wanted)
+{
+  GType earlier = g_type_from_name (wanted);
+
+  return earlier != G_TYPE_INVALID && module != NULL && g_type_get_plugin (earlier) == G_TYPE_PLUGIN (module) ? wanted : choose_quietly (wanted);
+}
+
+static GType
+register_dynamic (GTypeModule *module,
+                  GType parent,
+                  const char *name,
+                  const GTypeInfo *info,
+                  GTypeFlags flags)
+{
+  return g_type_module_register_type (module, parent, choose_dynamic_name (module, name), info, flags);
+}
+
+static GType
+register_dynamic_enum (GTypeModule *module,
+                       const char *name,
+                       const GEnumValue *values)
+{
+  return g_type_module_register_enum (module, choose_dynamic_name (module, name), values);
+}
+
+static GType
+register_dynamic_flags (GTypeModule *module,
+                        const char *name,
+                        const GFlagsValue *values)
+{
+  return g_type_module_register_flags (module, choose_dynamic_name (module, name), values);
+}
+
 void
 ferry_type_names_redirect (const char *name,
                            FerryElfSymbol *symbol)
@@ -108,6 +152,9 @@ ferry_type_names_redirect (const char *name,
     { "g_pointer_type_register_static", G_CALLBACK (register_pointer) },
     { "g_enum_register_static", G_CALLBACK (register_enum) },
     { "g_flags_register_static", G_CALLBACK (register_flags) },
+    { "g_type_module_register_type", G_CALLBACK (register_dynamic) },
+    { "g_type_module_register_enum", G_CALLBACK (register_dynamic_enum) },
+    { "g_type_module_register_flags", G_CALLBACK (register_dynamic_flags) },
   };
 
   for (gsize i = 0; HAS_ABSOLUTE_SYMBOLS && i < G_N_ELEMENTS (imports); i++)

@@ -156,6 +156,7 @@ make_host (GVariant *start,
 
   runner.scope = ferry_scope_new (NULL);
   runner.host = ferry_plugin_host_new (ferry_scope_get_handle (runner.scope));
+  ferry_instance_get_link (ferry_plugin_host_get_root (runner.host))->refuses_extensions = TRUE;
   runner.app = ferry_peer_new (root, runner.worker, FALSE, &funcs, NULL);
   runner.dependencies = ferry_stand_in (ferry_plugin_host_get_root (runner.host), dependencies, runner.app);
   ferry_handle_observe_close (ferry_scope_get_handle (runner.scope), &runner.closed, on_closed);

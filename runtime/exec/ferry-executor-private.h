@@ -5,6 +5,7 @@
 #include "runtime/core/ferry-core-private.h"
 #include "runtime/platform/ferry-poller-private.h"
 #include "runtime/platform/ferry-signals-private.h"
+#include "runtime/scope/ferry-scope.h"
 
 /* What @handle means to the caller: itself, or the current one for NULL. No other private function takes NULL. */
 static inline FerryHandle *
@@ -35,6 +36,13 @@ void ferry_handle_wind_up (FerryHandle *scope, FerryFuture *future, gint64 deadl
 
 /* ferry_scope_shutdown(), for any handle. */
 gboolean ferry_handle_shutdown (FerryHandle *scope, gint64 grace_ms, gint64 timeout_ms, GError **error);
+
+/* Makes an object, with @scope as the current one. ferry_handle_for_object() gives that scope for it, from
+ * its instance_init on. The result is a full reference. */
+GObject *ferry_object_new_in_scope (FerryScope *scope, GType type, guint n_properties, const char **names, const GValue *values);
+
+/* What ferry_handle_for_object() gives, or NULL where that would make a scope. */
+FerryHandle *ferry_object_find_scope (gpointer object);
 
 /* The rest is of the whole runtime that @scope is in. */
 

@@ -5,11 +5,109 @@
 #include "runtime/exec/ferry-executor-struct.h"
 #include "runtime/scope/ferry-scope.h"
 
+#define SCOPE_KEY g_quark_from_static_string ("ferry-scope")
+
+/* An object that ferry_object_new_in_scope() is making. Its address is not known yet, so it is
+ * recognized as the first of its type for which code in its scope asks. */
+typedef struct
+{
+  GType type;
+  FerryScope *scope;
+} Construction;
+
+static FerryLock constructions_lock;
+static GSList *constructions; /* (element-type Construction) those that have not been claimed */
+
 static void
 on_object_disposed (gpointer scope,
                     GObject *object)
 {
   ferry_handle_begin_close (ferry_scope_get_handle (scope), FERRY_SCOPE_CANCELLED);
+}
+
+/* Takes @scope, and drops it if @object has one. */
+static void
+give_scope (gpointer object,
+            FerryScope *scope)
+{
+  if (g_object_replace_qdata (object, SCOPE_KEY, NULL, scope, g_object_unref, NULL))
+    g_object_weak_ref (object, on_object_disposed, scope);
+  else
+    g_object_unref (scope);
+}
+
+/* In the instance_init of a base class an object has that class's type, which only an abstract one gives away. */
+static FerryScope *
+claim_construction (GType type)
+{
+  FerryHandle *running = ferry_get_running_scope ();
+  gboolean is_abstract = G_TYPE_IS_ABSTRACT (type);
+  FerryScope *scope = NULL;
+
+  ferry_lock (&constructions_lock);
+  for (GSList *link = constructions; link != NULL; link = link->next)
+    {
+      Construction *construction = link->data;
+
+      if ((is_abstract ? g_type_is_a (construction->type, type) : construction->type == type) &&
+          ferry_handle_contains (ferry_scope_get_handle (construction->scope), running))
+        {
+          scope = g_object_ref (construction->scope);
+          constructions = g_slist_delete_link (constructions, link);
+          break;
+        }
+    }
+  ferry_unlock (&constructions_lock);
+
+  return scope;
+}
+
+FerryHandle *
+ferry_object_find_scope (gpointer object)
+{
+  FerryScope *scope = g_object_get_qdata (object, SCOPE_KEY);
+
+  if (scope == NULL && ferry_get_running_scope () != NULL && !ferry_process_is_forked () &&
+      (scope = claim_construction (G_OBJECT_TYPE (object))) != NULL)
+    {
+      give_scope (object, scope);
+      scope = g_object_get_qdata (object, SCOPE_KEY);
+    }
+
+  return scope != NULL ? ferry_scope_get_handle (scope) : NULL;
+}
+
+GObject *
+ferry_object_new_in_scope (FerryScope *scope,
+                           GType type,
+                           guint n_properties,
+                           const char **names,
+                           const GValue *values)
+{
+  Construction construction = { type, scope };
+  FerryFrame frame;
+  GObject *object;
+
+  ferry_handle_set_name (ferry_scope_get_handle (scope), g_type_name (type));
+
+  ferry_lock (&constructions_lock);
+  constructions = g_slist_prepend (constructions, &construction);
+  ferry_unlock (&constructions_lock);
+
+  ferry_frame_enter (&frame, ferry_scope_get_handle (scope));
+  object = g_object_new_with_properties (type, n_properties, names, values);
+  ferry_frame_leave (&frame);
+
+  ferry_lock (&constructions_lock);
+  constructions = g_slist_remove (constructions, &construction);
+  ferry_unlock (&constructions_lock);
+
+  if (object == NULL)
+    return NULL;
+
+  give_scope (object, g_object_ref (scope));
+
+  return g_object_take_ref (object);
 }
 
 /**
@@ -24,7 +122,8 @@ on_object_disposed (gpointer scope,
  * Work in the scope must not hold a strong reference to @object, or that is
  * never disposed; where it has to, use [method@Ferry.Scope.close_on_signal].
  *
- * The scope outlives any plugin, so a plugin uses its own handle for @object.
+ * The scope outlives any plugin, so a plugin uses its own handle for @object. An extension
+ * is the exception: its scope is inside its plugin's, and closes when it leaves its set.
  *
  * Returns: (transfer none): the handle, which @object keeps
  * Since: 0.1
@@ -32,24 +131,20 @@ on_object_disposed (gpointer scope,
 FerryHandle *
 ferry_handle_for_object (gpointer object)
 {
-  GQuark key = g_quark_from_static_string ("ferry-scope");
-  FerryScope *scope;
+  FerryHandle *handle;
 
   g_return_val_if_fail (G_IS_OBJECT (object), NULL);
 
-  while ((scope = g_object_get_qdata (object, key)) == NULL)
+  while ((handle = ferry_object_find_scope (object)) == NULL)
     {
-      scope = ferry_scope_new (ferry_executor_get_default_handle ());
+      FerryScope *scope = ferry_scope_new (ferry_executor_get_default_handle ());
+
       ferry_handle_set_name (ferry_scope_get_handle (scope), G_OBJECT_TYPE_NAME (object));
       ferry_handle_follow_callers (ferry_scope_get_handle (scope));
-
-      if (!g_object_replace_qdata (object, key, NULL, scope, g_object_unref, NULL))
-        g_object_unref (scope);
-      else
-        g_object_weak_ref (object, on_object_disposed, scope);
+      give_scope (object, scope);
     }
 
-  return ferry_scope_get_handle (scope);
+  return handle;
 }
 
 /* The signal's handler and its emission hook each hold a reference. Disposing of an object

@@ -27,3 +27,26 @@ run_target('bench-isolation',
   ],
   depends: ferry_runner,
 )
+
+bench_peas_dep = dependency('libpeas-1.0', required: false, include_type: 'system')
+if bench_peas_dep.found()
+  # Without debugging information, as a plugin is installed.
+  host_modules = {}
+  foreach name, variant : {'FERRY': [ferry_dep, []], 'PEAS': [bench_peas_dep, '-DFOR_LIBPEAS']}
+    host_modules += {name: shared_module('for-' + name.to_lower(), 'plugin-hosts-module.c',
+      c_args: [variant[1], '-g0'],
+      dependencies: variant[0],
+      build_by_default: false,
+    )}
+  endforeach
+
+  executable('plugin-hosts', 'plugin-hosts.c',
+    c_args: [
+      '-DFERRY_MODULE="@0@"'.format(host_modules['FERRY'].full_path()),
+      '-DPEAS_MODULE="@0@"'.format(host_modules['PEAS'].full_path()),
+    ],
+    link_depends: [host_modules['FERRY'], host_modules['PEAS']],
+    dependencies: [ferry_dep, bench_peas_dep],
+    build_by_default: false,
+  )
+endif

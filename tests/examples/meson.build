@@ -43,7 +43,25 @@ endif
 if gtk_dep.found()
   example_files += { 'GTK_SEARCH': gtk_search }
   example_depends += gtk_search_plugins
-  example_suites += { 'gtk-window': [gtk_search_dep] }
+  example_suites += { 'gtk-window': [gtk_search_dep], 'editor': [editor_dep, test_servers_dep] }
+
+  example_files += { 'EDITOR': editor }
+  example_depends += editor_plugins
+  foreach build : ['a', 'b']
+    example_files += {
+      'EDITOR_PROBE_' + build.to_upper(): shared_module('editor-probe-' + build, 'drivers/editor-probe.c',
+        c_args: '-DBUILD="@0@"'.format(build),
+        dependencies: [ferry_dep, gtk_dep],
+        gnu_symbol_visibility: 'hidden',
+      ),
+    }
+  endforeach
+endif
+
+if peas_dep.found()
+  example_files += { 'PEAS_PLUGIN': peas_plugin }
+  example_depends += peas_manifest
+  example_suites += { 'libpeas': [peas_dep, test_servers_dep] }
 endif
 
 if geany_dep.found()

@@ -1,3 +1,4 @@
+subdir('data')
 subdir('modules')
 
 module_dir_arg = '-DMODULE_DIR="@0@"'.format(test_module_dir)
@@ -21,6 +22,23 @@ foreach name : [
     'depends': test_modules,
   }
 endforeach
+
+test_programs += {
+  'name': 'plugin-extensions',
+  'sources': files('panel.c', 'test-extensions.c'),
+  'suite': 'plugins',
+  'dependencies': rig_dep,
+  'depends': [test_modules, ferry_runner],
+}
+
+test_programs += {
+  'name': 'plugin-manager',
+  'sources': files('test-manager.c'),
+  'suite': 'plugins',
+  'c_args': '-DDATA_DIR="@0@"'.format(test_data_dir),
+  'dependencies': rig_dep,
+  'depends': [test_modules, test_data, ferry_runner],
+}
 
 if has_cxx
   test_programs += {

@@ -20,6 +20,8 @@ foreach name, variant : {
   'curious': {'c_args': '-DWITH_DLADDR', 'rpath': '$ORIGIN'},
   'resourceful-a': {'source': ['resourceful.c', resources['a']]},
   'resourceful-b': {'source': ['resourceful.c', resources['b']]},
+  'extender-1': {'source': 'extender.c', 'c_args': '-DBUILD=1'},
+  'extender-2': {'source': 'extender.c', 'c_args': '-DBUILD=2'},
   'stateful': {'source': 'stateful.c'},
   'typed': {'c_args': '-DWITH_STATIC_TYPE'},
   'typed-2': {'c_args': ['-DWITH_STATIC_TYPE', '-DBUILD=2']},
