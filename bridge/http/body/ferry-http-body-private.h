@@ -22,6 +22,10 @@ typedef struct
 } FerryHttpBody;
 
 void ferry_http_body_clear (FerryHttpBody *self);
+FerryHttpBody ferry_http_body_copy (const FerryHttpBody *self);
+
+/* Whether it can be read only once. */
+gboolean ferry_http_body_has_stream (const FerryHttpBody *self);
 
 /* These take references of their own. @filename and @content_type may be NULL. */
 void ferry_http_body_set (FerryHttpBody *self, const char *content_type, FerryHttpPiece piece);

@@ -73,6 +73,28 @@ put_part (FerryHttpBody *self,
   g_array_append_val (self->parts, part);
 }
 
+FerryHttpBody
+ferry_http_body_copy (const FerryHttpBody *self)
+{
+  FerryHttpBody copy = { NULL };
+
+  for (guint i = 0; self->parts != NULL && i < self->parts->len; i++)
+    {
+      Part *part = &g_array_index (self->parts, Part, i);
+
+      put_part (&copy, part->name, part->filename, part->content_type, part->piece);
+    }
+
+  copy.is_multipart = self->is_multipart;
+  return copy;
+}
+
+gboolean
+ferry_http_body_has_stream (const FerryHttpBody *self)
+{
+  return self->parts != NULL && g_array_index (self->parts, Part, 0).piece.stream != NULL;
+}
+
 void
 ferry_http_body_set (FerryHttpBody *self,
                      const char *content_type,

@@ -4,10 +4,12 @@
  * a moment before the rename, it has one of a numbered series that follows from the target's name. Its
  * writer holds a lock on it, so the next download to that target can tell what a dead program has left.
  *
- * A file that only GIO can reach has no lock, and so has a random name. */
+ * A file that may be resumed has its checkpoint's name throughout. One that only GIO can reach has no
+ * lock, and so has a random name. */
 
 #include "bridge/http/body/ferry-http-partial-private.h"
 
+#include "bridge/http/body/ferry-http-disk-private.h"
 #include "bridge/http/body/ferry-http-tmpfile-private.h"
 
 #include <errno.h>
@@ -15,8 +17,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PREFIX ".download-"
 
 /* So many names of a series are looked at, even after a gap. */
 #define N_SWEPT 4
@@ -27,17 +27,20 @@ struct _FerryHttpPartial
   GFileInfo *old; /* (nullable) of the file that it replaces */
   GFile *file;    /* NULL while it has no name of its own */
 
-  char *series;          /* of a local file: the path of each name, less its number */
+  FerryHttpCheckpoint *checkpoint; /* (unowned) (nullable) */
+
+  char *stem;            /* of a local file's names */
   int fd;                /* of a local file, or -1 */
   GOutputStream *stream; /* of any other */
 };
 
 static gboolean
-fail_with_errno (GError **error)
+blame_target (FerryHttpPartial *self,
+              GError **error)
 {
-  int failure = errno;
+  g_autofree char *name = g_file_get_parse_name (self->target);
 
-  g_set_error_literal (error, G_IO_ERROR, g_io_error_from_errno (failure), g_strerror (failure));
+  g_prefix_error (error, "Cannot download to “%s”: ", name);
   return FALSE;
 }
 
@@ -51,11 +54,11 @@ is_named (int fd,
 }
 
 static void
-remove_abandoned (const char *series)
+remove_abandoned (const char *stem)
 {
   for (guint number = 0;; number++)
     {
-      g_autofree char *path = g_strdup_printf ("%s%u", series, number);
+      g_autofree char *path = g_strdup_printf ("%s-%u", stem, number);
       int fd = open (path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
       if (fd < 0 && number >= N_SWEPT - 1)
@@ -107,12 +110,12 @@ take_name (FerryHttpPartial *self,
 {
   for (guint number = 0; self->file == NULL; number++)
     {
-      g_autofree char *path = g_strdup_printf ("%s%u", self->series, number);
+      g_autofree char *path = g_strdup_printf ("%s-%u", self->stem, number);
 
       if (self->fd >= 0 ? ferry_http_tmpfile_link (self->fd, path) : create_named (self, path))
         self->file = g_file_new_for_path (path);
       else if (errno != EEXIST)
-        return fail_with_errno (error);
+        return ferry_http_disk_fail (error);
     }
 
   return TRUE;
@@ -123,11 +126,14 @@ create_local (FerryHttpPartial *self,
               const char *folder,
               GError **error)
 {
-  g_autofree char *name = g_file_get_basename (self->target);
-  g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, name, -1);
+  remove_abandoned (self->stem);
 
-  self->series = g_strdup_printf ("%s/" PREFIX "%.16s-", folder, digest);
-  remove_abandoned (self->series);
+  if (self->checkpoint != NULL)
+    {
+      self->fd = ferry_http_checkpoint_open (self->checkpoint, error);
+      self->file = self->fd >= 0 ? g_file_new_for_path (self->checkpoint->part_path) : NULL;
+      return self->fd >= 0;
+    }
 
   self->fd = ferry_http_tmpfile_open (folder, get_first_mode (self));
   if (self->fd < 0)
@@ -144,7 +150,7 @@ create_remote (FerryHttpPartial *self,
                GError **error)
 {
   g_autofree char *id = g_uuid_string_random ();
-  g_autofree char *name = g_strconcat (PREFIX, id, NULL);
+  g_autofree char *name = g_strconcat (".download-", id, NULL);
   g_autoptr (GFile) file = g_file_get_child (folder, name);
 
   self->stream = (GOutputStream *) g_file_create (file, self->old != NULL ? G_FILE_CREATE_PRIVATE : G_FILE_CREATE_NONE, cancellable, error);
@@ -156,6 +162,7 @@ create_remote (FerryHttpPartial *self,
 
 FerryHttpPartial *
 ferry_http_partial_new (GFile *target,
+                        FerryHttpCheckpoint *checkpoint,
                         GCancellable *cancellable,
                         GError **error)
 {
@@ -164,37 +171,39 @@ ferry_http_partial_new (GFile *target,
 
   self->fd = -1;
   self->target = g_object_ref (target);
+  self->checkpoint = checkpoint;
+  self->stem = ferry_http_dup_hidden_stem (target);
   self->old = g_file_query_info (target, G_FILE_ATTRIBUTE_STANDARD_TYPE "," G_FILE_ATTRIBUTE_UNIX_MODE,
                                  G_FILE_QUERY_INFO_NONE, cancellable, NULL);
 
   if (folder == NULL || (self->old != NULL && g_file_info_get_file_type (self->old) != G_FILE_TYPE_REGULAR))
-    {
-      g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "It is not a regular file");
-      return NULL;
-    }
+    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "It is not a regular file");
+  else if (self->stem != NULL ? create_local (self, g_file_peek_path (folder), error) : create_remote (self, folder, cancellable, error))
+    return g_steal_pointer (&self);
 
-  if (g_file_is_native (folder) && g_file_peek_path (folder) != NULL ? !create_local (self, g_file_peek_path (folder), error)
-                                                                     : !create_remote (self, folder, cancellable, error))
-    return NULL;
-
-  return g_steal_pointer (&self);
+  blame_target (self, error);
+  return NULL;
 }
 
 void
 ferry_http_partial_free (FerryHttpPartial *self)
 {
+  gboolean keep = self->checkpoint != NULL && self->checkpoint->length > 0;
+
   g_clear_object (&self->stream);
+  if (self->checkpoint != NULL)
+    ferry_http_checkpoint_close (self->checkpoint, keep);
 
   /* The lock goes last, as the name may then be another's. */
-  if (self->file != NULL)
+  if (self->file != NULL && !keep)
     g_file_delete (self->file, NULL, NULL);
   if (self->fd >= 0)
-    close (self->fd);
+    ferry_http_disk_close_locked (self->fd);
 
   g_clear_object (&self->file);
   g_clear_object (&self->old);
   g_object_unref (self->target);
-  g_free (self->series);
+  g_free (self->stem);
   g_free (self);
 }
 
@@ -206,20 +215,11 @@ ferry_http_partial_write (FerryHttpPartial *self,
 {
   gsize size;
   const char *data = g_bytes_get_data (bytes, &size);
+  gboolean is_written = self->stream != NULL ? g_output_stream_write_all (self->stream, data, size, NULL, cancellable, error)
+                                             : ferry_http_disk_write (self->fd, data, size, error);
 
-  if (self->stream != NULL)
-    return g_output_stream_write_all (self->stream, data, size, NULL, cancellable, error);
-
-  for (gsize done = 0; done < size;)
-    {
-      gssize count = write (self->fd, data + done, size - done);
-
-      if (count < 0 && errno != EINTR)
-        return fail_with_errno (error);
-      done += MAX (count, 0);
-    }
-
-  return TRUE;
+  return (is_written && (self->checkpoint == NULL || ferry_http_checkpoint_advance (self->checkpoint, bytes, error))) ||
+         blame_target (self, error);
 }
 
 static gboolean
@@ -230,13 +230,10 @@ finish_local (FerryHttpPartial *self,
   int copy = fcntl (self->fd, F_DUPFD_CLOEXEC, 0);
 
   if (copy < 0 || (close (copy) < 0 && errno != EINTR))
-    return fail_with_errno (error);
+    return ferry_http_disk_fail (error);
 
   /* So that a crash cannot lose both the old file and the new. */
-  if (self->old != NULL && fsync (self->fd) < 0 && errno != EINVAL)
-    return fail_with_errno (error);
-
-  return take_name (self, error);
+  return (self->old == NULL || ferry_http_disk_flush (self->fd, error)) && take_name (self, error);
 }
 
 gboolean
@@ -244,17 +241,26 @@ ferry_http_partial_commit (FerryHttpPartial *self,
                            GCancellable *cancellable,
                            GError **error)
 {
-  if (self->stream != NULL ? !g_output_stream_close (self->stream, cancellable, error) : !finish_local (self, error))
-    return FALSE;
+  int mode = -1;
+
+  if ((self->stream != NULL ? !g_output_stream_close (self->stream, cancellable, error) : !finish_local (self, error)) ||
+      g_cancellable_set_error_if_cancelled (cancellable, error))
+    return blame_target (self, error);
+
+  /* From here on there is no record to resume by, so a cancellation comes too late. */
+  if (self->checkpoint != NULL)
+    mode = ferry_http_checkpoint_retire (g_steal_pointer (&self->checkpoint));
+  else if (self->stem != NULL)
+    ferry_http_checkpoint_discard (self->stem, NULL);
 
   /* Some file systems have no modes. */
   if (self->old != NULL && g_file_info_has_attribute (self->old, G_FILE_ATTRIBUTE_UNIX_MODE))
-    g_file_set_attribute_uint32 (self->file, G_FILE_ATTRIBUTE_UNIX_MODE,
-                                 g_file_info_get_attribute_uint32 (self->old, G_FILE_ATTRIBUTE_UNIX_MODE) & 0777,
-                                 G_FILE_QUERY_INFO_NONE, cancellable, NULL);
+    mode = (int) (g_file_info_get_attribute_uint32 (self->old, G_FILE_ATTRIBUTE_UNIX_MODE) & 0777);
+  if (mode >= 0)
+    g_file_set_attribute_uint32 (self->file, G_FILE_ATTRIBUTE_UNIX_MODE, mode, G_FILE_QUERY_INFO_NONE, NULL, NULL);
 
-  if (!g_file_move (self->file, self->target, G_FILE_COPY_OVERWRITE, cancellable, NULL, NULL, error))
-    return FALSE;
+  if (!g_file_move (self->file, self->target, G_FILE_COPY_OVERWRITE, self->stream != NULL ? cancellable : NULL, NULL, NULL, error))
+    return blame_target (self, error);
 
   g_clear_object (&self->file);
   return TRUE;

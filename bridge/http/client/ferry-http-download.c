@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bridge/http/client/ferry-http-client-private.h"
+#include "bridge/http/client/ferry-http-download-private.h"
 
 #include "bridge/gio/ferry-gio.h"
-#include "bridge/http/body/ferry-http-partial-private.h"
 #include "bridge/http/client/ferry-http-response-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
 
@@ -32,43 +31,43 @@ download_free (gpointer data)
   g_free (self);
 }
 
-static gboolean
-blame_target (Download *self,
-              GError **error)
+gboolean
+ferry_http_download_write (FerryHttpResponse *response,
+                           FerryHttpPartial *partial,
+                           guint64 offset,
+                           guint64 limit,
+                           GError **error)
 {
-  g_autofree char *name = g_file_get_parse_name (self->target);
-
-  g_prefix_error (error, "Cannot download to “%s”: ", name);
-  return FALSE;
-}
-
-static gboolean
-save (Download *self,
-      FerryHttpResponse *response,
-      GError **error)
-{
-  GCancellable *cancellable = ferry_get_cancellable ();
-  g_autoptr (FerryHttpPartial) partial = ferry_http_partial_new (self->target, cancellable, error);
-  guint64 size = 0;
-
   while (*error == NULL)
     {
       g_autoptr (GBytes) chunk = ferry_http_response_read (response, error);
 
       if (chunk == NULL)
-        return *error == NULL && (ferry_http_partial_commit (partial, cancellable, error) || blame_target (self, error));
+        break;
 
-      size += g_bytes_get_size (chunk);
-      if (size > self->limit)
-        {
-          g_propagate_error (error, ferry_http_error_new_download_too_large (self->limit));
-          return FALSE;
-        }
-
-      ferry_http_partial_write (partial, chunk, cancellable, error);
+      offset += g_bytes_get_size (chunk);
+      if (offset > limit)
+        *error = ferry_http_error_new_download_too_large (limit);
+      else
+        ferry_http_partial_write (partial, chunk, ferry_get_cancellable (), error);
     }
 
-  return blame_target (self, error);
+  return *error == NULL;
+}
+
+gboolean
+ferry_http_download_save (FerryHttpResponse *response,
+                          GFile *target,
+                          guint64 limit,
+                          GError **error)
+{
+  g_autoptr (FerryHttpPartial) partial = ferry_http_partial_new (target, NULL, ferry_get_cancellable (), error);
+
+  if (partial == NULL || !ferry_http_download_write (response, partial, 0, limit, error))
+    return FALSE;
+
+  ferry_http_response_drop_body (response);
+  return ferry_http_partial_commit (partial, ferry_get_cancellable (), error);
 }
 
 static gpointer
@@ -78,13 +77,9 @@ download_in_chore (gpointer data,
   Download *self = data;
   g_autoptr (FerryHttpResponse) response = ferry_await (g_steal_pointer (&self->opening), error);
 
-  /* A body that is not for the file has been buffered. */
-  if (response != NULL && ferry_http_response_get_body (response) == NULL)
-    {
-      if (!save (self, response, error))
-        return NULL;
-      ferry_http_response_drop_stream (response);
-    }
+  if (response != NULL && ferry_http_response_get_status (response) < 300 &&
+      !ferry_http_download_save (response, self->target, self->limit, error))
+    return NULL;
 
   return g_steal_pointer (&response);
 }
@@ -107,8 +102,8 @@ on_opened (FerryWaiter *waiter)
  *
  * As [func@Ferry.http_send], but a body whose status is 2xx goes to a file. It is written beside
  * @target, and takes its name and permissions only when complete. After a failure, a cancellation
- * or any other status, @target is as it was and nothing is left beside it. A part of
- * the file that the request did not ask for, with status 206, is a failure.
+ * or any other status, @target is as it was. Nothing is left beside it, except for
+ * [method@Ferry.HttpRequest.set_resume]. A part of the file that the request did not ask for, with status 206, is a failure.
  *
  * Any thread may call it, and it never waits. Cancelling the future or closing
  * the scope stops the transfer.
@@ -124,7 +119,7 @@ ferry_http_download (FerryHandle *handle,
 {
   g_autoptr (FerryFuture) opening = NULL;
   const FerryHttpSpec *spec;
-  FerryFuture *chore;
+  FerryFuture *future;
   Starter *starter;
   Download *self;
 
@@ -132,21 +127,24 @@ ferry_http_download (FerryHandle *handle,
   g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
   g_return_val_if_fail (G_IS_FILE (target), NULL);
 
+  if ((future = ferry_http_download_resumable (handle, client, request, target)) != NULL)
+    return future;
+
   spec = ferry_http_request_get_spec (request);
   opening = ferry_http_client_start (client, handle, spec, FERRY_HTTP_MODE_DOWNLOAD);
 
   self = g_new0 (Download, 1);
   *self = (Download){ ferry_future_ref (opening), g_object_ref (target), spec->options.max_download_size };
-  chore = ferry_work_new (&ferry_chore_class, ferry_handle_resolve (handle), download_in_chore, self, download_free, g_object_unref);
-  if (!ferry_work_enter (chore))
-    return chore;
+  future = ferry_work_new (&ferry_chore_class, ferry_handle_resolve (handle), download_in_chore, self, download_free, g_object_unref);
+  if (!ferry_work_enter (future))
+    return future;
 
   starter = g_new0 (Starter, 1);
-  starter->chore = ferry_future_ref (chore);
+  starter->chore = ferry_future_ref (future);
   if (!ferry_future_observe (opening, &starter->waiter, on_opened))
     on_opened (&starter->waiter);
 
-  return chore;
+  return future;
 }
 
 /**

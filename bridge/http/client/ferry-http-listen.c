@@ -2,16 +2,27 @@
 
 #include "bridge/http/client/ferry-http-client-private.h"
 
+#include "bridge/http/client/ferry-http-retry-private.h"
+#include "bridge/http/format/ferry-http-event-parser-private.h"
 #include "runtime/sync/ferry-channel.h"
 #include "runtime/task/ferry-task.h"
+#include "runtime/time/ferry-time.h"
 
 #define CHANNEL_CAPACITY 16
+#define DEFAULT_RETRY_MS 3000
 
 typedef struct
 {
   FerryFuture *opening; /* until the task takes it */
   FerrySender *sender;
   FerryFuture *deserted; /* done when the channel has no receiver */
+
+  /* For the next connection */
+  FerryHttpRequest *request; /* NULL if there is to be none */
+  FerryHttpClient *client;   /* (nullable) */
+  char *last_id;             /* NULL until a stream has given one */
+  gint64 retry_ms;
+  guint n_failures; /* connections in a row that ended at once, with no event */
 } Listener;
 
 /* Cancels the task when nobody listens, even if the server is silent. */
@@ -29,7 +40,86 @@ listener_free (gpointer data)
   g_clear_pointer (&self->opening, ferry_future_give_up);
   ferry_future_give_up (self->deserted);
   ferry_sender_unref (self->sender);
+  g_clear_object (&self->request);
+  g_clear_object (&self->client);
+  g_free (self->last_id);
   g_free (self);
+}
+
+/* @last_id may be NULL, which leaves the request's own. */
+static FerryFuture *
+open_events (FerryHandle *handle,
+             FerryHttpClient *client,
+             FerryHttpSpec spec,
+             const char *last_id)
+{
+  FerryFuture *opening;
+
+  spec.headers = ferry_http_headers_copy (&spec.headers);
+  if (ferry_http_headers_get (&spec.headers, "Accept") == NULL)
+    ferry_http_headers_add (&spec.headers, "Accept", "text/event-stream");
+  if (last_id != NULL)
+    ferry_http_headers_set (&spec.headers, "Last-Event-ID", *last_id != '\0' && ferry_http_check_field ("ID", last_id, NULL) ? last_id : NULL);
+
+  opening = ferry_http_client_start (client, handle, &spec, FERRY_HTTP_MODE_OPEN);
+  ferry_http_headers_clear (&spec.headers);
+  return opening;
+}
+
+static void
+note_fields (Listener *self,
+             FerryHttpResponse *response)
+{
+  char *id = ferry_http_response_dup_last_event_id (response);
+
+  if (ferry_http_response_get_event_retry (response) >= 0)
+    self->retry_ms = ferry_http_response_get_event_retry (response);
+  if (id != NULL)
+    {
+      g_free (self->last_id);
+      self->last_id = id;
+    }
+}
+
+/* Takes @event. An id holds until the next, also from one connection to another. */
+static FerryHttpEvent *
+inherit_id (Listener *self,
+            FerryHttpEvent *event)
+{
+  g_autoptr (FerryHttpEvent) original = event;
+
+  if (self->last_id == NULL || g_str_equal (ferry_http_event_get_id (event), self->last_id))
+    return g_steal_pointer (&original);
+
+  return ferry_http_event_new (g_strdup (ferry_http_event_get_name (event)), g_strdup (ferry_http_event_get_data (event)),
+                               g_strdup (self->last_id), ferry_http_event_get_retry (event));
+}
+
+static void
+pass_events (Listener *self,
+             FerryHttpResponse *response,
+             GError **error)
+{
+  gint64 opened_at = g_get_monotonic_time ();
+  FerryHttpEvent *event;
+
+  while (*error == NULL && (event = ferry_http_response_read_event (response, error)) != NULL)
+    {
+      self->n_failures = 0;
+      if (self->request != NULL)
+        note_fields (self, response);
+
+      event = inherit_id (self, event);
+      if (!ferry_sender_send (self->sender, event, NULL))
+        {
+          ferry_http_event_unref (event);
+          *error = ferry_error_new_cancelled ();
+        }
+    }
+
+  note_fields (self, response);
+  if (g_get_monotonic_time () - opened_at > G_TIME_SPAN_SECOND)
+    self->n_failures = 0;
 }
 
 static gpointer
@@ -37,18 +127,33 @@ listen_in_task (gpointer data,
                 GError **error)
 {
   Listener *self = data;
-  g_autoptr (FerryHttpResponse) response = ferry_await (g_steal_pointer (&self->opening), error);
-  FerryHttpEvent *event;
 
-  while (response != NULL && (event = ferry_http_response_read_event (response, error)) != NULL)
-    if (!ferry_sender_send (self->sender, event, NULL))
-      {
-        ferry_http_event_unref (event);
-        g_propagate_error (error, ferry_error_new_cancelled ());
-        break;
-      }
+  for (;;)
+    {
+      g_autoptr (FerryHttpResponse) response = ferry_await (g_steal_pointer (&self->opening), error);
+      gint64 back_off_ms;
 
-  return *error == NULL ? g_steal_pointer (&response) : NULL;
+      if (response != NULL)
+        pass_events (self, response, error);
+
+      if (self->request == NULL || (*error != NULL ? !ferry_http_error_is_transient (*error) : ferry_http_response_get_status (response) != 200))
+        return *error == NULL ? g_steal_pointer (&response) : NULL;
+
+      g_clear_error (error);
+      g_clear_object (&response);
+      back_off_ms = ferry_http_retry_back_off (MAX (self->retry_ms, 1), self->n_failures++);
+      if (!ferry_await (ferry_sleep (NULL, MAX (self->retry_ms, back_off_ms)), error))
+        return NULL;
+
+      self->opening = open_events (NULL, self->client, *ferry_http_request_get_spec (self->request), self->last_id);
+    }
+}
+
+static gboolean
+may_reconnect (const FerryHttpSpec *spec)
+{
+  return spec->options.reconnect && (spec->options.repeatable || ferry_http_method_is_safe (spec->method)) &&
+         !ferry_http_body_has_stream (&spec->body);
 }
 
 static void
@@ -60,20 +165,28 @@ on_deserted (FerryWaiter *waiter)
   ferry_future_unref (guard->task);
 }
 
-static FerryFuture *
-open_events (FerryHandle *handle,
-             FerryHttpClient *client,
-             FerryHttpSpec spec)
+/**
+ * ferry_http_request_set_reconnect:
+ * @self: a request
+ * @reconnect: `FALSE` by default
+ *
+ * Makes [func@Ferry.http_listen] connect again, with `Last-Event-ID`, when the stream ends or the
+ * network fails. It waits as long as the stream's `retry` field says, or 3 s, and longer while
+ * connections keep failing. Status 204 ends it with success, and any other fault with its error.
+ *
+ * A method such as `POST` also needs [method@Ferry.HttpRequest.set_repeatable], and a body that is no stream.
+ *
+ * Any thread may call it, while no other uses @self.
+ *
+ * Since: 0.2
+ */
+void
+ferry_http_request_set_reconnect (FerryHttpRequest *self,
+                                  gboolean reconnect)
 {
-  FerryFuture *opening;
+  g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
 
-  spec.headers = ferry_http_headers_copy (&spec.headers);
-  if (ferry_http_headers_get (&spec.headers, "Accept") == NULL)
-    ferry_http_headers_add (&spec.headers, "Accept", "text/event-stream");
-
-  opening = ferry_http_client_start (client, handle, &spec, FERRY_HTTP_MODE_OPEN);
-  ferry_http_headers_clear (&spec.headers);
-  return opening;
+  ferry_http_request_edit_options (self)->reconnect = reconnect;
 }
 
 /**
@@ -84,7 +197,8 @@ open_events (FerryHandle *handle,
  * @events: (out) (transfer full): a channel of [struct@Ferry.HttpEvent]
  *
  * Opens a stream of server-sent events, from any thread. A slow receiver holds the server back.
- * The channel ends with the stream, and the future then tells why. There is no reconnection.
+ * The channel ends with the stream, and the future then tells why.
+ * It reconnects only after [method@Ferry.HttpRequest.set_reconnect].
  *
  * Cancelling the future, closing the scope, or closing or releasing the receiver stops the
  * transfer, and the future fails as cancelled.
@@ -111,7 +225,13 @@ ferry_http_listen (FerryHandle *handle,
   ferry_channel_new (CHANNEL_CAPACITY, (GDestroyNotify) ferry_http_event_unref, &self->sender, events);
   deserted = ferry_sender_closed (self->sender);
   self->deserted = ferry_future_ref (deserted);
-  self->opening = open_events (handle, client, *ferry_http_request_get_spec (request));
+  self->opening = open_events (handle, client, *ferry_http_request_get_spec (request), NULL);
+  self->retry_ms = DEFAULT_RETRY_MS;
+  if (may_reconnect (ferry_http_request_get_spec (request)))
+    {
+      self->request = ferry_http_request_copy (request);
+      g_set_object (&self->client, client);
+    }
   task = ferry_spawn (handle, listen_in_task, self, listener_free, g_object_unref);
 
   guard = g_new0 (Guard, 1);

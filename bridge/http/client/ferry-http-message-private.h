@@ -36,6 +36,7 @@ typedef struct
 gboolean ferry_http_message_init (FerryHttpMessage *self, const FerryHttpSpec *spec, FerryHttpSettings *settings, GError **error);
 void ferry_http_message_clear (FerryHttpMessage *self);
 
+gboolean ferry_http_method_is_safe (const char *method);
 gboolean ferry_http_message_is_repeatable (const FerryHttpMessage *self);
 
 /* The client's jar, or NULL if this request may not use it. */

@@ -10,7 +10,7 @@
 #define USER_AGENT "Ferry/" FERRY_HTTP_PRODUCT_VERSION
 
 /* These headers follow a redirect anywhere: they hold no secret, and they choose the answer. */
-static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Accept-Language", "If-Range", "Range", "User-Agent", NULL };
+static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Accept-Language", "If-Range", "Last-Event-ID", "Range", "User-Agent", NULL };
 
 /* These go wherever their request does, which would otherwise do what it was told not to. */
 static const char *const condition_headers[] = { "If-Match", "If-Modified-Since", "If-None-Match", "If-Unmodified-Since", NULL };
@@ -93,11 +93,17 @@ ferry_http_message_clear (FerryHttpMessage *self)
 }
 
 gboolean
-ferry_http_message_is_repeatable (const FerryHttpMessage *self)
+ferry_http_method_is_safe (const char *method)
 {
   static const char *const safe_methods[] = { "GET", "HEAD", "OPTIONS", "TRACE", NULL };
 
-  return self->options.repeatable || g_strv_contains (safe_methods, self->method);
+  return g_strv_contains (safe_methods, method);
+}
+
+gboolean
+ferry_http_message_is_repeatable (const FerryHttpMessage *self)
+{
+  return self->options.repeatable || ferry_http_method_is_safe (self->method);
 }
 
 gboolean
@@ -229,7 +235,7 @@ ferry_http_message_receive_cookies (const FerryHttpMessage *self,
     return FALSE;
 
   source = make_cookie_target (self);
-  return ferry_http_jar_receive (jar, head->raw.text != NULL ? &head->raw : &head->headers, &source);
+  return ferry_http_jar_receive (jar, ferry_http_head_get_raw_headers (head), &source);
 }
 
 static void
@@ -260,6 +266,7 @@ add_field (FerryHttpHeaders *all,
 FerryHttpHeaders
 ferry_http_message_list_headers (const FerryHttpMessage *self)
 {
+  gboolean may_resume = self->options.resume && self->mode == FERRY_HTTP_MODE_DOWNLOAD;
   FerryHttpHeaders all = { NULL };
 
   if (ferry_http_message_get_jar (self) != NULL)
@@ -274,8 +281,8 @@ ferry_http_message_list_headers (const FerryHttpMessage *self)
   if (ferry_http_headers_get (&all, "User-Agent") == NULL)
     ferry_http_headers_add (&all, "User-Agent", USER_AGENT);
   /* A range of compressed bytes could not be decoded. */
-  if (ferry_http_headers_get (&all, "Accept-Encoding") == NULL && ferry_http_headers_get (&all, "Range") == NULL)
-    ferry_http_headers_add (&all, "Accept-Encoding", ferry_http_get_accepted_codings (self->url.is_secure));
+  if (ferry_http_headers_get (&all, "Accept-Encoding") == NULL && (may_resume || ferry_http_headers_get (&all, "Range") == NULL))
+    ferry_http_headers_add (&all, "Accept-Encoding", may_resume ? "identity" : ferry_http_get_accepted_codings (self->url.is_secure));
 
   return all;
 }

@@ -18,6 +18,7 @@ typedef struct _FerryHttpObserver FerryHttpObserver;
 FerryHttpObserver *ferry_http_observer_new (FerryHttpProgressFunc func,
                                             gpointer data,
                                             GDestroyNotify data_free);
+FerryHttpObserver *ferry_http_observer_ref (FerryHttpObserver *self);
 void ferry_http_observer_unref (FerryHttpObserver *self);
 
 /* Passes one transfer's progress to an observer, at a limited rate. A zeroed one has no observer. */

@@ -33,6 +33,13 @@ ferry_http_observer_new (FerryHttpProgressFunc func,
   return self;
 }
 
+FerryHttpObserver *
+ferry_http_observer_ref (FerryHttpObserver *self)
+{
+  ferry_refs_acquire (&self->refs);
+  return self;
+}
+
 void
 ferry_http_observer_unref (FerryHttpObserver *self)
 {

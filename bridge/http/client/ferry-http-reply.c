@@ -63,6 +63,13 @@ ferry_http_reply_begin (FerryHttpReply *self,
   if (sink != FERRY_HTTP_SINK_DISCARD)
     self->decoder = ferry_http_decoder_new (&self->head.headers, choose_codings (&self->head, message), &self->stays_encoded);
 
+  /* The progress of a download that resumes is that of the whole file. */
+  if (message->options.resume_offset > 0 && self->head.status == 206)
+    {
+      self->n_received = message->options.resume_offset;
+      self->size = ferry_http_range_parse (ferry_http_headers_get (&self->head.headers, "Content-Range")).total;
+    }
+
   if (sink == FERRY_HTTP_SINK_STREAM && message->mode == FERRY_HTTP_MODE_DOWNLOAD && !check_download (self, message, error))
     return FALSE;
 

@@ -15,6 +15,9 @@ typedef struct
   gboolean repeatable;
   gboolean follow_redirects;
   gboolean check_status;
+  gboolean reconnect;
+  gboolean resume;
+  gint64 resume_offset; /* how much of the file a download has, and progress counts */
   gsize max_body_size;
   guint64 max_download_size;
   gsize max_event_size;
@@ -34,4 +37,8 @@ typedef struct
   FerryHttpPriority *priority; /* (nullable) */
 } FerryHttpSpec;
 
+/* The copy shares its priority and its progress function with @self. */
+FerryHttpRequest *ferry_http_request_copy (FerryHttpRequest *self);
+
 const FerryHttpSpec *ferry_http_request_get_spec (FerryHttpRequest *self);
+FerryHttpOptions *ferry_http_request_edit_options (FerryHttpRequest *self);

@@ -74,6 +74,12 @@ ferry_http_request_get_spec (FerryHttpRequest *self)
   return &self->spec;
 }
 
+FerryHttpOptions *
+ferry_http_request_edit_options (FerryHttpRequest *self)
+{
+  return &self->spec.options;
+}
+
 /**
  * ferry_http_request_new:
  * @method: such as `GET` or `POST`; it is sent as written
@@ -101,6 +107,20 @@ ferry_http_request_new (const char *method,
   self->spec.method = g_strdup (method);
   self->spec.url = g_strdup (url);
   return self;
+}
+
+FerryHttpRequest *
+ferry_http_request_copy (FerryHttpRequest *self)
+{
+  FerryHttpRequest *copy = ferry_http_request_new (self->spec.method, self->spec.url);
+
+  copy->spec.headers = ferry_http_headers_copy (&self->spec.headers);
+  copy->spec.body = ferry_http_body_copy (&self->spec.body);
+  copy->spec.options = self->spec.options;
+  copy->spec.observer = self->spec.observer != NULL ? ferry_http_observer_ref (self->spec.observer) : NULL;
+  ferry_http_priority_unref (copy->spec.priority);
+  copy->spec.priority = ferry_http_priority_ref (self->spec.priority);
+  return copy;
 }
 
 /**
@@ -464,7 +484,8 @@ ferry_http_request_set_timeout (FerryHttpRequest *self,
  * pass the total timeout, the transfer fails at once with the error that it has.
  *
  * Only `GET`, `HEAD`, `OPTIONS` and `TRACE` are repeated once they may have reached the server;
- * see [method@Ferry.HttpRequest.set_repeatable]. An opened body is never started again.
+ * see [method@Ferry.HttpRequest.set_repeatable]. An opened body is never started again,
+ * and a download only with [method@Ferry.HttpRequest.set_resume].
  *
  * Any thread may call it, while no other uses @self.
  *

@@ -14,5 +14,7 @@ FerryHttpResponse *ferry_http_response_new (FerryHttpHead *head,
                                             gboolean is_encoded,
                                             gsize max_event_size);
 
-/* Gives an opened response, which nobody else has seen, an empty body in place of its stream. */
-void ferry_http_response_drop_stream (FerryHttpResponse *self);
+const FerryHttpHead *ferry_http_response_get_head (FerryHttpResponse *self);
+
+/* Gives a response, which nobody else has seen, an empty body in place of what it had. */
+void ferry_http_response_drop_body (FerryHttpResponse *self);

@@ -73,10 +73,19 @@ ferry_http_response_new (FerryHttpHead *head,
   return self;
 }
 
-void
-ferry_http_response_drop_stream (FerryHttpResponse *self)
+const FerryHttpHead *
+ferry_http_response_get_head (FerryHttpResponse *self)
 {
-  g_object_unref (atomic_exchange (&self->stream, NULL));
+  return &self->head;
+}
+
+void
+ferry_http_response_drop_body (FerryHttpResponse *self)
+{
+  FerryHttpStream *stream = atomic_exchange (&self->stream, NULL);
+
+  g_clear_object (&stream);
+  g_clear_pointer (&self->body, g_bytes_unref);
   self->body = g_bytes_new_static ("", 0);
 }
 

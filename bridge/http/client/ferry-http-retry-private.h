@@ -6,6 +6,12 @@
 #include "bridge/http/transport/ferry-http-transport-private.h"
 #include "bridge/http/format/ferry-http-head-private.h"
 
+/* Whether the network or the server may do better next time. */
+gboolean ferry_http_error_is_transient (const GError *error);
+
+/* The milliseconds to wait after @n_retries retries: doubled for each, up to a limit, less a random part. */
+gint64 ferry_http_retry_back_off (gint64 first_ms, guint n_retries);
+
 #define FERRY_HTTP_DEFAULT_TOTAL_MS ((gint64) 5 * 60 * 1000)
 
 /* When to send @message again after an error, or after a reply's status. FERRY_NEVER is not to. */

@@ -7,19 +7,35 @@
 #define MAX_BACK_OFF_MS 30000
 #define MAX_RESENDS 20
 
+gint64
+ferry_http_retry_back_off (gint64 first_ms,
+                           guint n_retries)
+{
+  gint64 ms = first_ms >= MAX_BACK_OFF_MS ? first_ms : MIN (first_ms << MIN (n_retries, 16), MAX_BACK_OFF_MS);
+
+  return ms - (gint64) g_random_double_range (0, (double) ms / 2);
+}
+
+gboolean
+ferry_http_error_is_transient (const GError *error)
+{
+  return g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT) ||
+         g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS) ||
+         g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT) ||
+         g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED);
+}
+
 static gint64
 plan (const FerryHttpMessage *message,
       guint n_retries,
       gboolean was_sent,
       gint64 asked_ms)
 {
-  gint64 first = message->options.first_retry_delay;
-  gint64 ms = first >= MAX_BACK_OFF_MS ? first : MIN (first << MIN (n_retries, 16), MAX_BACK_OFF_MS);
+  gint64 ms = ferry_http_retry_back_off (message->options.first_retry_delay, n_retries);
 
   if (n_retries >= message->options.retries || message->has_stream || (was_sent && !ferry_http_message_is_repeatable (message)))
     return FERRY_NEVER;
 
-  ms -= (gint64) g_random_double_range (0, (double) ms / 2);
   return ferry_deadline_after (g_get_monotonic_time (), MAX (ms, asked_ms));
 }
 
@@ -29,12 +45,7 @@ ferry_http_retry_after_error (const FerryHttpMessage *message,
                               const GError *error,
                               gboolean was_sent)
 {
-  gboolean is_transient = g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT) ||
-                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS) ||
-                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT) ||
-                          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED);
-
-  return is_transient ? plan (message, n_retries, was_sent, 0) : FERRY_NEVER;
+  return ferry_http_error_is_transient (error) ? plan (message, n_retries, was_sent, 0) : FERRY_NEVER;
 }
 
 gint64

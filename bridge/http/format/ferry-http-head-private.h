@@ -25,6 +25,12 @@ gboolean ferry_http_head_parse_line (FerryHttpHead *self, const char *line, gsiz
 
 void ferry_http_head_clear (FerryHttpHead *self);
 
+static inline const FerryHttpHeaders *
+ferry_http_head_get_raw_headers (const FerryHttpHead *self)
+{
+  return self->raw.text != NULL ? &self->raw : &self->headers;
+}
+
 /* The bytes of the first field called @name, or NULL. */
 const char *ferry_http_head_get_raw (const FerryHttpHead *self, const char *name);
 

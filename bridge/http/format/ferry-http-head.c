@@ -158,7 +158,7 @@ const char *
 ferry_http_head_get_raw (const FerryHttpHead *self,
                          const char *name)
 {
-  return ferry_http_headers_get (self->raw.text != NULL ? &self->raw : &self->headers, name);
+  return ferry_http_headers_get (ferry_http_head_get_raw_headers (self), name);
 }
 
 gint64

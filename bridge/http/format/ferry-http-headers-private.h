@@ -32,6 +32,6 @@ void ferry_http_headers_add (FerryHttpHeaders *self, const char *name, const cha
 /* Replaces every field called @name. A NULL @value leaves none. */
 void ferry_http_headers_set (FerryHttpHeaders *self, const char *name, const char *value);
 
-/* For the value of a Content-Type field, which may be NULL. */
+/* For the value of a Content-Type field or another with parameters, which may be NULL. */
 gboolean ferry_http_media_type_is (const char *value, const char *type);
 char *ferry_http_media_type_dup_parameter (const char *value, const char *name);

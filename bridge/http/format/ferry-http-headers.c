@@ -126,14 +126,25 @@ ferry_http_media_type_is (const char *value,
   return value != NULL && span_is (value, strcspn (value, ";" BLANKS), type);
 }
 
-/* Reads a token or a quoted string into @text, and returns what follows it. */
+/* Returns @length less the blanks at the end. */
+static gsize
+trim (const char *text,
+      gsize length)
+{
+  while (length > 0 && strchr (BLANKS, text[length - 1]) != NULL)
+    length--;
+
+  return length;
+}
+
+/* Reads bare text or a quoted string into @text, and returns what follows it. */
 static const char *
 read_parameter_value (const char *at,
                       GString *text)
 {
   if (*at != '"')
     {
-      g_string_append_len (text, at, (gssize) strcspn (at, ";" BLANKS));
+      g_string_append_len (text, at, (gssize) trim (at, strcspn (at, ";")));
       return at + text->len;
     }
 
@@ -164,8 +175,8 @@ ferry_http_media_type_dup_parameter (const char *value,
         continue;
 
       text = g_string_new (NULL);
-      at = read_parameter_value (at + 1, text);
-      if (text->len > 0 && span_is (key, key_length, name))
+      at = read_parameter_value (at + 1 + strspn (at + 1, BLANKS), text);
+      if (text->len > 0 && span_is (key, trim (key, key_length), name))
         return g_string_free (g_steal_pointer (&text), FALSE);
     }
 

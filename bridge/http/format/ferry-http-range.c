@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-/* A number that is missing is -1. */
-typedef struct
-{
-  gint64 first;
-  gint64 last;
-  gint64 total;
-} Span;
-
 static gint64
 read_number (char **at,
              const char *separators)
@@ -22,11 +14,10 @@ read_number (char **at,
   return number;
 }
 
-/* Reads "bytes=FIRST-LAST" or "bytes FIRST-LAST/TOTAL". */
-static Span
-parse_span (const char *value)
+FerryHttpSpan
+ferry_http_range_parse (const char *value)
 {
-  Span span = { -1, -1, -1 };
+  FerryHttpSpan span = { -1, -1, -1 };
   char *at;
 
   if (value == NULL || g_ascii_strncasecmp (value, "bytes", 5) != 0)
@@ -42,7 +33,7 @@ parse_span (const char *value)
 gboolean
 ferry_http_range_is_whole (const char *content_range)
 {
-  Span got = parse_span (content_range);
+  FerryHttpSpan got = ferry_http_range_parse (content_range);
 
   return got.first == 0 && got.total > 0 && got.last == got.total - 1;
 }
@@ -51,8 +42,8 @@ gboolean
 ferry_http_range_answers (const char *content_range,
                           const char *range)
 {
-  Span got = parse_span (content_range);
-  Span asked = parse_span (range);
+  FerryHttpSpan got = ferry_http_range_parse (content_range);
+  FerryHttpSpan asked = ferry_http_range_parse (range);
 
   if (ferry_http_range_is_whole (content_range))
     return TRUE;

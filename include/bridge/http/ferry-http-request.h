@@ -143,6 +143,12 @@ void              ferry_http_request_set_progress_func    (FerryHttpRequest     
 FERRY_AVAILABLE_IN_0_2
 void              ferry_http_request_set_max_download_size (FerryHttpRequest *self,
                                                             guint64           size);
+FERRY_AVAILABLE_IN_0_2
+void              ferry_http_request_set_resume           (FerryHttpRequest *self,
+                                                           gboolean          resume);
+FERRY_AVAILABLE_IN_0_2
+void              ferry_http_request_set_reconnect        (FerryHttpRequest *self,
+                                                           gboolean          reconnect);
 
 FERRY_AVAILABLE_IN_0_2
 void              ferry_http_request_set_priority          (FerryHttpRequest *self,

@@ -65,6 +65,11 @@ FERRY_AVAILABLE_IN_0_2
 const char      *ferry_http_response_get_raw_header    (FerryHttpResponse *self,
                                                         const char        *name);
 FERRY_AVAILABLE_IN_0_2
+char            *ferry_http_response_dup_link          (FerryHttpResponse *self,
+                                                        const char        *relation);
+FERRY_AVAILABLE_IN_0_2
+char            *ferry_http_response_dup_filename      (FerryHttpResponse *self);
+FERRY_AVAILABLE_IN_0_2
 gboolean         ferry_http_response_is_encoded        (FerryHttpResponse *self);
 FERRY_AVAILABLE_IN_0_2
 char            *ferry_http_response_dup_last_event_id (FerryHttpResponse *self);

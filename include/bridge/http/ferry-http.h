@@ -46,6 +46,9 @@ FerryFuture *ferry_http_download         (FerryHandle      *handle,
                                           FerryHttpClient  *client,
                                           FerryHttpRequest *request,
                                           GFile            *target) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_0_2
+gboolean     ferry_http_discard_download (GFile   *target,
+                                          GError **error);
 
 /* @events carries FerryHttpEvents. The future is done when the stream ends, and tells why. */
 FERRY_AVAILABLE_IN_ALL

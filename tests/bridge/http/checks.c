@@ -100,6 +100,28 @@ write_file (const char *path,
             const char *text)
 {
   assert_true (g_file_set_contents_full (path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+
+  /* GLib 2.74 leaves the end of a longer file. */
+  assert_int_equal (truncate (path, (off_t) strlen (text)), 0);
+}
+
+GFile *
+new_target (void)
+{
+  static guint count;
+  const char *folder = scratch_file (lasting ("target-%u", count++));
+
+  mkdir (folder, 0700);
+  write_file (lasting ("%s/file", folder), "old");
+  return g_file_new_build_filename (folder, "file", NULL);
+}
+
+const char *
+folder_of (GFile *file)
+{
+  g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
+
+  return lasting ("%s", folder);
 }
 
 guint

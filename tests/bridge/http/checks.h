@@ -27,6 +27,9 @@ void assert_timed_out (FerryFuture *future, const char *which);
 void set_text_body (FerryHttpRequest *self, const char *content_type, const char *text);
 void write_file (const char *path, const char *text);
 
+/* A file called "file" that holds "old", in a folder of its own. */
+GFile *new_target (void);
+const char *folder_of (GFile *file);
 guint count_files (const char *folder);
 
 /* @file holds @expected, and is alone in its folder. */

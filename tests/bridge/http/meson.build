@@ -9,11 +9,17 @@ http_checks_dep = declare_dependency(
   dependencies: [test_servers_dep, test_resolver_dep, dl_dep],
 )
 
+http_test_args = ['-DSAMPLES="@0@"'.format(meson.project_source_root() / 'tests/samples')]
+foreach name, dep : {'BROTLI': brotli_dep, 'PSL': psl_dep, 'ZSTD': zstd_dep}
+  http_test_args += '-DHAVE_@0@=@1@'.format(name, dep.found().to_int())
+endforeach
+
 http_tests = [
   'bodies',
   'connections',
   'downloads',
   'faults',
+  'feeds',
   'formats',
   'guest',
   'httpbin',
@@ -25,6 +31,7 @@ http_tests = [
   'proxy',
   'queue',
   'repeats',
+  'resume',
   'servers',
   'trust',
 ]
@@ -34,10 +41,7 @@ foreach name : http_tests
     'sources': files('test-@0@.c'.format(name)),
     'suite': 'http',
     'dependencies': http_checks_dep,
-    'c_args': name != 'formats' ? [] : [
-      '-DHAVE_BROTLI=@0@'.format(brotli_dep.found().to_int()),
-      '-DHAVE_ZSTD=@0@'.format(zstd_dep.found().to_int()),
-    ],
+    'c_args': http_test_args,
     'env': http_test_env,
     'internal': name == 'parsers',
   }
@@ -53,10 +57,7 @@ test_programs += {
   'name': 'http-cookies',
   'sources': files('test-cookies.c'),
   'suite': 'http',
-  'c_args': [
-    '-DHAVE_PSL=@0@'.format(psl_dep.found().to_int()),
-    '-DSAMPLES="@0@"'.format(meson.project_source_root() / 'tests/samples'),
-  ],
+  'c_args': http_test_args,
   'dependencies': http_checks_dep,
   'depends': soup_cookies,
   'env': http_test_env + (soup_dep.found() ? {'SOUP_COOKIES': soup_cookies.full_path()} : {}),

@@ -4,29 +4,92 @@
 
 #include "tests/bridge/http/checks.h"
 
-#include <glib/gstdio.h>
-
 #define HALF_A_REPLY "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhello"
 #define PART(range, text) "HTTP/1.1 206 Part\r\nContent-Range: bytes " range "\r\nConnection: close\r\n\r\n" text
 
-/* A file that holds "old", in a folder of its own. */
 static GFile *
-new_target (void)
+download_into (GFile *folder,
+               const char *url,
+               GError **error)
 {
-  static guint count;
-  const char *folder = scratch_file (lasting ("target-%u", count++));
+  g_autoptr (FerryHttpRequest) request = ferry_http_request_new ("GET", url);
+  g_autofree char *unique = g_uuid_string_random ();
+  g_autoptr (GFile) file = g_file_get_child (folder, unique);
+  g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_download (NULL, NULL, request, file), error);
+  g_autofree char *name = NULL;
+  GFile *renamed;
 
-  g_mkdir (folder, 0700);
-  write_file (lasting ("%s/file", folder), "old");
-  return g_file_new_build_filename (folder, "file", NULL);
+  if (response == NULL)
+    return NULL;
+
+  /* If another file has the name, both stay as they are. */
+  name = ferry_http_response_dup_filename (response);
+  renamed = g_file_set_display_name (file, name, NULL, NULL);
+  return renamed != NULL ? renamed : g_steal_pointer (&file);
 }
 
-static const char *
-folder_of (GFile *file)
+static void
+test_download_under_the_servers_name (void **state)
 {
-  g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (GFile) old = new_target ();
+  g_autoptr (GFile) folder = g_file_get_parent (old);
+  g_autoptr (GFile) file = NULL;
+  g_autoptr (GFile) second = NULL;
 
-  return lasting ("%s", folder);
+  script_add (script, "HTTP/1.1 200 OK\r\nContent-Disposition: attachment; filename=../a.pdf\r\n\r\nnew", THEN_CLOSE);
+  file = download_into (folder, script_get_url (script), NULL);
+  assert_string_equal (g_file_peek_path (file), lasting ("%s/a.pdf", folder_of (old)));
+  second = download_into (folder, script_get_url (script), NULL);
+  assert_false (g_file_equal (second, file));
+}
+
+static void
+test_file_names (void **state)
+{
+  g_autofree char *many = g_strnfill (250, 'x');
+  const char *const cases[][3] = {
+    { "attachment; filename=\"a \\\"b\\\"; c.txt\"", "/", "a _b_; c.txt" },
+    { "inline;FILENAME = my file.pdf ; size=1", "/", "my file.pdf" },
+    { "filename=caf\xe9", "/", "café" },
+    { "attachment; filename=euro; filename*=UTF-8'en'%E2%82%AC.txt", "/", "€.txt" },
+    { "attachment; filename*=iso-8859-1''%A3", "/", "£" },
+    { "attachment; filename*=UTF-8''%FF; filename=plain", "/", "plain" },
+    { "attachment; filename*=UTF-8''a%00b", "/end?q=/x#/y", "end" },
+    { "attachment; filename*=UTF-8''..%2F..%2F.bashrc", "/", "bashrc" },
+    { "attachment; filename*=UTF-8''a%0Ab%E2%80%AEfdp.exe", "/", "a_b_fdp.exe" },
+    { "attachment; filename=C:\\dir\\-rf. .", "/", "rf" },
+    { "attachment; filename=\"..\"", "/a/..%2Fb%20c%FF", "b c\xef\xbf\xbd" },
+    { "attachment; filename=\"/\"", "/dir/", "download" },
+    { lasting ("attachment; filename=%séé.txt", many), "/", lasting ("%s.txt", many) },
+  };
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_autofree char *name = NULL;
+
+      script_add (script, lasting ("HTTP/1.1 204 OK\r\nContent-Disposition: %s\r\n\r\n", cases[i][0]), THEN_KEEP);
+      name = ferry_http_response_dup_filename (response_of (ferry_http_get (f->handle, lasting ("%s%s", script_get_url (script), cases[i][1]))));
+      assert_string_equal (name, cases[i][2]);
+    }
+}
+
+static void
+test_full_disk_loses_no_earlier_file (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (GFile) target = new_target ();
+  const GError *error;
+
+  script_add_bytes (script, new_gzip_reply ((gsize) 2 * 1024 * 1024, 0), THEN_KEEP);
+  limit_file_size (1000000);
+  error = error_of (ferry_http_download (f->handle, NULL, GET (script_get_url (script)), target));
+  limit_file_size (G_MAXUINT64);
+  assert_contains (error->message, g_file_peek_path (target));
+  assert_only_file (target, "old");
 }
 
 static void
@@ -132,6 +195,9 @@ main (int argc,
     TEST_ON_MULTI_THREAD (test_kill_leaves_nothing),
     TEST_ON_MULTI_THREAD (test_size_limit),
     TEST_ON_MULTI_THREAD (test_busy_pool_delays_no_download),
+    TEST_ON_MULTI_THREAD (test_full_disk_loses_no_earlier_file),
+    TEST_ON_MULTI_THREAD (test_file_names),
+    TEST (test_download_under_the_servers_name),
   };
 
   if (argc > 2)
