@@ -24,6 +24,7 @@ header_paths = [
   'bridge/gio/ferry-gio.h',
   'bridge/gio/ferry-streams.h',
   'bridge/http/ferry-http.h',
+  'bridge/http/ferry-http-cache.h',
   'bridge/http/ferry-http-client.h',
   'bridge/http/ferry-http-cookie.h',
   'bridge/http/ferry-http-error.h',

@@ -43,6 +43,7 @@ http {{
     server {{
         listen 127.0.0.1:{port};
         location = /small {{ return 200 "{small}"; }}
+        location /cached/ {{ expires 1d; add_header Stamp $msec; return 200 "{small}"; }}
         location /large {{ root .; }}
     }}
 }}

@@ -50,3 +50,7 @@ if bench_peas_dep.found()
     build_by_default: false,
   )
 endif
+
+if soup_dep.found()
+  executable('cache-bench', 'cache-bench.c', dependencies: [ferry_dep, soup_dep], build_by_default: false)
+endif

@@ -3,6 +3,7 @@
 #include "bridge/http/client/ferry-http-attempt-private.h"
 
 #include "bridge/http/body/ferry-http-upload-private.h"
+#include "bridge/http/cache/ferry-http-transaction-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
 
 /* A caller who gives up after this much silence may have met a dead network, as a time limit would have. */
@@ -11,9 +12,10 @@
 /* How long the loop gets to read what came while the process was stopped. */
 #define MAX_CATCH_UP_MS 1000
 
-/* An attempt goes through these in order. Trying the next proxy takes it back to PREPARING. */
+/* An attempt goes through these in order. Trying the next proxy takes it back to PREPARING, and a cache that takes over to CACHE. */
 typedef enum
 {
+  PHASE_CACHE, /* only if there is one: it looks for an answer, or gives it */
   PHASE_NEW,
   PHASE_ROUTING,    /* it waits for the proxy resolver */
   PHASE_PREPARING,  /* for the upload's files to be opened */
@@ -30,6 +32,7 @@ struct _FerryHttpAttempt
   FerryHttpReply *reply;
   FerryHttpReporter *reporter;
   FerryHttpChooseFunc choose_sink;
+  FerryHttpTransaction *transaction; /* NULL without a cache */
 
   Phase phase;
   gint64 last_activity; /* or else the start of the phase */
@@ -59,9 +62,19 @@ note_activity (FerryHttpAttempt *self)
     ferry_http_operation_notify (self->operation);
 }
 
+/* The cache, if it is to be shown what the transport brings. */
+static FerryHttpTransaction *
+get_follower (FerryHttpAttempt *self)
+{
+  return self->phase != PHASE_CACHE ? self->transaction : NULL;
+}
+
 static void
 on_connected (FerryHttpExchange *exchange)
 {
+  if (ATTEMPT (exchange)->transaction != NULL)
+    ferry_http_transaction_note_connected (ATTEMPT (exchange)->transaction);
+
   ATTEMPT (exchange)->phase = PHASE_EXCHANGING;
   note_activity (ATTEMPT (exchange));
 }
@@ -92,10 +105,13 @@ static FerryHttpFlow
 on_head (FerryHttpExchange *exchange)
 {
   FerryHttpAttempt *self = ATTEMPT (exchange);
-  gboolean ok = ferry_http_reply_begin (self->reply, self->choose_sink (self->operation), self->message, self->operation, &self->error);
+  gboolean is_wanted = get_follower (self) == NULL || ferry_http_transaction_note_head (self->transaction);
+  FerryHttpSink sink = is_wanted ? self->choose_sink (self->operation) : FERRY_HTTP_SINK_DISCARD;
+  gboolean ok = ferry_http_reply_begin (self->reply, sink, self->message, self->operation, &self->error);
 
+  /* A stored reply does not wait for the body of the failure that it replaces. */
   note_activity (self);
-  return ok ? FERRY_HTTP_FLOW_CONTINUE : FERRY_HTTP_FLOW_STOP;
+  return ok && (is_wanted || exchange->head->status == 304) ? FERRY_HTTP_FLOW_CONTINUE : FERRY_HTTP_FLOW_STOP;
 }
 
 static FerryHttpFlow
@@ -104,7 +120,15 @@ on_write (FerryHttpExchange *exchange,
           gsize size)
 {
   FerryHttpAttempt *self = ATTEMPT (exchange);
-  FerryHttpFlow flow = self->error == NULL ? ferry_http_reply_write (self->reply, bytes, size, &self->error) : FERRY_HTTP_FLOW_STOP;
+  FerryHttpTransaction *follower = get_follower (self);
+  FerryHttpFlow flow = FERRY_HTTP_FLOW_PAUSE;
+
+  if (self->error != NULL)
+    flow = FERRY_HTTP_FLOW_STOP;
+  else if (follower == NULL || ferry_http_transaction_has_room (follower))
+    flow = ferry_http_reply_write (self->reply, bytes, size, &self->error);
+  if (follower != NULL && flow == FERRY_HTTP_FLOW_CONTINUE)
+    ferry_http_transaction_note_body (follower, bytes, size);
 
   self->is_paused |= flow == FERRY_HTTP_FLOW_PAUSE;
   note_activity (self);
@@ -145,7 +169,8 @@ ferry_http_attempt_new (FerryHttpOperation *operation,
                         const FerryHttpMessage *message,
                         FerryHttpReply *reply,
                         FerryHttpReporter *reporter,
-                        FerryHttpChooseFunc choose_sink)
+                        FerryHttpChooseFunc choose_sink,
+                        gboolean has_permit)
 {
   static const FerryHttpExchangeFuncs funcs = { on_connected, on_progressed, on_read, on_head, on_write, on_done };
   FerryHttpAttempt attempt = {
@@ -170,9 +195,14 @@ ferry_http_attempt_new (FerryHttpOperation *operation,
     .reply = reply,
     .reporter = reporter,
     .choose_sink = choose_sink,
+    .phase = message->settings->cache_directory != NULL ? PHASE_CACHE : PHASE_NEW,
   };
+  FerryHttpAttempt *self = g_memdup2 (&attempt, sizeof attempt);
 
-  return g_memdup2 (&attempt, sizeof attempt);
+  if (self->phase == PHASE_CACHE)
+    self->transaction = ferry_http_transaction_new (&self->exchange, message->options.account, has_permit,
+                                                    operation->future, ferry_http_operation_resume, operation);
+  return self;
 }
 
 void
@@ -182,6 +212,7 @@ ferry_http_attempt_free (FerryHttpAttempt *self)
     ferry_http_attempt_note_timeout (self);
 
   stop_exchange (self);
+  g_clear_pointer (&self->transaction, ferry_http_transaction_free);
   ferry_http_headers_clear (&self->exchange.headers);
   g_clear_pointer (&self->job, ferry_future_give_up);
   g_clear_pointer (&self->upload, ferry_http_upload_unref);
@@ -283,6 +314,9 @@ resume (FerryHttpAttempt *self,
 
   self->is_paused = FALSE;
   self->last_activity = now;
+  if (self->phase == PHASE_CACHE)
+    return;
+
   if (!self->transport->klass->resume (self->transport, &self->exchange, &error) || self->error != NULL)
     set_done (self, error);
 }
@@ -297,7 +331,7 @@ check_timeouts (FerryHttpAttempt *self,
   FerryHttpTimeout which = self->phase == PHASE_EXCHANGING ? FERRY_HTTP_TIMEOUT_STALL : FERRY_HTTP_TIMEOUT_CONNECT;
   gint64 deadline = ferry_deadline_after (self->last_activity, timeouts[which]);
 
-  if (self->phase == PHASE_PREPARING || self->is_paused)
+  if (self->phase == PHASE_CACHE || self->phase == PHASE_PREPARING || self->is_paused)
     return FERRY_NEVER;
 
   if (deadline <= now && self->catch_up_until == 0 && which == FERRY_HTTP_TIMEOUT_STALL && klass->has_news != NULL &&
@@ -348,6 +382,47 @@ is_decoding (FerryHttpAttempt *self)
   return is_busy;
 }
 
+/* Returns FALSE if it cannot go on without a permit. */
+static gboolean
+ask_cache (FerryHttpAttempt *self)
+{
+  GError *error = NULL;
+  FerryHttpTransactionState state = ferry_http_transaction_poll (self->transaction, &error);
+
+  if (state == FERRY_HTTP_TRANSACTION_FORWARD)
+    self->phase = PHASE_NEW;
+  else if (state == FERRY_HTTP_TRANSACTION_DONE)
+    set_done (self, error);
+
+  return state != FERRY_HTTP_TRANSACTION_NEEDS_PERMIT;
+}
+
+/* Once the exchange has ended: whether the cache is still storing the reply, or has one to give in its place. */
+static gboolean
+waits_for_cache (FerryHttpAttempt *self)
+{
+  FerryHttpReply *reply = self->reply;
+  gboolean is_retried = reply->sink == FERRY_HTTP_SINK_DISCARD && reply->head.status >= 400;
+  gboolean is_replaceable = (reply->sink == FERRY_HTTP_SINK_NONE && self->exchange.loss == FERRY_HTTP_LOSS_NONE) ||
+                            (reply->sink == FERRY_HTTP_SINK_BUFFER && reply->head.status < 300);
+  FerryHttpTransactionState state;
+
+  stop_exchange (self);
+  state = ferry_http_transaction_end (self->transaction, self->error, !is_retried, is_replaceable);
+  if (state != FERRY_HTTP_TRANSACTION_TAKES_OVER)
+    return state == FERRY_HTTP_TRANSACTION_PENDING;
+
+  ferry_http_reply_clear (reply, NULL);
+  g_clear_pointer (&self->job, ferry_future_give_up);
+  g_clear_pointer (&self->route, g_strfreev);
+  g_clear_error (&self->error);
+  self->route_index = 0;
+  self->is_done = self->is_paused = self->exchange.has_stalled = FALSE;
+  self->phase = PHASE_CACHE;
+  ferry_http_operation_notify (self->operation);
+  return TRUE;
+}
+
 FerryHttpAttemptState
 ferry_http_attempt_poll (FerryHttpAttempt *self,
                          gint64 now,
@@ -356,15 +431,23 @@ ferry_http_attempt_poll (FerryHttpAttempt *self,
 {
   if (atomic_exchange (&self->operation->can_resume, FALSE) && self->is_paused && !self->is_done)
     resume (self, now);
+  if (self->phase == PHASE_CACHE && !self->is_paused && !self->is_done && !ask_cache (self))
+    return FERRY_HTTP_ATTEMPT_NEEDS_PERMIT;
   if (!self->is_done && !advance (self, now, error))
     return FERRY_HTTP_ATTEMPT_ABORTED;
   if (!self->is_done)
     *deadline = check_timeouts (self, now);
-  if (is_decoding (self) || !self->is_done || try_next_proxy (self))
+  if (is_decoding (self) || !self->is_done || try_next_proxy (self) || (get_follower (self) != NULL && waits_for_cache (self)))
     return FERRY_HTTP_ATTEMPT_PENDING;
 
   *error = g_steal_pointer (&self->error);
   return FERRY_HTTP_ATTEMPT_ENDED;
+}
+
+gboolean
+ferry_http_attempt_holds_response (FerryHttpAttempt *self)
+{
+  return ferry_http_reply_is_saving (self->reply) || (self->transaction != NULL && ferry_http_transaction_is_invalidating (self->transaction));
 }
 
 gboolean

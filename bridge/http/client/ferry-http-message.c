@@ -61,6 +61,7 @@ ferry_http_message_init (FerryHttpMessage *self,
   self->headers = ferry_http_headers_copy (&spec->headers);
   self->settings = settings;
   self->options = spec->options;
+  self->options.account = g_strdup (spec->options.account);
   for (int i = 0; i < FERRY_HTTP_N_TIMEOUTS; i++)
     if (self->options.timeouts[i] == FERRY_HTTP_TIMEOUT_UNSET)
       self->options.timeouts[i] = settings->timeouts[i];
@@ -86,6 +87,7 @@ void
 ferry_http_message_clear (FerryHttpMessage *self)
 {
   g_clear_pointer (&self->method, g_free);
+  g_clear_pointer (&self->options.account, g_free);
   ferry_http_url_clear (&self->url);
   ferry_http_headers_clear (&self->headers);
   g_clear_pointer (&self->settings, ferry_http_settings_unref);
@@ -151,6 +153,8 @@ ferry_http_message_follow (FerryHttpMessage *self,
 
   self->n_redirects++;
   self->left_origin |= !g_str_equal (target.origin, self->url.origin);
+  if (self->left_origin)
+    g_clear_pointer (&self->options.account, g_free);
   self->left_jar |= ferry_http_url_is_neighbour (&self->url, &target);
   ferry_http_url_clear (&self->url);
   self->url = target;

@@ -54,7 +54,7 @@ ferry_http_reply_begin (FerryHttpReply *self,
                         FerryHttpOperation *operation,
                         GError **error)
 {
-  if (ferry_http_message_receive_cookies (message, &self->head))
+  if (self->head.source == FERRY_HTTP_SOURCE_SERVER && ferry_http_message_receive_cookies (message, &self->head))
     self->saving = ferry_http_jar_sync (message->settings->jar, ferry_future_get_scope (operation->future));
   if (self->saving != NULL)
     ferry_http_operation_notify_after (operation, self->saving);

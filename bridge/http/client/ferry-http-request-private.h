@@ -21,6 +21,7 @@ typedef struct
   gsize max_body_size;
   guint64 max_download_size;
   gsize max_event_size;
+  char *account; /* (owned) (nullable) whose the Authorization field is, so that the cache outlasts a token */
 } FerryHttpOptions;
 
 extern const FerryHttpOptions ferry_http_default_options;

@@ -45,6 +45,7 @@ ferry_http_request_finalize (GObject *object)
 
   g_free (spec->method);
   g_free (spec->url);
+  g_free (spec->options.account);
   ferry_http_headers_clear (&spec->headers);
   ferry_http_body_clear (&spec->body);
   g_clear_pointer (&spec->observer, ferry_http_observer_unref);

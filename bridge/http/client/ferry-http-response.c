@@ -28,6 +28,13 @@ struct _FerryHttpResponse
 
 G_DEFINE_FINAL_TYPE (FerryHttpResponse, ferry_http_response, G_TYPE_OBJECT)
 
+G_DEFINE_ENUM_TYPE (FerryHttpSource,
+                    ferry_http_source,
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_SOURCE_SERVER, "server"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_SOURCE_CACHE, "cache"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_SOURCE_CACHE_VALIDATED, "cache-validated"),
+                    G_DEFINE_ENUM_VALUE (FERRY_HTTP_SOURCE_CACHE_STALE, "cache-stale"))
+
 static void
 ferry_http_response_finalize (GObject *object)
 {
@@ -155,6 +162,24 @@ ferry_http_response_get_url (FerryHttpResponse *self)
   g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
 
   return self->url;
+}
+
+/**
+ * ferry_http_response_get_source:
+ * @self: a response
+ *
+ * Tells, from any thread, whether the response came from the client's cache. After
+ * redirects, that is said of the last reply.
+ *
+ * Returns: where it came from
+ * Since: 0.2
+ */
+FerryHttpSource
+ferry_http_response_get_source (FerryHttpResponse *self)
+{
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), FERRY_HTTP_SOURCE_SERVER);
+
+  return self->head.source;
 }
 
 /**

@@ -57,6 +57,10 @@ ferry_http_retry_after_status (const FerryHttpMessage *message,
                           (head->status >= 502 && head->status <= 504);
   gint64 asked_ms = CLAMP (head->retry_after, 0, G_MAXINT) * 1000;
 
+  /* The cache would only say the same again. */
+  if (head->source != FERRY_HTTP_SOURCE_SERVER)
+    return FERRY_NEVER;
+
   /* An upload has no total timeout by default, but a server may not hold it back for days. */
   if (asked_ms > FERRY_HTTP_DEFAULT_TOTAL_MS && message->options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL] == FERRY_HTTP_TIMEOUT_UNSET)
     return FERRY_NEVER;

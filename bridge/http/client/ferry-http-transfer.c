@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-/* A request from its submission to the end of its reply. It waits in the queue, makes an attempt,
- * and then ends, or goes round again for a redirect or a retry. Start at poll_transfer(). */
+/* A request from its submission to the end of its reply. Unless the cache answers, it waits in the queue and makes
+ * an attempt. Then it ends, or goes round again for a redirect or a retry. Start at poll_transfer(). */
 
 #include "bridge/http/client/ferry-http-transfer-private.h"
 
@@ -18,10 +18,11 @@ typedef struct
   FerryHttpMessage message;
   FerryHttpReporter reporter;
   FerryHttpPriorityFollower follower;
-  FerryHttpAttempt *attempt; /* NULL until it has a permit */
+  FerryHttpAttempt *attempt; /* NULL while it waits for a permit */
   FerryHttpReply reply;
   FerryFuture *loading; /* (nullable) reads the cookie file */
 
+  gboolean has_missed; /* the cache, so its next attempt needs a permit */
   guint n_retries;
   guint n_resends;
   gint64 queued_at; /* in the future while a retry waits */
@@ -67,6 +68,7 @@ requeue (Transfer *self,
   ferry_http_reply_clear (&self->reply, NULL);
   ferry_http_operation_set_stage (&self->operation, FERRY_HTTP_COUNTER_QUEUED);
   self->queued_at = time;
+  self->has_missed = FALSE;
   ferry_http_operation_notify (&self->operation);
 }
 
@@ -174,7 +176,9 @@ static void
 serve_reader (Transfer *self,
               FerryHttpQueue *queue)
 {
-  if (self->message.mode == FERRY_HTTP_MODE_OPEN)
+  /* A reply from the cache may have got this far without a permit. */
+  ferry_http_operation_set_stage (&self->operation, FERRY_HTTP_COUNTER_IN_FLIGHT);
+  if (self->message.mode == FERRY_HTTP_MODE_OPEN && self->operation.ticket.origin != NULL)
     ferry_http_queue_note_opened (queue, &self->operation.ticket, ferry_http_attempt_get_last_activity (self->attempt));
 
   self->total_deadline = FERRY_NEVER;
@@ -183,7 +187,7 @@ serve_reader (Transfer *self,
   ferry_http_reply_flush (&self->reply);
 }
 
-/* Starts an attempt if there is a permit for one. Otherwise it returns when to look again. */
+/* Starts an attempt if there is a permit for one, or if the cache may answer it. Otherwise it returns when to look again. */
 static gint64
 wait_for_permit (Transfer *self,
                  FerryHttpQueue *queue,
@@ -198,13 +202,19 @@ wait_for_permit (Transfer *self,
   if (now < self->queued_at)
     return self->queued_at;
 
+  if (self->message.settings->cache_directory != NULL && !self->has_missed)
+    {
+      self->attempt = ferry_http_attempt_new (&self->operation, &self->message, &self->reply, &self->reporter, choose_sink, FALSE);
+      return FERRY_NEVER;
+    }
+
   if (ferry_http_queue_acquire (queue, &self->operation.ticket, self->message.url.origin, ferry_http_priority_get (self->follower.priority)))
     {
       if (self->needs_default_total)
         self->total_deadline = ferry_deadline_after (now, FERRY_HTTP_DEFAULT_TOTAL_MS);
       self->needs_default_total = FALSE;
       ferry_http_operation_set_stage (&self->operation, FERRY_HTTP_COUNTER_IN_FLIGHT);
-      self->attempt = ferry_http_attempt_new (&self->operation, &self->message, &self->reply, &self->reporter, choose_sink);
+      self->attempt = ferry_http_attempt_new (&self->operation, &self->message, &self->reply, &self->reporter, choose_sink, TRUE);
       return FERRY_NEVER;
     }
 
@@ -248,10 +258,16 @@ poll_transfer (FerryHttpOperation *operation)
     deadline = wait_for_permit (self, queue, now, &error);
   if (self->attempt != NULL)
     state = ferry_http_attempt_poll (self->attempt, now, &deadline, &error);
-  if (self->reply.sink == FERRY_HTTP_SINK_STREAM && !ferry_http_reply_is_saving (&self->reply))
+  if (self->reply.sink == FERRY_HTTP_SINK_STREAM && !ferry_http_attempt_holds_response (self->attempt))
     serve_reader (self, queue);
 
-  if (state == FERRY_HTTP_ATTEMPT_ABORTED)
+  if (state == FERRY_HTTP_ATTEMPT_NEEDS_PERMIT)
+    {
+      /* The next attempt looks again, since another transfer may store the reply while this one waits. */
+      requeue (self, self->queued_at);
+      self->has_missed = TRUE;
+    }
+  else if (state == FERRY_HTTP_ATTEMPT_ABORTED)
     finish (self, NULL, error);
   else if (state == FERRY_HTTP_ATTEMPT_ENDED || error != NULL)
     conclude (self, error);

@@ -30,7 +30,7 @@ struct _FerryHttpEasy
   FerryHttpMember member;
   FerryHttpExchange *exchange; /* NULL while it is being cleared */
   FerryHttpTrust *trust;       /* NULL unless the URL is https */
-  FerryHttpSource source;      /* the first to try, and then the one in use */
+  FerryHttpTrustSource source; /* the first to try, and then the one in use */
   void (*notify) (FerryHttpEasy *easy, FerryHttpEasyEvent event);
 
   struct curl_slist *headers;

@@ -123,7 +123,7 @@ on_connected (void *data,
   gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
 
   ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
-  if (self->trust != NULL && self->source == FERRY_HTTP_SOURCE_NONE && !check_certificate (self))
+  if (self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE && !check_certificate (self))
     self->withheld = FERRY_HTTP_WITHHELD_DISTRUSTED;
   else if (self->avoids_http2 && self->may_need_http2)
     self->withheld = FERRY_HTTP_WITHHELD_NO_ALPN;
@@ -272,7 +272,7 @@ static gboolean
 distrust (FerryHttpEasy *self,
           CURLcode code)
 {
-  if (self->source != FERRY_HTTP_SOURCE_NONE && (self->faults == 0 || (self->faults == G_TLS_CERTIFICATE_UNKNOWN_CA && code == CURLE_PEER_FAILED_VERIFICATION)))
+  if (self->source != FERRY_HTTP_TRUST_NONE && (self->faults == 0 || (self->faults == G_TLS_CERTIFICATE_UNKNOWN_CA && code == CURLE_PEER_FAILED_VERIFICATION)))
     {
       g_clear_error (&self->distrust);
       self->distrust = take_error (self, code);
@@ -311,7 +311,7 @@ can_restart (FerryHttpEasy *self,
 
   /* Whatever ends the search for a certificate, the error is that the others were not trusted. */
   if (withheld == FERRY_HTTP_WITHHELD_DISTRUSTED || ferry_http_failure_is_distrust (self->exchange, &self->member, code) ||
-      (self->source == FERRY_HTTP_SOURCE_NONE && self->distrust != NULL &&
+      (self->source == FERRY_HTTP_TRUST_NONE && self->distrust != NULL &&
        ferry_http_settings_get_accepted (self->exchange->settings, self->exchange->url) == NULL))
     {
       if (distrust (self, code))

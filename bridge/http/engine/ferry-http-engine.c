@@ -29,10 +29,10 @@ typedef struct _Request Request;
 typedef struct
 {
   Protocol protocol;
-  FerryHttpSource source; /* of the trust that last served */
-  Request *pioneer;       /* (nullable) libcurl has it, and it has no connection yet */
-  FerryList waiting;      /* (element-type Request) */
-  FerryLink link;         /* linked if those may go on */
+  FerryHttpTrustSource source; /* of the trust that last served */
+  Request *pioneer;            /* (nullable) libcurl has it, and it has no connection yet */
+  FerryList waiting;           /* (element-type Request) */
+  FerryLink link;              /* linked if those may go on */
   guint n_requests;
   guint n_connected; /* of those that offered HTTP/2 */
   char name[];

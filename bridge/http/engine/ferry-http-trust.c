@@ -59,12 +59,12 @@ ferry_http_trust_free (FerryHttpTrust *self)
 static gboolean
 choose_authorities (FerryHttpTrust *self,
                     const FerryHttpSettings *settings,
-                    FerryHttpSource source,
+                    FerryHttpTrustSource source,
                     const char **file,
                     const char **directories)
 {
   const FerryHttpQuirks *quirks = ferry_http_quirks_get ();
-  gboolean is_quick = source == FERRY_HTTP_SOURCE_QUICK;
+  gboolean is_quick = source == FERRY_HTTP_TRUST_QUICK;
 
   *file = settings->ca_file != NULL ? settings->ca_file : self->file;
   *directories = quirks->no_ca_directory;
@@ -84,10 +84,10 @@ gboolean
 ferry_http_trust_apply (FerryHttpTrust *self,
                         CURL *easy,
                         const FerryHttpExchange *exchange,
-                        FerryHttpSource source)
+                        FerryHttpTrustSource source)
 {
   const FerryHttpSettings *settings = exchange->settings;
-  gboolean verifies = source != FERRY_HTTP_SOURCE_NONE;
+  gboolean verifies = source != FERRY_HTTP_TRUST_NONE;
   gboolean shows_certificate = settings->certificate_path != NULL && exchange->shows_certificate &&
                                (verifies || ferry_http_settings_get_accepted (settings, exchange->url) != NULL);
   const char *file = NULL, *directories = NULL;

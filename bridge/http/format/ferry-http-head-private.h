@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "bridge/http/ferry-http-response.h"
 #include "bridge/http/format/ferry-http-headers-private.h"
 
 /* For all the heads and trailers of one reply. It is below libcurl's own limit, where it has one. */
@@ -15,6 +16,7 @@ typedef struct
   FerryHttpHeaders headers;
   FerryHttpHeaders raw; /* as they came; empty if that is the same */
   gint64 retry_after;   /* in seconds, or 0; the transport sets it */
+  FerryHttpSource source;
   gboolean complete;
   gsize size;
 } FerryHttpHead;

@@ -32,6 +32,8 @@ typedef struct
   char *key_password;
   char *unix_socket;
   char *proxy;
+  char *cache_directory; /* (nullable) */
+  guint64 cache_max_size;
   GProxyResolver *resolver;
 } FerryHttpSettings;
 

@@ -60,6 +60,8 @@ ferry_http_settings_copy (const FerryHttpSettings *self)
   copy->key_password = g_strdup (self->key_password);
   copy->unix_socket = g_strdup (self->unix_socket);
   copy->proxy = g_strdup (self->proxy);
+  copy->cache_directory = g_strdup (self->cache_directory);
+  copy->cache_max_size = self->cache_max_size;
   g_set_object (&copy->resolver, self->resolver);
   return copy;
 }
@@ -80,6 +82,7 @@ ferry_http_settings_unref (FerryHttpSettings *self)
   g_free (self->key_password);
   g_free (self->unix_socket);
   g_free (self->proxy);
+  g_free (self->cache_directory);
   g_clear_pointer (&self->jar, ferry_http_jar_unref);
   if (self->resolver != NULL)
     ferry_hand_off (NULL, g_object_unref, self->resolver);

@@ -7,7 +7,30 @@
 /* clang-format off */
 G_BEGIN_DECLS
 
+/**
+ * FerryHttpSource:
+ * @FERRY_HTTP_SOURCE_SERVER: not the cache
+ * @FERRY_HTTP_SOURCE_CACHE: the cache, where it was fresh; also the status 504 of `only-if-cached`
+ * @FERRY_HTTP_SOURCE_CACHE_VALIDATED: the cache, once the server had said that it is still good
+ * @FERRY_HTTP_SOURCE_CACHE_STALE: the cache, because of `max-stale` or `stale-if-error`
+ *
+ * Where a response came from.
+ *
+ * Since: 0.2
+ */
+typedef enum
+{
+  FERRY_HTTP_SOURCE_SERVER,
+  FERRY_HTTP_SOURCE_CACHE,
+  FERRY_HTTP_SOURCE_CACHE_VALIDATED,
+  FERRY_HTTP_SOURCE_CACHE_STALE,
+} FerryHttpSource;
+
+#define FERRY_TYPE_HTTP_SOURCE (ferry_http_source_get_type ())
 #define FERRY_TYPE_HTTP_RESPONSE (ferry_http_response_get_type ())
+
+FERRY_AVAILABLE_IN_0_2
+GType ferry_http_source_get_type (void) G_GNUC_CONST;
 
 FERRY_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (FerryHttpResponse, ferry_http_response, FERRY, HTTP_RESPONSE, GObject)
@@ -18,6 +41,8 @@ FERRY_AVAILABLE_IN_ALL
 const char      *ferry_http_response_get_version       (FerryHttpResponse *self);
 FERRY_AVAILABLE_IN_ALL
 const char      *ferry_http_response_get_url           (FerryHttpResponse *self);
+FERRY_AVAILABLE_IN_0_2
+FerryHttpSource  ferry_http_response_get_source        (FerryHttpResponse *self);
 FERRY_AVAILABLE_IN_ALL
 const char      *ferry_http_response_get_header        (FerryHttpResponse *self,
                                                         const char        *name);

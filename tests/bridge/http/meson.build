@@ -63,6 +63,18 @@ test_programs += {
   'env': http_test_env + (soup_dep.found() ? {'SOUP_COOKIES': soup_cookies.full_path()} : {}),
 }
 
+foreach name : ['cache', 'cache-disk', 'kills']
+  test_programs += {
+    'name': 'http-' + name,
+    'sources': files('test-@0@.c'.format(name), 'cache-checks.c'),
+    'suite': 'http',
+    'c_args': '-DSAMPLES="@0@"'.format(meson.project_source_root() / 'tests/samples'),
+    'dependencies': http_checks_dep,
+    'env': http_test_env,
+    'internal': name == 'kills',
+  }
+endforeach
+
 test_programs += {
   'name': 'http-busy',
   'sources': files('test-busy.c'),

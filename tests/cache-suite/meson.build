@@ -1,0 +1,1 @@
+executable('fetch', 'fetch.c', dependencies: ferry_dep)
