@@ -82,8 +82,8 @@ get_number (const char *variable,
 }
 
 static GFile *
-new_target (Run *run,
-            const Pending *pending)
+new_file_for (Run *run,
+              const Pending *pending)
 {
   g_autofree char *path = g_strdup_printf ("%s/%u", run->folder, pending->id);
 
@@ -152,7 +152,7 @@ start (Run *run,
 {
   Pending pending = { NULL, id, kind, route };
   g_autoptr (FerryHttpRequest) message = new_request (run, &pending);
-  g_autoptr (GFile) target = new_target (run, &pending);
+  g_autoptr (GFile) target = new_file_for (run, &pending);
 
   if (kind == KIND_OPENED)
     pending.future = ferry_http_open (run->fixture->handle, run->clients[route], message);
@@ -170,7 +170,7 @@ collect_body (Run *run,
               GError **error)
 {
   g_autoptr (FerryHttpResponse) response = ferry_await (pending->future, error);
-  g_autoptr (GFile) target = new_target (run, pending);
+  g_autoptr (GFile) target = new_file_for (run, pending);
   GByteArray *whole;
   GBytes *bytes;
 
