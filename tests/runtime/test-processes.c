@@ -134,6 +134,7 @@ DEFINE_CHILD_TEST (the_child_of_a_fork_can_use_ferry_if_no_thread_had_started)
   g_autoptr (FerryReceiver) receiver = NULL;
 
   ferry_channel_new (1, NULL, &sender, &receiver);
+  assert_true (scope != NULL && host != NULL && client != NULL);
   assert_int_equal (run_in_child (use_ferry_as_a_daemon), CHILD_PASSED);
 }
 
