@@ -257,6 +257,27 @@ test_opened_reply_waits_for_the_file (void **state)
 }
 
 static void
+test_cache_sets_no_cookie_but_revalidation_does (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  g_autoptr (Script) script = script_new ();
+  FerryHttpRequest *get = GET (script_get_url (script));
+
+  ferry_http_client_set_cookie_file (client, new_path ());
+  ferry_http_client_set_cache (client, new_path (), 1000000);
+  script_add (script, "HTTP/1.1 200 OK\r\nETag: \"1\"\r\nCache-Control: no-cache\r\nSet-Cookie: a=1\r\nContent-Length: 2\r\n\r\nok", THEN_KEEP);
+  script_add (script, "HTTP/1.1 304 Same\r\nSet-Cookie: a=2; Max-Age=60\r\n\r\n", THEN_KEEP);
+  script_add (script, "HTTP/1.1 304 Same\r\n\r\n", THEN_KEEP);
+  for (int i = 0; i < 4; i++)
+    assert_string_equal (text_of (ferry_http_send (f->handle, client, get)), "ok");
+
+  assert_contains (script_get_request (script, 1), "Cookie: a=1\r\n");
+  assert_contains (script_get_request (script, 2), "Cookie: a=2\r\n");
+  assert_contains (script_get_request (script, 3), "Cookie: a=2\r\n");
+}
+
+static void
 test_clients_share_a_file (void **state)
 {
   const char *path = new_path ();
@@ -523,6 +544,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (test_jar_goes_by_host_field_and_outlasts_being_off),
     TEST_ON_MULTI_THREAD (test_flood_costs_only_its_own_site),
     TEST_ON_BOTH (test_opened_reply_waits_for_the_file),
+    TEST_ON_MULTI_THREAD (test_cache_sets_no_cookie_but_revalidation_does),
     TEST_ON_BOTH (test_clients_share_a_file),
     TEST_ON_MULTI_THREAD (test_processes_lose_nothing_of_each_other),
     TEST_ON_BOTH (test_sample_is_listed_and_cleared),

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Two processes share a folder of stored things, and are killed at random moments while the server's files change.
- * Neither may ever get an error or a wrong byte. FERRY_TESTS_KILLS says how many kills. */
+/* Two processes share a cache, a cookie file and downloads, and are killed at random moments while the
+ * server's files change. Neither may ever get an error or a wrong byte.
+ * FERRY_TESTS_KILLS says how many kills. */
 
 #include "tests/bridge/http/cache-checks.h"
 
@@ -28,6 +29,9 @@ typedef struct
   atomic_uint versions[N_FILES]; /* that have been published */
   atomic_uint n_started[N_CHILDREN];
   atomic_uint n_by_source[FERRY_HTTP_SOURCE_CACHE_STALE + 1];
+  atomic_uint n_resumed;
+  atomic_uint n_cookies;
+  atomic_uint cookies[N_CHILDREN][N_FILES]; /* the value of each that its process last saw accepted */
 } Shared;
 
 typedef struct
@@ -36,6 +40,8 @@ typedef struct
   const char *url;
   const char *folder;
   Shared *shared;
+  guint index;
+  atomic_bool is_setting[N_FILES];
 } Child;
 
 static Shared *
@@ -115,9 +121,10 @@ fetch_file (Child *child,
 /* The other process may have replaced the target since, so the file must only be some whole version. */
 static void
 check_download (const char *folder,
+                const char *location,
                 guint file)
 {
-  g_autofree char *path = g_strdup_printf ("%s/download-%u", folder, file);
+  g_autofree char *path = g_strdup_printf ("%s/from-%s-%u", folder, location, file);
   g_autoptr (GFile) target = g_file_new_for_path (path);
   g_autoptr (GBytes) body = g_file_load_bytes (target, NULL, NULL, NULL);
 
@@ -127,18 +134,91 @@ check_download (const char *folder,
 }
 
 static void
+download_from (Child *child,
+               const char *location,
+               guint file,
+               gboolean resume)
+{
+  g_autofree char *path = g_strdup_printf ("%s/from-%s-%u", child->folder, location, file);
+  g_autofree char *url = g_strdup_printf ("%s/%s/kills-%u", child->url, location, file);
+  g_autoptr (GFile) target = g_file_new_for_path (path);
+  g_autoptr (FerryHttpRequest) made = ferry_http_request_new ("GET", url);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FerryHttpResponse) response = NULL;
+
+  ferry_http_request_set_resume (made, resume);
+  response = ferry_await (ferry_http_download (NULL, child->client, made, target), &error);
+  g_assert_no_error (error);
+  g_assert_true (g_file_query_exists (target, NULL));
+  check_download (child->folder, location, file);
+  child->shared->n_resumed += ferry_http_response_get_status (response) == 206;
+}
+
+static void
 download_file (Child *child,
                guint file)
 {
-  g_autofree char *path = g_strdup_printf ("%s/download-%u", child->folder, file);
-  g_autoptr (GFile) target = g_file_new_for_path (path);
-  g_autoptr (FerryHttpRequest) made = new_request (child, file, NULL);
-  g_autoptr (GError) error = NULL;
-  g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_download (NULL, child->client, made, target), &error);
+  download_from (child, "files", file, g_random_boolean ());
+}
 
+/* Each of these downloads takes the lives of several processes. */
+static gpointer
+trickle_for_ever (gpointer child,
+                  GError **error)
+{
+  while (TRUE)
+    download_from (child, "trickle", g_random_int_range (5, 7), TRUE);
+
+  return NULL;
+}
+
+/* Each cookie has one writer at a time, and its value only grows. */
+static void
+set_cookie (Child *child,
+            guint file)
+{
+  g_autoptr (FerryHttpResponse) response = NULL;
+  g_autoptr (FerryHttpRequest) made = NULL;
+  g_autoptr (GError) error = NULL;
+  g_autofree char *url = NULL;
+  guint value;
+
+  if (atomic_exchange (&child->is_setting[file], TRUE))
+    return;
+
+  value = ++child->shared->n_cookies;
+  url = g_strdup_printf ("%s/cookie?%u%u=%u", child->url, child->index, file, value);
+  made = ferry_http_request_new ("GET", url);
+  response = ferry_await (ferry_http_send (NULL, child->client, made), &error);
   g_assert_no_error (error);
-  g_assert_true (g_file_query_exists (target, NULL));
-  check_download (child->folder, file);
+  child->shared->cookies[child->index][file] = value;
+  child->is_setting[file] = FALSE;
+}
+
+/* Every line is whole, and no cookie is older than a process has seen it. */
+static void
+check_cookies (const char *folder,
+               Shared *shared)
+{
+  guint found[N_CHILDREN][N_FILES] = { 0 };
+  g_autofree char *text = NULL;
+  g_auto (GStrv) lines = NULL;
+
+  g_file_get_contents (lasting ("%s/cookies.txt", folder), &text, NULL, NULL);
+  assert_true (text == NULL || g_regex_match_simple ("\\A(# Netscape HTTP Cookie File\n(127.0.0.1\tFALSE\t/\tFALSE\t\\d+\t[01][0-7]\t\\d+\n)+)?\\z", text, 0, 0));
+
+  lines = g_strsplit (text != NULL ? text : "", "\n", -1);
+  for (char **line = lines; *line != NULL; line++)
+    {
+      const char *tab = strrchr (*line, '\t');
+
+      if (tab != NULL)
+        found[tab[-2] - '0'][tab[-1] - '0'] = g_ascii_strtoull (tab + 1, NULL, 10);
+    }
+
+  for (guint i = 0; i < N_CHILDREN; i++)
+    for (guint file = 0; file < N_FILES; file++)
+      assert_in_range (found[i][file], shared->cookies[i][file], shared->n_cookies);
 }
 
 static void
@@ -153,7 +233,7 @@ static gpointer
 work_for_ever (gpointer child,
                GError **error)
 {
-  static void (*const acts[]) (Child *, guint) = { fetch_file, fetch_file, fetch_file, download_file, clear_now_and_then };
+  static void (*const acts[]) (Child *, guint) = { fetch_file, fetch_file, fetch_file, download_file, set_cookie, clear_now_and_then };
 
   while (TRUE)
     acts[g_random_int_range (0, G_N_ELEMENTS (acts))](child, g_random_int_range (0, N_FILES));
@@ -164,12 +244,15 @@ work_for_ever (gpointer child,
 static int
 run_child (char **argv)
 {
-  Child child = { ferry_http_client_new (NULL), argv[1], argv[2], map_shared (argv[2]) };
+  Child child = { ferry_http_client_new (NULL), argv[1], argv[2], map_shared (argv[2]), argv[3][0] - '0' };
+  g_autofree char *cookie_file = g_build_filename (child.folder, "cookies.txt", NULL);
 
   ferry_http_client_set_cache (child.client, child.folder, CACHE_LIMIT);
+  ferry_http_client_set_cookie_file (child.client, cookie_file);
+  ferry_future_unref (ferry_spawn (NULL, trickle_for_ever, &child, NULL, NULL));
   fetch_file (&child, 0);
   ferry_future_unref (ferry_spawn (NULL, work_for_ever, &child, NULL, NULL));
-  child.shared->n_started[argv[3][0] - '0']++;
+  child.shared->n_started[child.index]++;
   work_for_ever (&child, NULL);
   return 1;
 }
@@ -207,7 +290,8 @@ start_child (const char *folder,
 
 /* The children would take an unreadable entry for a miss, so this looks at the files while no child runs. */
 static guint
-audit (const char *folder)
+audit (const char *folder,
+       Shared *shared)
 {
   g_autoptr (GPtrArray) paths = list_files (lasting ("%s/ferry-http-1", folder), "*.?");
 
@@ -225,8 +309,12 @@ audit (const char *folder)
     }
 
   for (guint file = 0; file < N_FILES; file++)
-    check_download (folder, file);
+    {
+      check_download (folder, "files", file);
+      check_download (folder, "trickle", file);
+    }
 
+  check_cookies (folder, shared);
   return paths->len;
 }
 
@@ -263,7 +351,7 @@ test_kills (void **state)
       assert_true (kill_child (children[victim]));
       children[victim] = 0;
       if (n_done % 4 == 3)
-        n_audited += audit (folder);
+        n_audited += audit (folder, shared);
     }
 
   for (guint i = 0; i < N_CHILDREN; i++)
@@ -279,7 +367,9 @@ test_kills (void **state)
   print_message ("%u kills, %u entries audited; %u replies from the server, %u from the cache, %u validated\n", n_kills, n_audited,
                  shared->n_by_source[FERRY_HTTP_SOURCE_SERVER], shared->n_by_source[FERRY_HTTP_SOURCE_CACHE],
                  shared->n_by_source[FERRY_HTTP_SOURCE_CACHE_VALIDATED]);
+  print_message ("%u cookies set, %u downloads resumed\n", shared->n_cookies, shared->n_resumed);
   assert_true (n_audited > 0 && shared->n_by_source[FERRY_HTTP_SOURCE_CACHE] > 0);
+  assert_true (n_kills < 200 || shared->n_resumed > 0);
   munmap (shared, sizeof *shared);
 }
 

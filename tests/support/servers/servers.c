@@ -72,8 +72,10 @@ static const char nginx_locations[] =
     "location = /echo { client_max_body_size 0; echo_read_request_body; echo_request_body; }\n"
     "location = /late { client_max_body_size 0; echo_sleep $arg_s; echo_read_request_body; echo read; }\n"
     "location = /small-only { client_max_body_size 1k; return 200; }\n"
+    "location = /cookie { add_header Set-Cookie \"$args; Max-Age=86400\"; return 204; }\n"
     "location = /redirect { return 302 $arg_to; }\n"
     "location /files/ { client_max_body_size 0; dav_methods PUT; }\n"
+    "location /trickle/ { alias files/; limit_rate 100k; }\n"
     "location /gzip/ { alias files/; gzip_types *; }\n";
 
 static GPid nginx_pid;

@@ -27,8 +27,10 @@ typedef enum
  *   /echo              the request's body
  *   /late?s=0.2        reads the body after that many seconds
  *   /small-only        status 413 for a body of more than 1 KiB
+ *   /cookie?NAME=VALUE sets that cookie for a day
  *   /redirect?to=URL   status 302
  *   /files/NAME        nginx_file ("files/NAME"), which PUT writes
+ *   /trickle/NAME      the same file: 100 KiB at once, and as much each second
  *   /gzip/NAME         the same file, compressed */
 #define nginx_url(port, ...) get_nginx_url (port, lasting (__VA_ARGS__))
 const char *get_nginx_url (NginxPort port, const char *path);
