@@ -1,5 +1,6 @@
 # A folder uses only those before it.
 ferry_sources += files(
+  'instance/ferry-plugin-http.c',
   'loader/ferry-elf.c',
   'loader/ferry-manifest.c',
   'loader/ferry-native-loader.c',

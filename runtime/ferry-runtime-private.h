@@ -10,3 +10,4 @@
 #include "runtime/exec/ferry-executor-private.h"
 #include "runtime/platform/ferry-slice-private.h"
 #include "runtime/sync/ferry-channel-private.h"
+#include "runtime/sync/ferry-group-private.h"

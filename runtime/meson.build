@@ -21,6 +21,7 @@ ferry_sources += files(
   'core/ferry-current.c',
   'core/ferry-describe.c',
   'core/ferry-future.c',
+  'core/ferry-handle-objects.c',
   'core/ferry-handle.c',
   'core/ferry-home.c',
   'core/ferry-loop.c',

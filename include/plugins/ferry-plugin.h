@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "bridge/http/ferry-http-client.h"
 #include "runtime/ferry-types.h"
 
 /* clang-format off */
@@ -244,6 +245,9 @@ guint               ferry_plugin_get_queue_limit       (FerryPlugin *self);
 FERRY_AVAILABLE_IN_ALL
 void                ferry_plugin_set_queue_limit       (FerryPlugin *self,
                                                         guint        queue_limit);
+FERRY_AVAILABLE_IN_0_2
+void                ferry_plugin_set_http_client       (FerryPlugin     *self,
+                                                        FerryHttpClient *client);
 
 /* Each future yields a GVariant. For a deadline, wrap it in ferry_timeout(). */
 FERRY_AVAILABLE_IN_ALL

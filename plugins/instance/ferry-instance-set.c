@@ -3,6 +3,7 @@
 #include "plugins/instance/ferry-instance-struct.h"
 
 #include "plugins/ferry-plugin-error.h"
+#include "plugins/instance/ferry-plugin-private.h"
 
 /* For how long a load outside any main loop waits for a predecessor, before it leaves the rest to the loop. */
 #define PREDECESSOR_WAIT_MS 1000
@@ -363,6 +364,7 @@ new_instance (FerryInstanceSet *self,
 {
   FerryInstance *instance = ferry_instance_new (self->root->scope, self, id);
 
+  ferry_plugin_lend_http_client (self->plugin, instance->scope);
   instance->module = module;
   instance->isolation = module->isolation;
   if (!add_instance (self, instance, dependencies, is_reload))

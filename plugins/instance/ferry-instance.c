@@ -433,6 +433,8 @@ ferry_instance_new (FerryHandle *parent,
   self->set = set;
   self->id = g_strdup (id);
   self->scope = ferry_handle_new_child (parent, NULL);
+  if (set != NULL)
+    ferry_handle_mark_owner (self->scope);
   ferry_endpoint_init (&self->endpoint, set != NULL ? &set->root->endpoint : NULL, self->scope, (FerryAttribution){ self, plugin, self->id });
   self->end_at_home = (FerryRunnable){ .run = end_at_home, .scope = self->scope };
   self->dependencies = ferry_instance_array_new ();

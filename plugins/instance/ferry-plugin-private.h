@@ -40,3 +40,6 @@ void ferry_plugin_notify_loaded (FerryPlugin *self);
 
 /* Gives @call, which it takes, a deadline unless @timeout_ms is FERRY_FOREVER. */
 FerryFuture *ferry_plugin_limit_call (FerryPlugin *self, FerryFuture *call, gint64 timeout_ms);
+
+/* Makes the client that the host gave it, if any, the default in the scope of a new load. */
+void ferry_plugin_lend_http_client (FerryPlugin *self, FerryHandle *scope);

@@ -172,6 +172,7 @@ destroy (gpointer data)
       if (work->cancellable != NULL)
         ferry_hand_off (NULL, g_object_unref, work->cancellable);
       g_clear_pointer (&work->home, ferry_home_unref);
+      g_clear_pointer (&work->label, g_bytes_unref);
     }
 
   g_clear_pointer (&self->name, g_free);

@@ -39,6 +39,16 @@ FerryHandle *ferry_handle_get_root (FerryHandle *self);
 void ferry_handle_set_monitor (FerryHandle *self, FerryMonitor monitor);
 FerryMonitor ferry_handle_get_monitor (FerryHandle *self);
 
+/* An owner is a scope, such as a plugin's, whose code must not be called once it has closed. Mark it before
+ * it is used. The getter gives the nearest at or above @self, or NULL. */
+void ferry_handle_mark_owner (FerryHandle *self);
+FerryHandle *ferry_handle_get_owner (FerryHandle *self);
+
+/* A scope carries a GObject for each key, until it closes. Setting returns the one that it had, as a new
+ * reference, and with @replace unset that one stays. The getter looks in @self and then in its ancestors. */
+gpointer ferry_handle_set_object (FerryHandle *self, gconstpointer key, gpointer object, gboolean replace);
+gpointer ferry_handle_dup_object (FerryHandle *self, gconstpointer key);
+
 /* From now on, when its home has been abandoned, @self takes the home of its next caller. */
 void ferry_handle_follow_callers (FerryHandle *self);
 

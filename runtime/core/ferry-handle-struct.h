@@ -4,6 +4,8 @@
 
 #include "runtime/core/ferry-handle-private.h"
 
+typedef struct _FerryHandleObjects FerryHandleObjects;
+
 /* A node of the scope tree. Work and children hold references to it; its parent does not.
  *
  *  1. One process-wide tree lock guards the shape of every tree, and is taken before any @lock.
@@ -23,6 +25,8 @@ struct _FerryHandle
   FerryExecutor *executor;  /* owned by the root */
   FerryHome *home;          /* (owned) NULL for a root */
   FerryMonitor monitor;     /* set before the scope is used */
+  FerryHandle *owner;       /* likewise */
+  _Atomic (FerryHandleObjects *) objects;
   _Atomic FerryScopeState state;
 
   /* Under the tree lock */

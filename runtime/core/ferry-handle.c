@@ -54,6 +54,7 @@ ferry_handle_new_child (FerryHandle *parent,
     {
       self->home = home != NULL ? ferry_home_ref (home) : ferry_handle_ref_home (parent);
       self->monitor = parent->monitor;
+      self->owner = parent->owner;
       ferry_tree_attach (self);
     }
 
@@ -101,6 +102,7 @@ ferry_handle_unref (FerryHandle *self)
         ferry_executor_funcs->free (self->executor);
 
       g_clear_pointer (&self->home, ferry_home_unref);
+      g_free (atomic_load (&self->objects));
       g_free (self->name);
       g_free (self);
       self = parent;
@@ -164,6 +166,18 @@ FerryMonitor
 ferry_handle_get_monitor (FerryHandle *self)
 {
   return self->monitor;
+}
+
+void
+ferry_handle_mark_owner (FerryHandle *self)
+{
+  self->owner = self;
+}
+
+FerryHandle *
+ferry_handle_get_owner (FerryHandle *self)
+{
+  return self->owner;
 }
 
 FerryHome *

@@ -41,3 +41,8 @@ const char *ferry_work_find_deadlock (FerryFuture *work, FerryWait *wait);
 
 /* What a monitor calls to run the work that it wraps. */
 void ferry_work_run (FerryRunnable *runnable);
+
+/* Work has a label, which may be NULL, and hands it down to the work that it starts. These are of the
+ * running work. Swapping takes @label and returns the one before; outside any work it returns @label. */
+GBytes *ferry_get_label (void);
+GBytes *ferry_swap_label (GBytes *label);

@@ -39,6 +39,7 @@ struct _FerryWork
   _Atomic (GCancellable *) cancellable; /* (owned) made on demand */
   FerryFuture *borrower;                /* (unowned) the job to which it has lent its function; under the future's lock */
   FerryAncestors ancestors;
+  GBytes *label; /* (owned) (nullable) */
 };
 
 /* Tasks and jobs embed a FerryWork, and give this as their class's size. */

@@ -87,7 +87,10 @@ ferry_work_new (const FerryFutureClass *klass,
   self->waker.runnable.run = klass->run != NULL && ferry_debug_is_on (FERRY_DEBUG_SLOW_TASKS) ? ferry_work_run : klass->run;
 
   if (spawner != NULL)
-    self->ancestors = spawner->work->ancestors;
+    {
+      self->ancestors = spawner->work->ancestors;
+      self->label = spawner->work->label != NULL ? g_bytes_ref (spawner->work->label) : NULL;
+    }
 
   if (ferry_process_is_forked ())
     return &self->future;
@@ -302,3 +305,23 @@ const FerryFutureClass ferry_callback_class = {
   .at_home = TRUE,
   .poll = callback_poll,
 };
+
+GBytes *
+ferry_get_label (void)
+{
+  FerryFrame *frame = ferry_frame_get_working ();
+
+  return frame != NULL ? frame->work->label : NULL;
+}
+
+GBytes *
+ferry_swap_label (GBytes *label)
+{
+  FerryFrame *frame = ferry_frame_get_working ();
+  GBytes *previous = frame != NULL ? frame->work->label : label;
+
+  if (frame != NULL)
+    frame->work->label = label;
+
+  return previous;
+}

@@ -12,5 +12,6 @@ typedef enum
   FERRY_GROUP_TIMEOUT, /* a race of one member against @timeout_ms */
 } FerryGroupKind;
 
-/* A future that observes several others. It takes the references in @futures, but not the array. */
-FerryFuture *ferry_group_new (FerryGroupKind kind, FerryHandle *handle, FerryFuture **futures, gsize n_futures, gint64 timeout_ms);
+/* A future that observes several others. It takes the references in @futures, but not the array.
+ * A timeout takes @timed_out, the error that it gives; NULL is the usual one. */
+FerryFuture *ferry_group_new (FerryGroupKind kind, FerryHandle *handle, FerryFuture **futures, gsize n_futures, gint64 timeout_ms, GError *timed_out);

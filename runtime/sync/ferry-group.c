@@ -19,6 +19,7 @@ struct _Group
 {
   FerryFuture *future;
   FerryGroupKind kind;
+  GError *timed_out; /* (nullable) */
   Member *members;
   gsize n_members;
   FerryTimer timer;
@@ -61,6 +62,7 @@ drop_holds (Group *self,
   for (gsize i = 0; i < self->n_members; i++)
     ferry_future_unref (self->members[i].future);
   g_free (self->members);
+  g_clear_error (&self->timed_out);
 
   if (decider != NULL)
     ferry_future_finish_from (self->future, decider);
@@ -130,6 +132,12 @@ on_member_done (FerryWaiter *waiter)
   drop_holds (self, 1);
 }
 
+static GError *
+take_timed_out (Group *self)
+{
+  return self->timed_out != NULL ? g_steal_pointer (&self->timed_out) : ferry_error_new_timed_out ();
+}
+
 /* A result that is there beats a limit that has passed. */
 static void
 on_due (FerryWaiter *waiter)
@@ -137,7 +145,7 @@ on_due (FerryWaiter *waiter)
   Group *self = FERRY_CONTAINER_OF (waiter, Group, timer.waiter);
 
   if (!ferry_future_is_done (self->members[0].future))
-    decide (self, NULL, ferry_error_new_timed_out ());
+    decide (self, NULL, take_timed_out (self));
 
   drop_holds (self, 1);
 }
@@ -152,7 +160,7 @@ start_timer (Group *self,
 
   if (timers == NULL)
     {
-      decide (self, NULL, error != NULL ? error : ferry_error_new_timed_out ());
+      decide (self, NULL, error != NULL ? error : take_timed_out (self));
       return;
     }
 
@@ -216,7 +224,8 @@ ferry_group_new (FerryGroupKind kind,
                  FerryHandle *handle,
                  FerryFuture **futures,
                  gsize n_futures,
-                 gint64 timeout_ms)
+                 gint64 timeout_ms,
+                 GError *timed_out)
 {
   const FerryFutureClass *klass = are_passive (futures, n_futures) ? &passive_group_class : &group_class;
   Group *self = ferry_future_new (kind == FERRY_GROUP_TIMEOUT ? &timeout_class : klass,
@@ -224,6 +233,7 @@ ferry_group_new (FerryGroupKind kind,
   GError *error = NULL;
 
   self->kind = kind;
+  self->timed_out = timed_out;
   self->members = g_new0 (Member, n_futures);
   self->n_members = n_futures;
   atomic_init (&self->n_unfinished, n_futures);

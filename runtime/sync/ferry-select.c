@@ -60,7 +60,7 @@ observe_any (FerryFuture **futures,
   for (gsize i = 0; i < n_futures; i++)
     ferry_future_ref (futures[i]);
 
-  return ferry_group_new (FERRY_GROUP_SELECT, NULL, futures, n_futures, 0);
+  return ferry_group_new (FERRY_GROUP_SELECT, NULL, futures, n_futures, 0, NULL);
 }
 
 /**
@@ -136,7 +136,7 @@ ferry_race (FerryHandle *handle,
 {
   g_return_val_if_fail (are_futures (futures, n_futures), NULL);
 
-  return ferry_group_new (FERRY_GROUP_RACE, handle, futures, n_futures, 0);
+  return ferry_group_new (FERRY_GROUP_RACE, handle, futures, n_futures, 0, NULL);
 }
 
 /**
@@ -164,7 +164,7 @@ ferry_all (FerryHandle *handle,
 {
   g_return_val_if_fail (are_futures (futures, n_futures), NULL);
 
-  return ferry_group_new (FERRY_GROUP_ALL, handle, futures, n_futures, 0);
+  return ferry_group_new (FERRY_GROUP_ALL, handle, futures, n_futures, 0, NULL);
 }
 
 /**
@@ -188,5 +188,5 @@ ferry_timeout (FerryHandle *handle,
 {
   g_return_val_if_fail (future != NULL, NULL);
 
-  return ferry_future_is_done (future) ? future : ferry_group_new (FERRY_GROUP_TIMEOUT, handle, &future, 1, ms);
+  return ferry_future_is_done (future) ? future : ferry_group_new (FERRY_GROUP_TIMEOUT, handle, &future, 1, ms, NULL);
 }

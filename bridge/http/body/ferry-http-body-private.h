@@ -39,3 +39,6 @@ void ferry_http_body_add_part (FerryHttpBody *self,
 /* Lays out a body that is not empty as FerryHttpPieces, with neighbouring bytes joined.
  * *@content_type may come out NULL. */
 GArray *ferry_http_body_encode (const FerryHttpBody *self, char **content_type, GError **error);
+
+/* NULL unless the body is a stream. */
+GInputStream *ferry_http_body_get_stream (const FerryHttpBody *self);

@@ -240,3 +240,9 @@ ferry_http_body_encode (const FerryHttpBody *self,
 
   return pieces;
 }
+
+GInputStream *
+ferry_http_body_get_stream (const FerryHttpBody *self)
+{
+  return self->parts != NULL ? g_array_index (self->parts, Part, 0).piece.stream : NULL;
+}

@@ -2,6 +2,8 @@
 
 #include "bridge/http/client/ferry-http-client-private.h"
 
+#include "bridge/http/client/ferry-http-chain-private.h"
+#include "bridge/http/client/ferry-http-log-private.h"
 #include "bridge/http/ferry-http-error.h"
 #include "bridge/http/format/ferry-http-certificate-private.h"
 
@@ -23,6 +25,7 @@ struct _FerryHttpClient
 
   FerryHandle *handle;
   FerryHttpDispatcher *dispatcher;
+  FerryHttpInterceptors *interceptors;
 };
 
 G_DEFINE_FINAL_TYPE (FerryHttpClient, ferry_http_client, G_TYPE_OBJECT)
@@ -65,6 +68,7 @@ ferry_http_client_finalize (GObject *object)
 {
   FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
 
+  ferry_http_interceptors_release (self->interceptors);
   ferry_http_dispatcher_release (self->dispatcher);
   ferry_handle_unref (self->handle);
 
@@ -95,6 +99,8 @@ ferry_http_client_class_init (FerryHttpClientClass *klass)
 static void
 ferry_http_client_init (FerryHttpClient *self)
 {
+  self->interceptors = ferry_http_interceptors_new ();
+  ferry_http_log_init (self->interceptors);
 }
 
 FerryFuture *
@@ -103,7 +109,18 @@ ferry_http_client_start (FerryHttpClient *self,
                          const FerryHttpSpec *spec,
                          FerryHttpMode mode)
 {
-  return ferry_http_transfer_start (handle, self != NULL ? self->dispatcher : NULL, spec, mode);
+  g_autoptr (FerryHttpClient) fallback = self == NULL ? ferry_http_dup_default_client (handle) : NULL;
+
+  if (self == NULL)
+    self = fallback;
+
+  return ferry_http_chain_start (ferry_handle_resolve (handle), self, self->interceptors, self->dispatcher, spec, mode);
+}
+
+FerryHttpInterceptors *
+ferry_http_client_get_interceptors (FerryHttpClient *self)
+{
+  return self->interceptors;
 }
 
 FerryHandle *
@@ -444,26 +461,4 @@ ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
   settings = ferry_http_dispatcher_edit_settings (self->dispatcher);
   g_set_object (&settings->resolver, resolver);
   ferry_http_dispatcher_commit_settings (self->dispatcher, settings);
-}
-
-/**
- * ferry_http_get_counter:
- * @handle: (nullable): any handle of the runtime whose shared client is meant
- * @client: (nullable): a client, or `NULL` for the shared one
- * @counter: what to count
- *
- * Counts a client's transfers, from any thread. The shared client's counts end with its runtime.
- *
- * Returns: the count at this moment
- * Since: 0.1
- */
-guint64
-ferry_http_get_counter (FerryHandle *handle,
-                        FerryHttpClient *client,
-                        FerryHttpCounter counter)
-{
-  g_return_val_if_fail (client == NULL || FERRY_IS_HTTP_CLIENT (client), 0);
-  g_return_val_if_fail (counter < FERRY_HTTP_N_COUNTERS, 0);
-
-  return ferry_http_dispatcher_get_counter (client != NULL ? client->dispatcher : NULL, handle, counter);
 }

@@ -47,8 +47,7 @@ struct _FerryHttpOperation
 FerryHttpDispatcher *ferry_http_dispatcher_new (FerryHandle *handle);
 void ferry_http_dispatcher_release (FerryHttpDispatcher *self);
 
-/* A NULL @self is the shared one of @handle's runtime. */
-guint64 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self, FerryHandle *handle, FerryHttpCounter counter);
+guint64 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self, FerryHttpCounter counter);
 
 FerryHttpSettings *ferry_http_dispatcher_dup_settings (FerryHttpDispatcher *self);
 
@@ -57,9 +56,9 @@ FerryHttpSettings *ferry_http_dispatcher_edit_settings (FerryHttpDispatcher *sel
 void ferry_http_dispatcher_commit_settings (FerryHttpDispatcher *self, FerryHttpSettings *settings);
 void ferry_http_dispatcher_set_limits (FerryHttpDispatcher *self, guint total, guint per_origin);
 
-/* Once the future has entered its scope, on that thread. A NULL @dispatcher is the shared one.
+/* Once the future has entered its scope, on that thread.
  * Attaching returns the client's settings, and submitting hands the operation to the network loop. */
-FerryHttpSettings *ferry_http_operation_attach (FerryHttpOperation *self, FerryHttpDispatcher *dispatcher, GError **error);
+FerryHttpSettings *ferry_http_operation_attach (FerryHttpOperation *self, FerryHttpDispatcher *dispatcher);
 gboolean ferry_http_operation_submit (FerryHttpOperation *self, GError **error);
 
 /* From any thread, with a reference to the future. The second also sets @can_resume, for the other end of a pipe. */

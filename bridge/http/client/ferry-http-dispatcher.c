@@ -15,7 +15,6 @@ struct _FerryHttpDispatcher
   atomic_uint refs;
   atomic_uint n_users; /* the owner, and the operations that are attached */
   FerryHandle *root;   /* (owned) */
-  gboolean is_shared;
   _Atomic guint64 counters[FERRY_HTTP_N_COUNTERS];
   _Atomic (FerryWorker *) worker; /* set by the first submission */
   FerryLink running_link;
@@ -173,50 +172,31 @@ static gpointer
 start_service (FerryHandle *root,
                GError **error)
 {
-  FerryHttpDispatcher *shared = ferry_http_dispatcher_new (root);
-
-  shared->is_shared = TRUE;
-  return shared;
+  return root;
 }
 
 /* Clients may outlive the runtime, but their connections may not. */
 static void
-stop_service (gpointer service)
+stop_service (gpointer root)
 {
-  FerryHttpDispatcher *shared = service;
 
   ferry_lock (&running_lock);
   FERRY_LIST_FOREACH (link, &running)
-    if (RUNNING (link)->root == shared->root)
+    if (RUNNING (link)->root == root)
       {
         RUNNING (link)->is_stopping = TRUE;
         notify (RUNNING (link));
       }
   ferry_unlock (&running_lock);
-
-  ferry_http_dispatcher_release (shared);
 }
 
 static const FerryServiceClass service_class = { start_service, stop_service };
 
 guint64
 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self,
-                                   FerryHandle *handle,
                                    FerryHttpCounter counter)
 {
-  FerryHandle *root = self == NULL ? ferry_handle_get_root (ferry_handle_resolve (handle)) : NULL;
-  guint64 value = 0;
-
-  if (self != NULL)
-    return self->counters[counter];
-
-  ferry_lock (&running_lock);
-  FERRY_LIST_FOREACH (link, &running)
-    if (RUNNING (link)->root == root && RUNNING (link)->is_shared && !RUNNING (link)->is_stopping)
-      value = RUNNING (link)->counters[counter];
-  ferry_unlock (&running_lock);
-
-  return value;
+  return self->counters[counter];
 }
 
 FerryHttpSettings *
@@ -323,13 +303,8 @@ post (FerryHttpOperation *self)
 
 FerryHttpSettings *
 ferry_http_operation_attach (FerryHttpOperation *self,
-                             FerryHttpDispatcher *dispatcher,
-                             GError **error)
+                             FerryHttpDispatcher *dispatcher)
 {
-  if (dispatcher == NULL)
-    dispatcher = ferry_handle_get_service (ferry_future_get_scope (self->future), &service_class, error);
-  if (dispatcher == NULL)
-    return NULL;
 
   ferry_refs_acquire (&dispatcher->refs);
   ferry_refs_acquire (&dispatcher->n_users);

@@ -96,7 +96,7 @@ on_opened (FerryWaiter *waiter)
 /**
  * ferry_http_download: (skip)
  * @handle: (nullable): the scope that the transfer belongs to
- * @client: (nullable): a client, or `NULL` for the runtime's shared one
+ * @client: (nullable): a client, or `NULL` for the scope's default
  * @request: (transfer none): the request, which is copied
  * @target: (transfer none): the file to make or replace
  *

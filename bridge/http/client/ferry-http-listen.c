@@ -186,13 +186,13 @@ ferry_http_request_set_reconnect (FerryHttpRequest *self,
 {
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
 
-  ferry_http_request_edit_options (self)->reconnect = reconnect;
+  ferry_http_request_edit_spec (self)->options.reconnect = reconnect;
 }
 
 /**
  * ferry_http_listen: (skip)
  * @handle: (nullable): the scope that the transfer belongs to
- * @client: (nullable): a client, or `NULL` for the runtime's shared one
+ * @client: (nullable): a client, or `NULL` for the scope's default
  * @request: (transfer none): the request, which is copied
  * @events: (out) (transfer full): a channel of [struct@Ferry.HttpEvent]
  *

@@ -175,6 +175,8 @@ static gboolean
 may_send (const FerryHttpMessage *self,
           const char *name)
 {
+  if (self->n_redirects > 0 && self->options.signs_url && g_ascii_strcasecmp (name, "Authorization") == 0)
+    return FALSE;
   if (is_among (name, body_headers))
     return !self->lost_body;
   if (self->left_origin && is_among (name, condition_headers))

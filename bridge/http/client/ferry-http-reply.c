@@ -154,7 +154,7 @@ ferry_http_reply_take_response (FerryHttpReply *self,
   else
     body = ferry_http_buffer_steal (&self->buffer);
 
-  return ferry_http_response_new (&self->head, message->url.text, body, stream, self->stays_encoded, message->options.max_event_size);
+  return ferry_http_response_new_from_head (&self->head, message->url.text, body, stream, self->stays_encoded, message->options.max_event_size);
 }
 
 void

@@ -21,7 +21,9 @@ typedef struct
   gsize max_body_size;
   guint64 max_download_size;
   gsize max_event_size;
-  char *account; /* (owned) (nullable) whose the Authorization field is, so that the cache outlasts a token */
+  char *account;      /* (owned) (nullable) whose the Authorization field is, so that the cache outlasts a token */
+  gint64 deadline;    /* of the chain that sends it, or 0 */
+  gboolean signs_url; /* its Authorization field is good for no other URL */
 } FerryHttpOptions;
 
 extern const FerryHttpOptions ferry_http_default_options;
@@ -42,4 +44,11 @@ typedef struct
 FerryHttpRequest *ferry_http_request_copy (FerryHttpRequest *self);
 
 const FerryHttpSpec *ferry_http_request_get_spec (FerryHttpRequest *self);
-FerryHttpOptions *ferry_http_request_edit_options (FerryHttpRequest *self);
+FerryHttpSpec *ferry_http_request_edit_spec (FerryHttpRequest *self);
+
+/* Its priority follows that of @spec until it is set. */
+FerryHttpRequest *ferry_http_request_new_from_spec (const FerryHttpSpec *spec);
+
+void ferry_http_request_install_properties (GObjectClass *klass);
+
+void ferry_http_request_set_account (FerryHttpRequest *self, const char *account);

@@ -19,6 +19,7 @@ struct _FerryHttpRequest
   GObject parent_instance;
 
   FerryHttpSpec spec;
+  gboolean is_copy; /* and shares the priority of its original */
 };
 
 G_DEFINE_FINAL_TYPE (FerryHttpRequest, ferry_http_request, G_TYPE_OBJECT)
@@ -58,6 +59,7 @@ static void
 ferry_http_request_class_init (FerryHttpRequestClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = ferry_http_request_finalize;
+  ferry_http_request_install_properties (G_OBJECT_CLASS (klass));
 }
 
 static void
@@ -75,10 +77,18 @@ ferry_http_request_get_spec (FerryHttpRequest *self)
   return &self->spec;
 }
 
-FerryHttpOptions *
-ferry_http_request_edit_options (FerryHttpRequest *self)
+void
+ferry_http_request_set_account (FerryHttpRequest *self,
+                                const char *account)
 {
-  return &self->spec.options;
+  g_free (self->spec.options.account);
+  self->spec.options.account = g_strdup (account);
+}
+
+FerryHttpSpec *
+ferry_http_request_edit_spec (FerryHttpRequest *self)
+{
+  return &self->spec;
 }
 
 /**
@@ -111,17 +121,29 @@ ferry_http_request_new (const char *method,
 }
 
 FerryHttpRequest *
+ferry_http_request_new_from_spec (const FerryHttpSpec *spec)
+{
+  FerryHttpRequest *copy = ferry_http_request_new (spec->method, spec->url);
+
+  copy->spec.headers = ferry_http_headers_copy (&spec->headers);
+  copy->spec.body = ferry_http_body_copy (&spec->body);
+  copy->spec.options = spec->options;
+  copy->spec.options.account = g_strdup (spec->options.account);
+  copy->spec.observer = spec->observer != NULL ? ferry_http_observer_ref (spec->observer) : NULL;
+  if (spec->priority != NULL)
+    {
+      ferry_http_priority_unref (copy->spec.priority);
+      copy->spec.priority = ferry_http_priority_ref (spec->priority);
+      copy->is_copy = TRUE;
+    }
+
+  return copy;
+}
+
+FerryHttpRequest *
 ferry_http_request_copy (FerryHttpRequest *self)
 {
-  FerryHttpRequest *copy = ferry_http_request_new (self->spec.method, self->spec.url);
-
-  copy->spec.headers = ferry_http_headers_copy (&self->spec.headers);
-  copy->spec.body = ferry_http_body_copy (&self->spec.body);
-  copy->spec.options = self->spec.options;
-  copy->spec.observer = self->spec.observer != NULL ? ferry_http_observer_ref (self->spec.observer) : NULL;
-  ferry_http_priority_unref (copy->spec.priority);
-  copy->spec.priority = ferry_http_priority_ref (self->spec.priority);
-  return copy;
+  return ferry_http_request_new_from_spec (&self->spec);
 }
 
 /**
@@ -520,6 +542,13 @@ ferry_http_request_set_priority (FerryHttpRequest *self,
                                  int priority)
 {
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
+
+  if (self->is_copy)
+    {
+      ferry_http_priority_unref (self->spec.priority);
+      self->spec.priority = ferry_http_priority_new ();
+      self->is_copy = FALSE;
+    }
 
   ferry_http_priority_set (self->spec.priority, priority);
 }

@@ -7,14 +7,21 @@
 #include "bridge/http/format/ferry-http-head-private.h"
 
 /* Takes the fields of @head, and @body or @stream. */
-FerryHttpResponse *ferry_http_response_new (FerryHttpHead *head,
-                                            const char *url,
-                                            GBytes *body,
-                                            FerryHttpStream *stream,
-                                            gboolean is_encoded,
-                                            gsize max_event_size);
+FerryHttpResponse *ferry_http_response_new_from_head (FerryHttpHead *head,
+                                                      const char *url,
+                                                      GBytes *body,
+                                                      FerryHttpStream *stream,
+                                                      gboolean is_encoded,
+                                                      gsize max_event_size);
 
 const FerryHttpHead *ferry_http_response_get_head (FerryHttpResponse *self);
 
 /* Gives a response, which nobody else has seen, an empty body in place of what it had. */
 void ferry_http_response_drop_body (FerryHttpResponse *self);
+
+/* Reads the rest of an opened body, which nobody else has seen, into memory. It waits as a receive does. */
+gboolean ferry_http_response_buffer (FerryHttpResponse *self, gsize limit, GError **error);
+
+/* Whether a redirect turned its request into a GET. */
+void ferry_http_response_set_became_get (FerryHttpResponse *self, gboolean became_get);
+gboolean ferry_http_response_get_became_get (FerryHttpResponse *self);

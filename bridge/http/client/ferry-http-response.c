@@ -2,6 +2,8 @@
 
 #include "bridge/http/client/ferry-http-response-private.h"
 
+#include "bridge/http/body/ferry-http-buffer-private.h"
+#include "bridge/http/client/ferry-http-request-private.h"
 #include "bridge/http/ferry-http-error.h"
 #include "bridge/http/format/ferry-http-charset-private.h"
 
@@ -23,6 +25,7 @@ struct _FerryHttpResponse
   GBytes *body;                       /* NULL if it was opened */
   _Atomic (FerryHttpStream *) stream; /* made on demand for a buffered body */
   gboolean is_encoded;
+  gboolean became_get;
   gsize max_event_size;
 };
 
@@ -61,12 +64,12 @@ ferry_http_response_init (FerryHttpResponse *self)
 }
 
 FerryHttpResponse *
-ferry_http_response_new (FerryHttpHead *head,
-                         const char *url,
-                         GBytes *body,
-                         FerryHttpStream *stream,
-                         gboolean is_encoded,
-                         gsize max_event_size)
+ferry_http_response_new_from_head (FerryHttpHead *head,
+                                   const char *url,
+                                   GBytes *body,
+                                   FerryHttpStream *stream,
+                                   gboolean is_encoded,
+                                   gsize max_event_size)
 {
   FerryHttpResponse *self = g_object_new (FERRY_TYPE_HTTP_RESPONSE, NULL);
 
@@ -94,6 +97,77 @@ ferry_http_response_drop_body (FerryHttpResponse *self)
   g_clear_object (&stream);
   g_clear_pointer (&self->body, g_bytes_unref);
   self->body = g_bytes_new_static ("", 0);
+}
+
+/**
+ * ferry_http_response_new:
+ * @request: gives the URL
+ * @status: from 100 to 999
+ * @headers: (array zero-terminated=1) (nullable): names and values in turn, ending with `NULL`
+ * @body: (nullable) (transfer none): the body, which is taken as decoded
+ *
+ * Makes a response that no server sent, as an interceptor's own answer. Any thread may call it.
+ * A header that could not have been sent, as with a line break, is left out.
+ *
+ * Returns: (transfer full): the response
+ * Since: 0.2
+ */
+FerryHttpResponse *
+ferry_http_response_new (FerryHttpRequest *request,
+                         guint status,
+                         const char *const *headers,
+                         GBytes *body)
+{
+  FerryHttpHead head = { .status = status, .version = "HTTP/1.1", .complete = TRUE };
+  const FerryHttpSpec *spec;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
+  g_return_val_if_fail (status >= 100 && status <= 999, NULL);
+  g_return_val_if_fail (headers == NULL || g_strv_length ((char **) headers) % 2 == 0, NULL);
+
+  for (; headers != NULL && headers[0] != NULL; headers += 2)
+    if (ferry_http_check_field (headers[0], headers[1], NULL))
+      ferry_http_headers_add (&head.headers, headers[0], headers[1]);
+
+  spec = ferry_http_request_get_spec (request);
+  return ferry_http_response_new_from_head (&head, spec->url, body != NULL ? g_bytes_ref (body) : g_bytes_new_static ("", 0), NULL, FALSE, spec->options.max_event_size);
+}
+
+gboolean
+ferry_http_response_buffer (FerryHttpResponse *self,
+                            gsize limit,
+                            GError **error)
+{
+  FerryHttpBuffer buffer = { .limit = limit };
+
+  while (self->body == NULL && *error == NULL)
+    {
+      g_autoptr (GBytes) chunk = ferry_http_response_read (self, error);
+
+      if (chunk != NULL)
+        ferry_http_buffer_append (&buffer, g_bytes_get_data (chunk, NULL), g_bytes_get_size (chunk), error);
+      else if (*error == NULL)
+        {
+          g_object_unref (atomic_exchange (&self->stream, NULL));
+          self->body = ferry_http_buffer_steal (&buffer);
+        }
+    }
+
+  ferry_http_buffer_clear (&buffer);
+  return *error == NULL;
+}
+
+void
+ferry_http_response_set_became_get (FerryHttpResponse *self,
+                                    gboolean became_get)
+{
+  self->became_get = became_get;
+}
+
+gboolean
+ferry_http_response_get_became_get (FerryHttpResponse *self)
+{
+  return self->became_get;
 }
 
 static FerryHttpStream *
@@ -239,17 +313,10 @@ char **
 ferry_http_response_dup_header_values (FerryHttpResponse *self,
                                        const char *name)
 {
-  g_autoptr (GStrvBuilder) values = NULL;
-
   g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
   g_return_val_if_fail (name != NULL, NULL);
 
-  values = g_strv_builder_new ();
-  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->head.headers, &field);)
-    if (g_ascii_strcasecmp (field.name, name) == 0)
-      g_strv_builder_add (values, field.value);
-
-  return g_strv_builder_end (values);
+  return ferry_http_headers_dup_values (&ferry_http_response_get_head (self)->headers, name);
 }
 
 /**
@@ -264,22 +331,9 @@ ferry_http_response_dup_header_values (FerryHttpResponse *self,
 char **
 ferry_http_response_dup_header_names (FerryHttpResponse *self)
 {
-  g_autoptr (GStrvBuilder) names = NULL;
-  g_autoptr (GHashTable) seen = NULL;
-
   g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), NULL);
 
-  names = g_strv_builder_new ();
-  seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  for (FerryHttpField field = { 0 }; ferry_http_headers_next (&self->head.headers, &field);)
-    {
-      char *name = g_ascii_strdown (field.name, -1);
-
-      if (g_hash_table_add (seen, name))
-        g_strv_builder_add (names, name);
-    }
-
-  return g_strv_builder_end (names);
+  return ferry_http_headers_dup_names (&ferry_http_response_get_head (self)->headers);
 }
 
 /**

@@ -313,7 +313,7 @@ ferry_http_request_set_resume (FerryHttpRequest *self,
 {
   g_return_if_fail (FERRY_IS_HTTP_REQUEST (self));
 
-  ferry_http_request_edit_options (self)->resume = resume;
+  ferry_http_request_edit_spec (self)->options.resume = resume;
 }
 
 /**

@@ -118,7 +118,10 @@ fail_or_retry (Transfer *self,
 static FerryHttpResponse *
 take_response (Transfer *self)
 {
-  return ferry_http_reply_take_response (&self->reply, &self->message, self->operation.future);
+  FerryHttpResponse *response = ferry_http_reply_take_response (&self->reply, &self->message, self->operation.future);
+
+  ferry_http_response_set_became_get (response, self->message.lost_body);
+  return response;
 }
 
 /* Decides what follows an attempt, or a wait that took too long. Takes @error, which is NULL if the whole reply has come. */
@@ -332,25 +335,25 @@ submit (Transfer *self,
         const FerryHttpSpec *spec,
         GError **error)
 {
-  FerryHttpSettings *settings;
   gint64 total_ms;
 
   if (!ferry_future_enter (self->operation.future, handle, error) ||
       (self->opening != NULL && !ferry_future_enter (self->opening, handle, error)) ||
-      (settings = ferry_http_operation_attach (&self->operation, dispatcher, error)) == NULL ||
-      !ferry_http_message_init (&self->message, spec, settings, error))
+      !ferry_http_message_init (&self->message, spec, ferry_http_operation_attach (&self->operation, dispatcher), error))
     return FALSE;
 
   total_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL];
   self->message.scope = handle;
   self->queued_at = g_get_monotonic_time ();
   self->total_deadline = total_ms != FERRY_HTTP_TIMEOUT_UNSET ? ferry_deadline_after (self->queued_at, total_ms) : FERRY_NEVER;
+  if (spec->options.deadline != 0)
+    self->total_deadline = MIN (self->total_deadline, spec->options.deadline);
   self->needs_default_total = total_ms == FERRY_HTTP_TIMEOUT_UNSET && !ferry_http_message_has_upload (&self->message);
   if (spec->observer != NULL)
     ferry_http_reporter_init (&self->reporter, spec->observer, handle);
   ferry_http_priority_follow (spec->priority, &self->follower, &self->operation);
 
-  if (settings->keep_cookies && (self->loading = ferry_http_jar_sync (settings->jar, handle)) != NULL)
+  if (self->message.settings->keep_cookies && (self->loading = ferry_http_jar_sync (self->message.settings->jar, handle)) != NULL)
     ferry_http_operation_notify_after (&self->operation, self->loading);
 
   return ferry_http_operation_submit (&self->operation, error);

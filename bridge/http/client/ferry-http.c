@@ -9,7 +9,7 @@
  * @handle: (nullable): the scope that the transfer belongs to
  * @url: an http or https URL
  *
- * Does [func@Ferry.http_send] for a plain `GET` on the runtime's shared client.
+ * Does [func@Ferry.http_send] for a plain `GET` on the scope's default client.
  *
  * Any thread may call it, and it never waits. Cancelling the future or closing
  * the scope stops the transfer.
@@ -31,7 +31,7 @@ ferry_http_get (FerryHandle *handle,
 /**
  * ferry_http_send: (skip)
  * @handle: (nullable): the scope that the transfer belongs to
- * @client: (nullable): a client, or `NULL` for the runtime's shared one
+ * @client: (nullable): a client, or `NULL` for the scope's default
  * @request: (transfer none): the request, which is copied
  *
  * Sends a request and buffers the whole reply. Any thread may call it, and it never waits.
@@ -54,7 +54,7 @@ ferry_http_send (FerryHandle *handle,
 /**
  * ferry_http_open: (skip)
  * @handle: (nullable): the scope that the transfer belongs to
- * @client: (nullable): a client, or `NULL` for the runtime's shared one
+ * @client: (nullable): a client, or `NULL` for the scope's default
  * @request: (transfer none): the request, which is copied
  *
  * As [func@Ferry.http_send], but the future is done when the headers have come. The body then
@@ -76,6 +76,42 @@ ferry_http_open (FerryHandle *handle,
   g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
 
   return ferry_http_client_start (client, handle, ferry_http_request_get_spec (request), FERRY_HTTP_MODE_OPEN);
+}
+
+/**
+ * ferry_http_client_send:
+ * @self: a client
+ * @request: (transfer none): the request, which is copied
+ * @cancellable: (nullable): cancels the transfer
+ * @error: return location for an error
+ *
+ * Sends a request and waits for the whole reply, as [func@Ferry.await] does: it suspends a task,
+ * blocks a job or a thread, and in a main-loop callback fails without sending.
+ * It ends as cancelled when the client's scope or the current one closes.
+ *
+ * Returns: (transfer full): the response
+ * Since: 0.2
+ */
+FerryHttpResponse *
+ferry_http_client_send (FerryHttpClient *self,
+                        FerryHttpRequest *request,
+                        GCancellable *cancellable,
+                        GError **error)
+{
+  static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_http_client_send()", NULL, "ferry_http_client_send_async()" };
+  FerryHandle *scope = ferry_get_running_scope ();
+  FerryFuture *future;
+  FerryWait wait;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_CLIENT (self), NULL);
+  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
+
+  if (g_cancellable_set_error_if_cancelled (cancellable, error) || !ferry_wait_begin (&wait, &site, error) ||
+      !ferry_wait_set_scope (&wait, ferry_http_client_get_handle (self), error))
+    return NULL;
+
+  future = ferry_http_send (scope != NULL ? scope : ferry_http_client_get_handle (self), self, request);
+  return ferry_wait_and_take (&site, ferry_with_cancellable (future, cancellable), ferry_http_client_get_handle (self), FERRY_FOREVER, error);
 }
 
 /**

@@ -35,3 +35,7 @@ void ferry_http_headers_set (FerryHttpHeaders *self, const char *name, const cha
 /* For the value of a Content-Type field or another with parameters, which may be NULL. */
 gboolean ferry_http_media_type_is (const char *value, const char *type);
 char *ferry_http_media_type_dup_parameter (const char *value, const char *name);
+
+/* The names are in lower case, and each comes once. */
+char **ferry_http_headers_dup_names (const FerryHttpHeaders *self);
+char **ferry_http_headers_dup_values (const FerryHttpHeaders *self, const char *name);

@@ -182,3 +182,33 @@ ferry_http_media_type_dup_parameter (const char *value,
 
   return NULL;
 }
+
+char **
+ferry_http_headers_dup_names (const FerryHttpHeaders *self)
+{
+  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (FerryHttpField field = { 0 }; ferry_http_headers_next (self, &field);)
+    {
+      char *name = g_ascii_strdown (field.name, -1);
+
+      if (g_hash_table_add (seen, name))
+        g_strv_builder_add (names, name);
+    }
+
+  return g_strv_builder_end (names);
+}
+
+char **
+ferry_http_headers_dup_values (const FerryHttpHeaders *self,
+                               const char *name)
+{
+  g_autoptr (GStrvBuilder) values = g_strv_builder_new ();
+
+  for (FerryHttpField field = { 0 }; ferry_http_headers_next (self, &field);)
+    if (g_ascii_strcasecmp (field.name, name) == 0)
+      g_strv_builder_add (values, field.value);
+
+  return g_strv_builder_end (values);
+}

@@ -29,6 +29,9 @@ char *ferry_http_url_add_user (const char *target, const char *source);
 /* Whether @target is another server on @self's host, other than the usual step from http to https. */
 gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);
 
+/* The path and the query, as a request line has them. */
+char *ferry_http_url_dup_target (const FerryHttpUrl *self);
+
 /* In lower case, and without the brackets of an IPv6 address. */
 char *ferry_http_url_dup_host (const FerryHttpUrl *self);
 void ferry_http_url_clear (FerryHttpUrl *self);

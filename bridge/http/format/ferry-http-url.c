@@ -138,6 +138,14 @@ ferry_http_url_is_neighbour (const FerryHttpUrl *self,
 }
 
 char *
+ferry_http_url_dup_target (const FerryHttpUrl *self)
+{
+  Parts parts = split_url (self->escaped);
+
+  return g_strdup_printf ("%s%.*s", *parts.path == '/' ? "" : "/", (int) (parts.fragment - parts.path), parts.path);
+}
+
+char *
 ferry_http_url_dup_host (const FerryHttpUrl *self)
 {
   const char *host = strchr (self->origin, '/') + 2;

@@ -58,6 +58,11 @@ FERRY_AVAILABLE_IN_ALL
 void               ferry_http_client_set_proxy_resolver (FerryHttpClient *self,
                                                          GProxyResolver  *resolver);
 
+FERRY_AVAILABLE_IN_0_2
+FerryHttpResponse *ferry_http_client_send               (FerryHttpClient   *self,
+                                                         FerryHttpRequest  *request,
+                                                         GCancellable      *cancellable,
+                                                         GError           **error);
 FERRY_AVAILABLE_IN_ALL
 void               ferry_http_client_send_async         (FerryHttpClient     *self,
                                                          FerryHttpRequest    *request,

@@ -154,4 +154,21 @@ FERRY_AVAILABLE_IN_0_2
 void              ferry_http_request_set_priority          (FerryHttpRequest *self,
                                                             int               priority);
 
+FERRY_AVAILABLE_IN_0_2
+const char       *ferry_http_request_get_method            (FerryHttpRequest  *self);
+FERRY_AVAILABLE_IN_0_2
+const char       *ferry_http_request_get_url               (FerryHttpRequest  *self);
+FERRY_AVAILABLE_IN_0_2
+const char       *ferry_http_request_get_header            (FerryHttpRequest  *self,
+                                                            const char        *name);
+FERRY_AVAILABLE_IN_0_2
+char            **ferry_http_request_dup_header_names      (FerryHttpRequest  *self);
+FERRY_AVAILABLE_IN_0_2
+char            **ferry_http_request_dup_header_values     (FerryHttpRequest  *self,
+                                                            const char        *name);
+FERRY_AVAILABLE_IN_0_2
+GBytes           *ferry_http_request_dup_body              (FerryHttpRequest  *self,
+                                                            char             **content_type,
+                                                            GError           **error);
+
 G_END_DECLS

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bridge/http/ferry-http-event.h"
+#include "bridge/http/ferry-http-request.h"
 
 /* clang-format off */
 G_BEGIN_DECLS
@@ -100,5 +101,11 @@ FERRY_AVAILABLE_IN_0_2
 char            *ferry_http_response_dup_last_event_id (FerryHttpResponse *self);
 FERRY_AVAILABLE_IN_0_2
 gint64           ferry_http_response_get_event_retry   (FerryHttpResponse *self);
+
+FERRY_AVAILABLE_IN_0_2
+FerryHttpResponse *ferry_http_response_new (FerryHttpRequest  *request,
+                                            guint              status,
+                                            const char *const *headers,
+                                            GBytes            *body);
 
 G_END_DECLS

@@ -64,4 +64,10 @@ guint64      ferry_http_get_counter      (FerryHandle      *handle,
                                           FerryHttpClient  *client,
                                           FerryHttpCounter  counter);
 
+FERRY_AVAILABLE_IN_0_2
+void             ferry_http_set_default_client (FerryHandle     *handle,
+                                                FerryHttpClient *client);
+FERRY_AVAILABLE_IN_0_2
+FerryHttpClient *ferry_http_dup_default_client (FerryHandle     *handle);
+
 G_END_DECLS

@@ -23,6 +23,7 @@ http_tests = [
   'formats',
   'guest',
   'httpbin',
+  'interceptors',
   'manual',
   'memory',
   'mixed',
@@ -33,6 +34,7 @@ http_tests = [
   'repeats',
   'resume',
   'servers',
+  'sign-in',
   'trust',
 ]
 foreach name : http_tests

@@ -179,24 +179,25 @@ nginx_dup_log (void)
 }
 
 /* Apache's workers refuse to run as root. */
-#define APACHE_CONFIGURATION                                                                      \
-  "ServerName 127.0.0.1\nPidFile apache.pid\nErrorLog apache.log\nDefaultRuntimeDir .\n"          \
-  "User #65534\nGroup #65534\nDocumentRoot files\nAlias /files \"${root}/files\"\n"               \
-  "Protocols h2 http/1.1\nListen 127.0.0.1:%u\nListen 127.0.0.1:%u\n"                             \
-  "<VirtualHost 127.0.0.1:%u>\n"                                                                  \
-  "  SSLEngine on\n  SSLCertificateFile server.pem\n  SSLCertificateKeyFile server.key\n"         \
-  "</VirtualHost>\n"                                                                              \
-  "Alias /gzip \"${root}/files\"\n<Location /gzip>\n  SetOutputFilter DEFLATE\n</Location>\n"     \
-  "Alias /br \"${root}/files\"\n<Location /br>\n  SetOutputFilter BROTLI_COMPRESS\n</Location>\n" \
-  "ScriptAlias /echo \"${root}/echo\"\nScriptAlias /small-only \"${root}/echo\"\n"                \
-  "<Location /small-only>\n  LimitRequestBody 1024\n</Location>\n"                                \
-  "Redirect 401 /private\n"
+#define APACHE_CONFIGURATION                                                                                 \
+  "ServerName 127.0.0.1\nPidFile apache.pid\nErrorLog apache.log\nDefaultRuntimeDir .\n"                     \
+  "User #65534\nGroup #65534\nDocumentRoot files\nAlias /files \"${root}/files\"\n"                          \
+  "Protocols h2 http/1.1\nListen 127.0.0.1:%u\nListen 127.0.0.1:%u\n"                                        \
+  "<VirtualHost 127.0.0.1:%u>\n"                                                                             \
+  "  SSLEngine on\n  SSLCertificateFile server.pem\n  SSLCertificateKeyFile server.key\n"                    \
+  "</VirtualHost>\n"                                                                                         \
+  "Alias /gzip \"${root}/files\"\n<Location /gzip>\n  SetOutputFilter DEFLATE\n</Location>\n"                \
+  "Alias /br \"${root}/files\"\n<Location /br>\n  SetOutputFilter BROTLI_COMPRESS\n</Location>\n"            \
+  "ScriptAlias /echo \"${root}/echo\"\nScriptAlias /small-only \"${root}/echo\"\n"                           \
+  "<Location /small-only>\n  LimitRequestBody 1024\n</Location>\n"                                           \
+  "Redirect 401 /private\nRedirect 303 /to-digest /digest/echo\nScriptAlias /digest/echo \"${root}/echo\"\n" \
+  "<Location /digest>\n  AuthType Digest\n  AuthName test\n  AuthUserFile users\n  Require valid-user\n</Location>\n"
 
 const char *
 get_apache_url (gboolean is_secure,
                 const char *path)
 {
-  static const char *const modules[] = { "mpm_event", "alias", "authz_core", "brotli", "cgid", "deflate", "http2", "ssl" };
+  static const char *const modules[] = { "mpm_event", "alias", "auth_digest", "authn_core", "authn_file", "authz_core", "authz_user", "brotli", "cgid", "deflate", "http2", "ssl" };
   static guint16 ports[2];
 
   if (ports[0] == 0)
@@ -208,6 +209,7 @@ get_apache_url (gboolean is_secure,
       assert_int_equal (chmod (scratch_file (""), 0711), 0);
       write_scratch_file ("echo", "#!/bin/sh\nprintf 'Content-Type: application/octet-stream\\n\\n'\nexec cat\n");
       assert_int_equal (chmod (scratch_file ("echo"), 0755), 0);
+      assert_true (run_shell ("echo ann:test:$(printf 'ann:test:" APACHE_PASSWORD "' | md5sum | cut -c -32) >users && chmod 644 users"));
       ports[0] = reserve_port ();
       ports[1] = reserve_port ();
 
