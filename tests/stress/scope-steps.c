@@ -6,7 +6,6 @@
 
 #define MAX_NESTING 3
 
-/* More links than a task's stack has room to recurse through. */
 #define CHAIN_LENGTH 3000
 
 /* A shutdown that would wait for a call further down this thread's stack is the caller's mistake. */

@@ -20,6 +20,9 @@
 #define MAX_THREADS 3
 #define MAX_HOME_ACTORS 8
 
+/* Too small for a cancellation to recurse through a long chain. */
+#define STACK_SIZE (512 * 1024)
+
 /* More than a transfer buffers, so that it has to pause. */
 #define BIG_BODY_SIZE ((gsize) 1536 * 1024)
 
@@ -89,7 +92,8 @@ new_runtime (GRand *dice,
                                              "max-blocking-threads", n_blocking,
                                              "max-compute-threads", n_compute,
                                              "keep-alive-ms", keep_alives_ms[roll (dice, G_N_ELEMENTS (keep_alives_ms))],
-                                             "local-stack-size", 1024 * 1024,
+                                             "task-stack-size", STACK_SIZE,
+                                             "local-stack-size", STACK_SIZE,
                                              NULL);
 
   g_assert_no_error (error);
