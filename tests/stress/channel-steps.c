@@ -317,9 +317,13 @@ step_hold_permits (Actor *self)
     return;
 
   g_assert_cmpuint (atomic_fetch_add_explicit (&self->world->n_permits_held, count, memory_order_relaxed) + count, <=, N_PERMITS);
-  ferry_yield (NULL);
+  ferry_await (ferry_sleep (self->area->handle, roll (self->dice, 3)), NULL);
   atomic_fetch_sub_explicit (&self->world->n_permits_held, count, memory_order_relaxed);
   ferry_permit_release (permit);
+
+  /* Whoever has just been given them may be cancelled before it resumes. */
+  if (actor_is_rough (self))
+    step_close_shared_scope (self);
 }
 
 static void

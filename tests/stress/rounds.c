@@ -41,6 +41,22 @@ on_fatal_signal (int signal_number)
   raise (signal_number);
 }
 
+/* Ferry's threads have a stack for signals, and this one needs one to report a local task's overflow. */
+static void
+catch_failures (void)
+{
+  static char memory[256 * 1024];
+  stack_t stack;
+
+  if (sigaltstack (NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE))
+    sigaltstack (&(stack_t){ .ss_sp = memory, .ss_size = sizeof memory }, NULL);
+
+  signal (SIGABRT, on_fatal_signal);
+  sigaction (SIGSEGV, &(struct sigaction){ .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK }, NULL);
+  if (__sanitizer_set_death_callback != NULL)
+    __sanitizer_set_death_callback (report_failure);
+}
+
 static guint64
 get_option (const char *name)
 {
@@ -63,10 +79,7 @@ play_rounds (guint n_rounds,
   gint64 end = g_get_monotonic_time () + (gint64) (seconds > 0 ? seconds : QUICK_SECONDS) * G_USEC_PER_SEC;
   guint n_played = 0;
 
-  signal (SIGABRT, on_fatal_signal);
-  signal (SIGSEGV, on_fatal_signal);
-  if (__sanitizer_set_death_callback != NULL)
-    __sanitizer_set_death_callback (report_failure);
+  catch_failures ();
 
   do
     {

@@ -281,11 +281,15 @@ step_run_nested_loop (Actor *self)
   if (nesting_count (NULL) >= MAX_NESTING)
     return;
 
+  /* A home that has gone quiet must be woken by what is spawned next. */
+  nesting_push (&nesting, self->area, NULL);
+  for (guint n_turns = roll (self->dice, 4); n_turns > 0; n_turns--)
+    g_main_context_iteration (self->world->context, FALSE);
+
   entry = entry_new (actor_pick_area (self), TRUE);
   ferry_future_unref (ferry_spawn_local (entry->area->handle, sleep_briefly, entry, (GDestroyNotify) entry_note_data_free, NULL));
   entry_submitted (entry, NULL);
 
-  nesting_push (&nesting, self->area, NULL);
   while (peek (&entry->n_data_frees) == 0)
     g_main_context_iteration (self->world->context, TRUE);
   nesting_pop (&nesting);
