@@ -261,7 +261,8 @@ ferry_spawn (FerryHandle *handle,
  * @data_free: (nullable): frees @data at home, once, before the future is done
  * @result_free: (nullable): frees a result that nobody takes
  *
- * Starts a task on the scope's home loop, from any thread.
+ * Starts a task on the scope's home loop, from any thread. If the scope is closing
+ * already, @data is freed within this call.
  *
  * Closing the scope cancels the task at once. So any outcome of an await other
  * than `G_IO_ERROR_CANCELLED` proves that the scope's owner is alive, and after
