@@ -15,7 +15,7 @@ check_round_trip (FerryHttpCookieTable *table,
                   GString *rest)
 {
   g_autoptr (GBytes) text = ferry_http_cookie_file_format (table, rest);
-  g_autoptr (FerryHttpCookieTable) again = ferry_http_cookie_file_parse (text, NULL, NOW);
+  g_autoptr (FerryHttpCookieTable) again = ferry_http_cookie_file_parse (text, NULL, NULL, NOW);
   g_autoptr (GPtrArray) cookies = ferry_http_cookie_table_list (table);
 
   for (guint i = 0; i < cookies->len; i++)
@@ -51,7 +51,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
 {
   g_autoptr (GBytes) bytes = g_bytes_new_static (data, size);
   g_autoptr (GString) rest = g_string_new (NULL);
-  g_autoptr (FerryHttpCookieTable) table = ferry_http_cookie_file_parse (bytes, rest, NOW);
+  g_autoptr (FerryHttpCookieTable) table = ferry_http_cookie_file_parse (bytes, rest, NULL, NOW);
   g_autofree char *text = g_strndup (size > 0 ? (const char *) data : "", size);
   g_autofree char *link = ferry_http_link_find (text, "next");
   g_autofree char *name = ferry_http_filename_choose (text, text);

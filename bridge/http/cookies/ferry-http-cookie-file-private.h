@@ -6,8 +6,9 @@
 
 /* The Netscape cookie file, which doc/cookies.md describes. */
 
-/* Returns the cookies that have not expired. Lines that hold none are appended to @rest, unless that is NULL. */
-FerryHttpCookieTable *ferry_http_cookie_file_parse (GBytes *text, GString *rest, gint64 now);
+/* Returns the cookies that have not expired. Lines that hold none are appended to @rest, unless that is NULL.
+ * @damaged, likewise, gets the number of the first of those that is neither blank nor a comment, and must start as 0. */
+FerryHttpCookieTable *ferry_http_cookie_file_parse (GBytes *text, GString *rest, gsize *damaged, gint64 now);
 GBytes *ferry_http_cookie_file_format (FerryHttpCookieTable *cookies, GString *rest);
 
 /* These two block. A file that is missing is empty. */

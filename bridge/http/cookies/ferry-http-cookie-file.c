@@ -44,7 +44,7 @@ parse_expiry (const char *text,
               gint64 *time)
 {
   *time = g_ascii_strtoll (text, NULL, 10);
-  return text[strspn (text, G_CSET_DIGITS ".")] == '\0';
+  return text[strspn (text, G_CSET_DIGITS ".")] == '\0' && strchr (text, '.') == strrchr (text, '.');
 }
 
 static FerryHttpCookie *
@@ -73,9 +73,16 @@ parse_line (const char *line)
   return ferry_http_cookie_is_sound (self) ? g_steal_pointer (&self) : NULL;
 }
 
+static gboolean
+is_remark (const char *line)
+{
+  return line[strspn (line, " \t")] == '\0' || (*line == '#' && !g_str_has_prefix (line, HTTP_ONLY));
+}
+
 FerryHttpCookieTable *
 ferry_http_cookie_file_parse (GBytes *text,
                               GString *rest,
+                              gsize *damaged,
                               gint64 now)
 {
   FerryHttpCookieTable *cookies = ferry_http_cookie_table_new ();
@@ -83,7 +90,7 @@ ferry_http_cookie_file_parse (GBytes *text,
   const char *data = g_bytes_get_data (text, &size);
   gsize start = size >= 3 && memcmp (data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
-  for (gsize end = start; start < size; start = ++end)
+  for (gsize end = start, number = 1; start < size; start = ++end, number++)
     {
       g_autoptr (FerryHttpCookie) cookie = NULL;
       g_autofree char *line = NULL;
@@ -95,6 +102,9 @@ ferry_http_cookie_file_parse (GBytes *text,
       cookie = strlen (line) == end - start ? parse_line (line) : NULL;
       if (end + 1 < size && data[end] == '\r' && data[end + 1] == '\n')
         end++;
+
+      if (cookie == NULL && damaged != NULL && *damaged == 0 && !is_remark (line))
+        *damaged = number;
 
       if (cookie == NULL && rest != NULL)
         g_string_append_len (rest, data + start, (gssize) (MIN (end + 1, size) - start));

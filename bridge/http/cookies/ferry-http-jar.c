@@ -294,7 +294,7 @@ edit_text (GBytes *text,
 {
   gint64 now = get_now ();
   g_autoptr (GString) rest = g_string_new (NULL);
-  g_autoptr (FerryHttpCookieTable) stored = ferry_http_cookie_file_parse (text, rest, now);
+  g_autoptr (FerryHttpCookieTable) stored = ferry_http_cookie_file_parse (text, rest, NULL, now);
 
   /* A damaged line may hold a secret too. */
   if (g_ptr_array_find_with_equal_func (((Changes *) changes)->cleared, "", g_str_equal, NULL))
@@ -326,8 +326,13 @@ adopt_text (FerryHttpJar *self,
             GBytes *text)
 {
   gint64 now = get_now ();
-  FerryHttpCookieTable *cookies = ferry_http_cookie_file_parse (text, NULL, now);
+  gsize damaged = 0;
+  FerryHttpCookieTable *cookies = ferry_http_cookie_file_parse (text, NULL, &damaged, now);
   g_autoptr (FerryHttpCookieTable) previous = NULL;
+  g_autofree char *name = damaged != 0 && self->text == NULL ? g_filename_display_name (self->path) : NULL;
+
+  if (name != NULL)
+    g_message ("Line %zu of “%s” is not a cookie's seven fields, parted by tabs; such lines are skipped", damaged, name);
 
   ferry_lock (&self->lock);
   if (self->changes != NULL)

@@ -384,6 +384,15 @@ test_sample_is_listed_and_cleared (void **state)
 }
 
 static void
+store_message (const char *domain,
+               GLogLevelFlags level,
+               const char *message,
+               gpointer slot)
+{
+  g_strlcpy (slot, message, 100);
+}
+
+static void
 test_damaged_file_keeps_its_good_lines (void **state)
 {
   /* clang-format off */
@@ -403,10 +412,14 @@ test_damaged_file_keeps_its_good_lines (void **state)
   const char *path = new_path (), *link = new_path ();
   g_autoptr (FerryHttpClient) client = new_client (*state, link);
   g_autoptr (FerryHttpClient) next_run = new_client (*state, path);
+  char message[100] = "";
+  guint handler = g_log_set_handler ("Ferry", G_LOG_LEVEL_MESSAGE, store_message, message);
 
   assert_true (g_file_set_contents (path, text, sizeof text - 1, NULL));
   assert_int_equal (symlink (path, link), 0);
   assert_string_equal (set (client, WWW, "d=4; Max-Age=60"), "a=1; b=; c=3");
+  g_log_remove_handler ("Ferry", handler);
+  assert_contains (message, "Line 4 of");
   assert_string_equal (sent (next_run, WWW), "a=1; b=; c=3; d=4");
   assert_contains (text_in (path), "# a note\r\nhalf a\tline\n");
 }
