@@ -8,7 +8,7 @@
 /* These two are for a chore. The first writes a body to its end, after the @offset bytes that @partial has. */
 gboolean ferry_http_download_write (FerryHttpResponse *response, FerryHttpPartial *partial, guint64 offset, guint64 limit, GError **error);
 
-/* Makes the whole body the target, and takes it out of @response. */
+/* Makes the whole body the target, and releases its stream. */
 gboolean ferry_http_download_save (FerryHttpResponse *response, GFile *target, guint64 limit, GError **error);
 
 /* As ferry_http_download(), or NULL if this download cannot be resumed. */

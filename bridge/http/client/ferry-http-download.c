@@ -38,9 +38,12 @@ ferry_http_download_write (FerryHttpResponse *response,
                            guint64 limit,
                            GError **error)
 {
-  while (*error == NULL)
+  /* An interceptor may give one buffered response to many downloads, so that is not read as a stream. */
+  GBytes *whole = ferry_http_response_get_body (response);
+
+  do
     {
-      g_autoptr (GBytes) chunk = ferry_http_response_read (response, error);
+      g_autoptr (GBytes) chunk = whole != NULL ? g_bytes_ref (whole) : ferry_http_response_read (response, error);
 
       if (chunk == NULL)
         break;
@@ -51,6 +54,7 @@ ferry_http_download_write (FerryHttpResponse *response,
       else
         ferry_http_partial_write (partial, chunk, ferry_get_cancellable (), error);
     }
+  while (*error == NULL && whole == NULL);
 
   return *error == NULL;
 }
@@ -66,7 +70,7 @@ ferry_http_download_save (FerryHttpResponse *response,
   if (partial == NULL || !ferry_http_download_write (response, partial, 0, limit, error))
     return FALSE;
 
-  ferry_http_response_drop_body (response);
+  ferry_http_response_drop_stream (response);
   return ferry_http_partial_commit (partial, ferry_get_cancellable (), error);
 }
 

@@ -15,9 +15,10 @@ FerryHttpResponse *ferry_http_response_new_from_head (FerryHttpHead *head,
                                                       gsize max_event_size);
 
 const FerryHttpHead *ferry_http_response_get_head (FerryHttpResponse *self);
+gsize ferry_http_response_get_max_event_size (FerryHttpResponse *self);
 
-/* Gives a response, which nobody else has seen, an empty body in place of what it had. */
-void ferry_http_response_drop_body (FerryHttpResponse *self);
+/* Gives an opened response, which nobody else is using, an empty body in place of its stream. Any other stays as it is. */
+void ferry_http_response_drop_stream (FerryHttpResponse *self);
 
 /* Reads the rest of an opened body, which nobody else has seen, into memory. It waits as a receive does. */
 gboolean ferry_http_response_buffer (FerryHttpResponse *self, gsize limit, GError **error);

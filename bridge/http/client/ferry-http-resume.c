@@ -147,7 +147,7 @@ save_part (Download *self,
       return FALSE;
     }
 
-  ferry_http_response_drop_body (self->response);
+  ferry_http_response_drop_stream (self->response);
   return ferry_http_partial_commit (partial, ferry_get_cancellable (), error);
 }
 

@@ -176,6 +176,34 @@ test_busy_pool_delays_no_download (void **state)
   assert_cancelled (job);
 }
 
+static FerryHttpResponse *
+answer_from_stock (FerryHttpRequest *request,
+                   FerryHttpChain *next,
+                   gpointer response,
+                   GError **error)
+{
+  return g_object_ref (response);
+}
+
+static void
+test_interceptors_answer_serves_twice (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  g_autoptr (GBytes) body = g_bytes_new_static ("stock", 5);
+  FerryHttpRequest *get = GET (refusing_url ());
+
+  ferry_http_client_add_interceptor (client, answer_from_stock, ferry_http_response_new (get, 200, NULL, body), g_object_unref);
+  for (int resume = 0; resume <= 1; resume++)
+    {
+      g_autoptr (GFile) target = new_target ();
+
+      ferry_http_request_set_resume (get, resume);
+      response_of (ferry_http_download (f->handle, client, get, target));
+      assert_only_file (target, "stock");
+    }
+}
+
 static int
 download (const char *url,
           const char *path)
@@ -196,6 +224,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (test_size_limit),
     TEST_ON_MULTI_THREAD (test_busy_pool_delays_no_download),
     TEST_ON_MULTI_THREAD (test_full_disk_loses_no_earlier_file),
+    TEST_ON_MULTI_THREAD (test_interceptors_answer_serves_twice),
     TEST_ON_MULTI_THREAD (test_file_names),
     TEST (test_download_under_the_servers_name),
   };

@@ -155,6 +155,37 @@ test_by_itself_with_retries (void **state)
   assert_only_file (target, "helloworld");
 }
 
+static FerryHttpResponse *
+sign (FerryHttpRequest *request,
+      FerryHttpChain *next,
+      gpointer data,
+      GError **error)
+{
+  return ferry_http_request_set_bearer_auth (request, "t0ken", error) ? ferry_http_chain_send (next, request, error) : NULL;
+}
+
+static void
+test_through_an_interceptor_a_jar_and_a_cache (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (GFile) target = new_target ();
+  FerryHttpRequest *get = resuming (script_get_url (script));
+
+  ferry_http_client_add_interceptor (client, sign, NULL, NULL);
+  ferry_http_client_set_cookie_file (client, scratch_file ("cookies.txt"));
+  ferry_http_client_set_cache (client, scratch_file ("cache"), 1000000);
+  ferry_http_request_set_retries (get, 1, 1);
+  script_add (script, HALF (TAG "Cache-Control: max-age=60\r\nSet-Cookie: a=1; Max-Age=60\r\n"), THEN_CLOSE);
+  script_add (script, REST, THEN_CLOSE);
+
+  response_of (ferry_http_download (f->handle, client, get, target));
+  assert_only_file (target, "helloworld");
+  assert_contains (script_get_request (script, 1), "Bearer t0ken");
+  assert_contains (script_get_request (script, 1), "Cookie: a=1");
+}
+
 static void
 test_with_real_servers (void **state)
 {
@@ -362,6 +393,7 @@ main (int argc,
   const struct CMUnitTest tests[] = {
     TEST_ON_BOTH (test_after_a_cancel),
     TEST_ON_BOTH (test_by_itself_with_retries),
+    TEST_ON_MULTI_THREAD (test_through_an_interceptor_a_jar_and_a_cache),
     TEST_ON_MULTI_THREAD (test_with_real_servers),
     TEST_ON_MULTI_THREAD (test_two_versions_are_never_joined),
     TEST_ON_MULTI_THREAD (test_tag_holds_for_one_url),
