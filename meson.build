@@ -16,6 +16,7 @@ brotli_dep = dependency('libbrotlidec', required: get_option('brotli'))
 zstd_dep = dependency('libzstd', version: '>= 1.3', required: get_option('zstd'))
 psl_dep = dependency('libpsl', version: '>= 0.20', required: get_option('psl'))
 zlib_dep = dependency('zlib', version: '>= 1.2.9')
+seccomp_dep = dependency('libseccomp', version: '>= 2.5', required: get_option('sandbox'))
 threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 
@@ -48,7 +49,7 @@ subdir('runtime')
 subdir('bridge')
 subdir('plugins')
 
-ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, brotli_dep, zstd_dep, psl_dep, zlib_dep, threads_dep, dl_dep]
+ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, brotli_dep, zstd_dep, psl_dep, zlib_dep, seccomp_dep, threads_dep, dl_dep]
 
 # The same objects serve the shared library and the tests that reach inside it.
 libferry_internal = static_library('ferry-internal', ferry_sources,

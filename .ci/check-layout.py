@@ -19,7 +19,8 @@ ORDER = {
     "runtime": ["base", "platform", "core", "exec", "sync", "inspect"],
     "bridge": [".", "gio", "http/format", "http/body", "http/cookies", "http/transport",
                "http/engine", "http/cache", "http/client", "http/sign-in"],
-    "plugins": ["loader", "call", "instance", "wire", "process", "host", "runner", "cli"],
+    "plugins": ["loader", "call", "instance", "wire", "sandbox", "process",
+                "host", "runner", "cli"],
 }
 FOLDERS = [Path(layer, folder) for layer, folders in ORDER.items() for folder in folders]
 NOT_LIBRARY = Path("plugins/cli/template")

@@ -34,6 +34,12 @@ ferry_sources += files(
   'wire/ferry-peer.c',
   'wire/ferry-socket-linux.c',
 
+  'sandbox/ferry-broker.c',
+  'sandbox/ferry-errand.c',
+  'sandbox/ferry-permissions.c',
+  'sandbox/ferry-remote-transport.c',
+  'sandbox/ferry-sandbox.c',
+
   'process/ferry-child-linux.c',
   'process/ferry-output.c',
   'process/ferry-process-loader.c',
@@ -58,3 +64,13 @@ ferry_sources += files(
   'runner/ferry-stand-ins.c',
   'runner/ferry-vitals-linux.c',
 )
+
+if seccomp_dep.found()
+  ferry_sources += files('sandbox/ferry-landlock-linux.c', 'sandbox/ferry-seccomp-linux.c')
+else
+  ferry_sources += files('sandbox/ferry-sandbox-none.c')
+endif
+
+if get_option('b_sanitize') != 'none'
+  ferry_c_args += '-DFERRY_SANITIZED'
+endif

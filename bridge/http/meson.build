@@ -61,6 +61,7 @@ ferry_sources += files(
   'engine/ferry-http-sockets-linux.c',
   'engine/ferry-http-trust.c',
   'engine/ferry-http-url-parser.c',
+  'format/ferry-http-address.c',
   'format/ferry-http-certificate.c',
   'format/ferry-http-charset.c',
   'format/ferry-http-codec-zlib.c',
@@ -80,6 +81,7 @@ ferry_sources += files(
   'sign-in/ferry-http-bearer.c',
   'sign-in/ferry-http-sign-in.c',
   'transport/ferry-http-settings.c',
+  'transport/ferry-http-transport.c',
 )
 
 ferry_c_args += '-DFERRY_HTTP_PRODUCT_VERSION="@0@"'.format(meson.project_version())

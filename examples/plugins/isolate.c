@@ -18,12 +18,34 @@ on_loaded (GObject *host,
   g_main_loop_quit (loop);
 }
 
+/* A real program would ask its user, and store the answer. */
+static gboolean
+grant_all (FerryPlugin *plugin,
+           GError **error)
+{
+  g_auto (GStrv) permissions = ferry_plugin_list_permissions (plugin, error);
+
+  if (permissions == NULL)
+    return FALSE;
+
+  for (char **permission = permissions; *permission != NULL; permission++)
+    {
+      g_autofree char *words = ferry_permission_describe (*permission);
+
+      g_print ("%s may: %s\n", ferry_plugin_get_name (plugin), words);
+    }
+
+  ferry_plugin_set_grant (plugin, (const char *const *) permissions);
+
+  return TRUE;
+}
+
 static void
 load_isolated (FerryPluginHost *host,
                FerryPlugin *plugin,
                GMainLoop *loop)
 {
-  ferry_plugin_host_set_isolation (host, FERRY_ISOLATION_PROCESS);
+  ferry_plugin_host_set_isolation (host, FERRY_ISOLATION_SANDBOX);
   ferry_plugin_host_load_plugin_async (host, plugin, NULL, on_loaded, loop);
 }
 
@@ -37,7 +59,7 @@ run (FerryPluginHost *host,
   g_autoptr (GVariant) answer = NULL;
   g_autofree char *text = NULL;
 
-  if (plugin == NULL)
+  if (plugin == NULL || !grant_all (plugin, error))
     return FALSE;
 
   load_isolated (host, plugin, loop);

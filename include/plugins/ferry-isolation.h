@@ -13,6 +13,7 @@ G_BEGIN_DECLS
  * FerryIsolation:
  * @FERRY_ISOLATION_NONE: in the host's process
  * @FERRY_ISOLATION_PROCESS: in a process of its own, with the user's rights
+ * @FERRY_ISOLATION_SANDBOX: in a process of its own, with only what it was granted
  *
  * Where a plugin runs. A greater value is stricter.
  *
@@ -22,6 +23,7 @@ typedef enum
 {
   FERRY_ISOLATION_NONE,
   FERRY_ISOLATION_PROCESS,
+  FERRY_ISOLATION_SANDBOX,
 } FerryIsolation;
 
 FERRY_AVAILABLE_IN_0_2
@@ -39,6 +41,18 @@ void           ferry_plugin_set_isolation      (FerryPlugin    *self,
                                                 FerryIsolation  isolation);
 FERRY_AVAILABLE_IN_0_2
 FerryIsolation ferry_plugin_get_isolation      (FerryPlugin *self);
+
+/* A permission is a line of a manifest with one value, such as "Network=https://example.org". */
+FERRY_AVAILABLE_IN_0_2
+char         **ferry_plugin_list_permissions   (FerryPlugin  *self,
+                                                GError      **error);
+FERRY_AVAILABLE_IN_0_2
+char          *ferry_permission_describe       (const char *permission);
+FERRY_AVAILABLE_IN_0_2
+void           ferry_plugin_set_grant          (FerryPlugin       *self,
+                                                const char *const *permissions);
+FERRY_AVAILABLE_IN_0_2
+char         **ferry_plugin_dup_grant          (FerryPlugin *self);
 
 /* The whole of the program in which an isolated plugin runs. */
 FERRY_AVAILABLE_IN_0_2

@@ -20,6 +20,7 @@ typedef struct
   FerryPluginHost *host;
   gint64 timeout_ms;
   gboolean stats;
+  gboolean grants;
   atomic_bool interrupted; /* stop the present command */
   atomic_bool terminated;  /* and start no other */
 } Session;

@@ -91,6 +91,35 @@ find_plugin (Session *session,
   return NULL;
 }
 
+/* Only to one that is not loaded, so that a reload widens no grant. */
+static void
+grant_to (FerryPlugin *plugin)
+{
+  g_auto (GStrv) asked = ferry_plugin_get_loaded (plugin) ? NULL : ferry_plugin_list_permissions (plugin, NULL);
+
+  if (asked != NULL)
+    ferry_plugin_set_grant (plugin, (const char *const *) asked);
+}
+
+static gboolean
+grant_and_load (Session *session,
+                FerryPlugin *plugin,
+                GError **error)
+{
+  /* Any other may be a dependency. */
+  for (guint i = 0; session->grants && i < g_list_model_get_n_items (G_LIST_MODEL (session->host)); i++)
+    {
+      g_autoptr (FerryPlugin) other = g_list_model_get_item (G_LIST_MODEL (session->host), i);
+
+      grant_to (other);
+    }
+
+  if (session->grants)
+    grant_to (plugin);
+
+  return ferry_plugin_host_load_plugin (session->host, plugin, error);
+}
+
 /* Returns a new reference, or reports why not. */
 FerryPlugin *
 load_plugin (Session *session,
@@ -107,14 +136,15 @@ load_plugin (Session *session,
       if (g_str_has_suffix (name, ".plugin"))
         ferry_plugin_host_add_search_path (session->host, directory);
 
-      plugin = ferry_plugin_host_load (session->host, name, &error);
+      plugin = ferry_plugin_host_open (session->host, name, &error);
     }
   else
     {
       plugin = find_plugin (session, name, &error);
-      if (plugin != NULL && !ferry_plugin_host_load_plugin (session->host, plugin, &error))
-        g_clear_object (&plugin);
     }
+
+  if (plugin != NULL && !grant_and_load (session, plugin, &error))
+    g_clear_object (&plugin);
 
   if (error != NULL)
     print_notice ("%s", error->message);
@@ -133,7 +163,7 @@ load_all_plugins (Session *session)
       g_autoptr (FerryPlugin) plugin = g_list_model_get_item (plugins, i);
       g_autoptr (GError) error = NULL;
 
-      if (!ferry_plugin_host_load_plugin (session->host, plugin, &error))
+      if (!grant_and_load (session, plugin, &error))
         {
           print_notice ("%s", error->message);
           status = STATUS_NOT_LOADED;
@@ -187,6 +217,23 @@ print_field (const char *label,
 {
   if (text != NULL && *text != '\0')
     print_line ("%-13s%s", label, text);
+}
+
+static void
+print_permissions (FerryPlugin *plugin)
+{
+  g_autoptr (GError) error = NULL;
+  g_auto (GStrv) permissions = ferry_plugin_list_permissions (plugin, &error);
+
+  if (permissions == NULL)
+    print_notice ("%s", error->message);
+
+  for (guint i = 0; permissions != NULL && permissions[i] != NULL; i++)
+    {
+      g_autofree char *words = ferry_permission_describe (permissions[i]);
+
+      print_line ("%-13s%s (%s)", i == 0 ? "Permissions:" : "", words, permissions[i]);
+    }
 }
 
 static void
@@ -255,6 +302,7 @@ command_describe (Session *session,
   print_field ("Depends:", dependencies);
   print_field ("Extends:", extensions);
   print_field ("File:", ferry_plugin_get_path (plugin));
+  print_permissions (plugin);
   print_hooks (plugin);
 
   return STATUS_OK;

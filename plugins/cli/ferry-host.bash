@@ -35,7 +35,7 @@ _ferry_host () {
   case $previous in
     -t | --timeout) return ;;
     -i | --isolate)
-      _ferry_host_offer "${current#=}" < <(printf '%s\n' none process)
+      _ferry_host_offer "${current#=}" < <(printf '%s\n' none process sandbox)
       return
       ;;
     -p | --plugin-dir)
@@ -45,7 +45,7 @@ _ferry_host () {
   esac
 
   if [[ $current == -* ]]; then
-    _ferry_host_offer "$current" < <(printf '%s\n' --help --isolate --plugin-dir --stats --timeout --version)
+    _ferry_host_offer "$current" < <(printf '%s\n' --grant --help --isolate --plugin-dir --stats --timeout --version)
     return
   fi
 

@@ -33,6 +33,7 @@ static struct
   char **words;
   gint64 timeout_ms;
   FerryIsolation isolation;
+  gboolean grant;
   gboolean stats;
   gboolean version;
 } options = { .timeout_ms = FERRY_FOREVER };
@@ -80,7 +81,7 @@ parse_isolation (const char *option,
   GEnumValue *value = g_enum_get_value_by_nick (isolations, text);
 
   if (value == NULL)
-    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes none or process, not “%s”", option, text);
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes none, process or sandbox, not “%s”", option, text);
   else
     options.isolation = value->value;
 
@@ -95,7 +96,8 @@ parse_options (char ***argv,
   const GOptionEntry entries[] = {
     { "plugin-dir", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.directories, "Look for plugins here first; may be repeated", "DIR" },
     { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
-    { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own", "process" },
+    { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own, or in a sandbox", "process|sandbox" },
+    { "grant", 'g', 0, G_OPTION_ARG_NONE, &options.grant, "Grant a sandboxed plugin what its manifest asks for", NULL },
     { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
     { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
@@ -177,7 +179,7 @@ static Status
 run_session (void)
 {
   g_autoptr (FerryPluginHost) host = ferry_plugin_host_new (NULL);
-  Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats };
+  Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats, .grants = options.grant };
   g_autoptr (GError) error = NULL;
   gboolean hurried;
   Status status;

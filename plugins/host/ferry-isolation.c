@@ -4,12 +4,16 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
-#define IS_ISOLATION(value) ((guint) (value) <= FERRY_ISOLATION_PROCESS)
+#include "plugins/loader/ferry-read-file-private.h"
+#include "plugins/sandbox/ferry-permissions-private.h"
+
+#define IS_ISOLATION(value) ((guint) (value) <= FERRY_ISOLATION_SANDBOX)
 
 /* clang-format off */
 G_DEFINE_ENUM_TYPE (FerryIsolation, ferry_isolation,
                     G_DEFINE_ENUM_VALUE (FERRY_ISOLATION_NONE, "none"),
-                    G_DEFINE_ENUM_VALUE (FERRY_ISOLATION_PROCESS, "process"))
+                    G_DEFINE_ENUM_VALUE (FERRY_ISOLATION_PROCESS, "process"),
+                    G_DEFINE_ENUM_VALUE (FERRY_ISOLATION_SANDBOX, "sandbox"))
 /* clang-format on */
 
 /**
@@ -93,4 +97,76 @@ ferry_plugin_get_isolation (FerryPlugin *self)
   serving = ferry_instance_set_find (ferry_plugin_get_instances (self), FERRY_INSTANCE_ROLE_SERVING);
 
   return serving != NULL ? ferry_instance_get_isolation (serving) : ferry_plugin_choose_isolation (self);
+}
+
+/**
+ * ferry_plugin_list_permissions:
+ * @self: a plugin
+ * @error: return location for an error
+ *
+ * Lists what the plugin's manifest asks for, and runs none of its code. Each permission is a key of the
+ * `[Permissions]` group with one value, such as `Network=https://example.org`, `Read=xdg-music` or `Hooks=log`,
+ * or else `Depends=` with the id of a dependency. They are fit to be stored, and
+ * [func@Ferry.permission_describe] puts one in words. They matter only in a sandbox.
+ *
+ * Call it on the host's thread.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the permissions, or `NULL` with @error set if one is malformed
+ * Since: 0.2
+ */
+char **
+ferry_plugin_list_permissions (FerryPlugin *self,
+                               GError **error)
+{
+  char **permissions;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  permissions = ferry_permissions_parse (ferry_plugin_get_manifest (self), error);
+  if (permissions == NULL)
+    ferry_prefix_load_error (error, ferry_plugin_get_path (self));
+
+  return permissions;
+}
+
+/**
+ * ferry_plugin_set_grant:
+ * @self: a plugin
+ * @permissions: (array zero-terminated=1) (nullable) (transfer none): some of those that
+ *   [method@Ferry.Plugin.list_permissions] gives, or `NULL` for none
+ *
+ * Says what the plugin may do in a sandbox, from its next load or reload on. It gets what is both
+ * granted and asked for, so a new manifest that asks for more gains nothing. At first nothing is granted.
+ *
+ * Call it on the host's thread.
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_set_grant (FerryPlugin *self,
+                        const char *const *permissions)
+{
+  g_auto (GStrv) earlier = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+
+  earlier = ferry_plugin_get_trust (self)->grant;
+  ferry_plugin_get_trust (self)->grant = g_strdupv ((char **) permissions);
+}
+
+/**
+ * ferry_plugin_dup_grant:
+ * @self: a plugin
+ *
+ * Gets what was given to [method@Ferry.Plugin.set_grant]. Call it on the host's thread.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the permissions
+ * Since: 0.2
+ */
+char **
+ferry_plugin_dup_grant (FerryPlugin *self)
+{
+  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
+
+  return ferry_plugin_get_trust (self)->grant != NULL ? g_strdupv (ferry_plugin_get_trust (self)->grant) : g_new0 (char *, 1);
 }

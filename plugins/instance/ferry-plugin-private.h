@@ -21,6 +21,7 @@ typedef struct
 {
   gboolean has_isolation; /* in place of the host's */
   FerryIsolation isolation;
+  char **grant; /* (owned) (nullable) */
 } FerryTrust;
 
 FerryTrust *ferry_plugin_get_trust (FerryPlugin *self);

@@ -131,6 +131,7 @@ ferry_plugin_finalize (GObject *object)
   g_clear_error (&self->error);
   ferry_manifest_unref (self->manifest);
   g_clear_slist (&self->lent_manifests, (GDestroyNotify) ferry_manifest_unref);
+  g_strfreev (self->trust.grant);
   g_free (self->path);
 
   G_OBJECT_CLASS (ferry_plugin_parent_class)->finalize (object);

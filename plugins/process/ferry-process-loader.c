@@ -8,7 +8,10 @@
 #include <locale.h>
 
 #include "plugins/instance/ferry-plugin-private.h"
+#include "plugins/loader/ferry-read-file-private.h"
 #include "plugins/process/ferry-supervisor-private.h"
+#include "plugins/sandbox/ferry-exchange-private.h"
+#include "plugins/sandbox/ferry-sandbox-private.h"
 
 #define MAX_HOOKS 1024
 
@@ -33,7 +36,9 @@ typedef struct
   FerryEndpoint *endpoint;
   FerrySupervisorSpec spec;
   GVariant *start;
-  guint n_hooks; /* the network loop's */
+  FerryGrant *grant;   /* NULL outside a sandbox */
+  FerryBroker *broker; /* likewise */
+  guint n_hooks;       /* the network loop's */
 
   FerryLock lock;              /* guards the rest */
   FerryFuture *preparation;    /* until it is finished */
@@ -124,7 +129,8 @@ add_hook (Module *self,
 }
 
 static gboolean
-on_received (const FerryMessage *message,
+on_received (FerryConnection *connection,
+             const FerryMessage *message,
              gpointer data,
              GError **error)
 {
@@ -133,12 +139,24 @@ on_received (const FerryMessage *message,
   if (message->kind == FERRY_MESSAGE_HOOK)
     return add_hook (self, message, error);
 
+  if (ferry_message_is_of_exchange (message) && self->broker != NULL)
+    return ferry_broker_receive (self->broker, connection, message, error);
+
   if (message->kind != FERRY_MESSAGE_CONCURRENCY || message->number == 0)
     return ferry_message_reject (error, "a message is out of place");
 
   ferry_endpoint_set_concurrency (self->endpoint, message->number);
 
   return TRUE;
+}
+
+static void
+on_disconnected (gpointer data)
+{
+  Module *self = data;
+
+  if (self->broker != NULL)
+    ferry_broker_reset (self->broker);
 }
 
 static FerryFuture *
@@ -167,12 +185,17 @@ on_call (const FerryPeerCall *call,
          gpointer data)
 {
   Module *self = data;
+  gboolean is_of_host = *call->target == '\0';
+  GError *error = NULL;
   FerryFuture *future;
   FerryFrame frame;
 
+  if (self->grant != NULL && !ferry_grant_check (self->grant, is_of_host ? "Hooks" : "Depends", is_of_host ? call->hook : call->target, &error))
+    return ferry_future_new_rejected (error);
+
   /* The current scope tells which of the plugin's instances is calling. */
   ferry_frame_enter (&frame, self->spec.scope);
-  future = *call->target == '\0' ? ferry_plugin_call_host (self->plugin, call->hook, call->args) : call_dependency (self, call);
+  future = is_of_host ? ferry_plugin_call_host (self->plugin, call->hook, call->args) : call_dependency (self, call);
   ferry_frame_leave (&frame);
 
   return future;
@@ -244,11 +267,12 @@ on_ended (FerryEnding ending,
 
 /* What the runner's stand-in for @dependency shows: (id, path, name, version, [(hook, mode, args, answer, partial)]). */
 static GVariant *
-describe_dependency (FerryPlugin *dependency)
+describe_dependency (FerryPlugin *dependency,
+                     gboolean shows_hooks)
 {
   g_autoptr (FerryInstance) instance = ferry_instance_set_find (ferry_plugin_get_instances (dependency), FERRY_INSTANCE_ROLE_CALLEE);
   FerryEndpoint *endpoint = ferry_instance_get_endpoint (instance);
-  g_auto (GStrv) names = endpoint != NULL ? ferry_endpoint_list_hooks (endpoint) : NULL;
+  g_auto (GStrv) names = endpoint != NULL && shows_hooks ? ferry_endpoint_list_hooks (endpoint) : NULL;
   FerryManifest *manifest = ferry_plugin_get_manifest (dependency);
   GVariantBuilder hooks;
 
@@ -265,7 +289,8 @@ describe_dependency (FerryPlugin *dependency)
 }
 
 static GVariant *
-new_start_message (Module *self)
+new_start_message (Module *self,
+                   GVariant *sandbox)
 {
   GVariantBuilder dependencies;
   GVariantDict start;
@@ -276,15 +301,48 @@ new_start_message (Module *self)
       FerryPlugin *dependency = ferry_instance_find_dependency (self->instance, *id);
 
       if (dependency != NULL)
-        g_variant_builder_add_value (&dependencies, describe_dependency (dependency));
+        g_variant_builder_add_value (&dependencies, describe_dependency (dependency, self->grant == NULL || ferry_grant_check (self->grant, "Depends", *id, NULL)));
     }
 
   g_variant_dict_init (&start, NULL);
   g_variant_dict_insert (&start, "path", "^ay", ferry_plugin_get_path (self->plugin));
   g_variant_dict_insert (&start, "locale", "^ay", setlocale (LC_ALL, NULL));
   g_variant_dict_insert_value (&start, "dependencies", g_variant_builder_end (&dependencies));
+  if (ferry_plugin_get_data_root (self->plugin) != NULL)
+    g_variant_dict_insert (&start, "data-root", "^ay", ferry_plugin_get_data_root (self->plugin));
+  if (sandbox != NULL)
+    g_variant_dict_insert_value (&start, "sandbox", sandbox);
 
   return g_variant_ref_sink (g_variant_dict_end (&start));
+}
+
+/* Fixes all that each of the module's processes is started with, so that no restart can widen it. */
+static gboolean
+plan (Module *self,
+      GError **error)
+{
+  GVariant *sandbox = NULL;
+
+  if (self->module.isolation == FERRY_ISOLATION_SANDBOX)
+    {
+      self->grant = ferry_grant_new (ferry_plugin_get_manifest (self->plugin), (const char *const *) ferry_plugin_get_trust (self->plugin)->grant, error);
+      if (self->grant == NULL)
+        {
+          ferry_prefix_load_error (error, ferry_plugin_get_path (self->plugin));
+          return FALSE;
+        }
+
+      self->broker = ferry_broker_new (self->spec.scope, self->grant);
+      sandbox = ferry_sandbox_plan (self->plugin, self->grant, &self->spec.environment);
+    }
+  else
+    {
+      self->spec.environment = g_get_environ ();
+    }
+
+  self->start = new_start_message (self, sandbox);
+
+  return TRUE;
 }
 
 static void
@@ -303,7 +361,7 @@ static FerryFuture *
 process_prepare (FerryModule *module,
                  FerryPlugin *plugin)
 {
-  static const FerrySupervisorFuncs funcs = { on_received, on_call, on_ready, on_ended };
+  static const FerrySupervisorFuncs funcs = { on_received, on_call, on_ready, on_disconnected, on_ended };
   static const FerryFutureClass preparation_class = {
     .kind = "start of a plugin",
     .size = sizeof (Preparation),
@@ -319,9 +377,10 @@ process_prepare (FerryModule *module,
   self->instance = instance;
   self->endpoint = ferry_instance_get_endpoint (instance);
   self->spec = (FerrySupervisorSpec){
-    self->endpoint->attribution.plugin_id, self->endpoint->scope, ferry_instance_get_link (instance), g_get_environ (), &funcs, self
+    self->endpoint->attribution.plugin_id, self->endpoint->scope, ferry_instance_get_link (instance), NULL, &funcs, self
   };
-  self->start = new_start_message (self);
+  if (!plan (self, &self->error))
+    return ferry_future_new_resolved (FERRY_NO_VALUE, NULL);
 
   ferry_lock (&self->lock);
   if (ensure_process (self, &self->error))
@@ -368,7 +427,9 @@ process_close (FerryModule *module)
   g_autofree Module *self = (Module *) module;
 
   g_strfreev (self->spec.environment);
-  g_variant_unref (self->start);
+  g_clear_pointer (&self->start, g_variant_unref);
+  g_clear_pointer (&self->broker, ferry_broker_free);
+  g_clear_pointer (&self->grant, ferry_grant_free);
   g_clear_error (&self->error);
 }
 

@@ -19,9 +19,10 @@ typedef enum
 typedef struct
 {
   /* On the network loop. The first gets the messages that are not about calls or the life of the process. */
-  gboolean (*received) (const FerryMessage *message, gpointer data, GError **error);
+  gboolean (*received) (FerryConnection *connection, const FerryMessage *message, gpointer data, GError **error);
   FerryFuture *(*start_call) (const FerryPeerCall *call, gpointer data);
   void (*ready) (gpointer data);
+  void (*disconnected) (gpointer data);
 
   /* On a chore thread, before the calls in flight fail with @error. */
   void (*ended) (FerryEnding ending, const GError *error, gpointer data);

@@ -156,7 +156,7 @@ on_received (const FerryMessage *message,
     }
   else if (message->kind != FERRY_MESSAGE_BUSY)
     {
-      return self->spec.funcs->received (message, self->spec.data, error);
+      return self->spec.funcs->received (ferry_peer_get_connection (self->peer), message, self->spec.data, error);
     }
 
   notify (self);
@@ -320,6 +320,7 @@ begin_ending (FerrySupervisor *self)
 {
   ferry_poller_deregister (ferry_worker_get_poller (self->worker), &self->printed);
   ferry_connection_close (ferry_peer_get_connection (self->peer));
+  self->spec.funcs->disconnected (self->spec.data);
   self->phase = PHASE_ENDING;
   start_chore (self, conclude);
 }

@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "plugins/sandbox/ferry-exchange-private.h"
+#include "plugins/sandbox/ferry-sandbox-private.h"
 #include "plugins/wire/ferry-socket-private.h"
 #include "runtime/scope/ferry-scope.h"
 
@@ -25,6 +27,7 @@ static struct
   FerryPlugin *plugin;
   FerryWorker *worker;
   FerryPeer *app;
+  gboolean is_sandboxed;
   FerryRunnable connect;
   FerryWaiter closed;
   atomic_bool has_closed;
@@ -76,10 +79,12 @@ on_received (const FerryMessage *message,
              gpointer data,
              GError **error)
 {
-  if (message->kind != FERRY_MESSAGE_QUIT)
+  if (ferry_message_is_of_exchange (message))
+    ferry_remote_transport_receive (message);
+  else if (message->kind == FERRY_MESSAGE_QUIT)
+    ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), message->number ? FERRY_SCOPE_CLOSING : FERRY_SCOPE_CANCELLED);
+  else
     return ferry_message_reject (error, "a message is out of place");
-
-  ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), message->number ? FERRY_SCOPE_CLOSING : FERRY_SCOPE_CANCELLED);
 
   return TRUE;
 }
@@ -143,6 +148,22 @@ refuse (const GError *error)
 }
 
 static gboolean
+enter_sandbox (GVariant *start,
+               const char *plugin_id,
+               GError **error)
+{
+  g_autoptr (GVariant) plan = g_variant_lookup_value (start, "sandbox", NULL);
+
+  runner.is_sandboxed = plan != NULL;
+  if (plan == NULL || ferry_sandbox_enter (plan, error))
+    return TRUE;
+
+  g_prefix_error (error, "Plugin “%s” cannot have a sandbox: ", plugin_id);
+
+  return FALSE;
+}
+
+static gboolean
 make_host (GVariant *start,
            GError **error)
 {
@@ -160,6 +181,9 @@ make_host (GVariant *start,
   runner.app = ferry_peer_new (root, runner.worker, FALSE, &funcs, NULL);
   runner.dependencies = ferry_stand_in (ferry_plugin_host_get_root (runner.host), dependencies, runner.app);
   ferry_handle_observe_close (ferry_scope_get_handle (runner.scope), &runner.closed, on_closed);
+
+  if (runner.is_sandboxed)
+    ferry_remote_transport_install (ferry_peer_get_connection (runner.app));
 
   /* The loop is the plugin's own. */
   g_object_set (runner.host, "stall-threshold-ms", (gint64) FERRY_FOREVER, NULL);
@@ -181,6 +205,8 @@ load_plugin (GVariant *start,
 
   g_variant_lookup (start, "path", "^&ay", &path);
   runner.plugin = ferry_plugin_new (ferry_plugin_host_get_root (runner.host), path);
+  if (g_variant_lookup (start, "data-root", "^&ay", &path))
+    ferry_plugin_set_data_root (runner.plugin, path);
 
   /* The app keeps the limit. */
   ferry_plugin_set_queue_limit (runner.plugin, G_MAXUINT);
@@ -230,7 +256,7 @@ ferry_runner_main (int argc,
   g_autoptr (GError) error = NULL;
   const char *locale;
 
-  if (argc < 2 || fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC) != 0)
+  if (argc < 3 || fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC) != 0)
     {
       (void) fputs ("ferry-runner is started by a program that isolates its plugins. To run one by hand, use: ferry-host --isolate=process\n", stderr);
       return EXIT_USAGE;
@@ -247,7 +273,7 @@ ferry_runner_main (int argc,
   g_variant_lookup (start, "locale", "^&ay", &locale);
   (void) setlocale (LC_ALL, locale);
 
-  if (!make_host (start, &error))
+  if (!enter_sandbox (start, argv[2], &error) || !make_host (start, &error))
     {
       refuse (error);
       return EXIT_FAILURE;

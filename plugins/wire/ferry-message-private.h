@@ -7,7 +7,7 @@
 #include <gio/gio.h>
 
 /* Raise it with any change to this file. The runner gets it as its first argument. */
-#define FERRY_PROTOCOL_VERSION "1"
+#define FERRY_PROTOCOL_VERSION "2"
 
 /* The runner's end of the socket pair, and the statuses with which it gives up. */
 #define FERRY_RUNNER_FD 3
@@ -49,6 +49,20 @@ typedef enum
   FERRY_MESSAGE_AWAITS,   /* number: the callee's own call for which the hook now waits, or 0 */
   FERRY_MESSAGE_ANSWER,   /* a value */
   FERRY_MESSAGE_ERROR,    /* name: the domain; number: the code; s: the message */
+
+  /* The HTTP of a sandboxed plugin, whose runner numbers the exchanges. From the runner */
+  FERRY_MESSAGE_HTTP_REQUEST, /* number: FerryExchangeFlags; (method, URL, fields, a small body, the body's size, the connect timeout) */
+  FERRY_MESSAGE_HTTP_STOP,    /* number: whether it had stalled */
+
+  /* From either side */
+  FERRY_MESSAGE_HTTP_DATA,   /* ay: a piece of a body; an empty one ends a request's */
+  FERRY_MESSAGE_HTTP_CREDIT, /* number: how many more bytes may come */
+
+  /* From the app */
+  FERRY_MESSAGE_HTTP_CONNECTED,
+  FERRY_MESSAGE_HTTP_PROGRESS, /* x: the bytes that have been sent */
+  FERRY_MESSAGE_HTTP_HEAD,     /* (status, version, fields, raw fields, Retry-After) */
+  FERRY_MESSAGE_HTTP_DONE,     /* number: FerryHttpLoss; maybe an error: (domain, code, message) */
 
   FERRY_N_MESSAGES
 } FerryMessageKind;

@@ -25,6 +25,11 @@ static const char *const value_types[FERRY_N_MESSAGES] = {
   [FERRY_MESSAGE_PARTIAL] = "*",
   [FERRY_MESSAGE_ANSWER] = "*",
   [FERRY_MESSAGE_ERROR] = "s",
+  [FERRY_MESSAGE_HTTP_REQUEST] = "(ayaya(ayay)mayxx)",
+  [FERRY_MESSAGE_HTTP_DATA] = "ay",
+  [FERRY_MESSAGE_HTTP_PROGRESS] = "x",
+  [FERRY_MESSAGE_HTTP_HEAD] = "(usayayx)",
+  [FERRY_MESSAGE_HTTP_DONE] = "m(sis)",
 };
 
 /* The size of an element, if @type is that of an array in which any bits are valid, or else 0. */

@@ -2,8 +2,26 @@
 
 /* Any manifest gives text, and an id that cannot lead out of its directory, or an error. */
 
-#include "plugins/loader/ferry-manifest-private.h"
+#include "plugins/sandbox/ferry-permissions-private.h"
 #include "tests/fuzz/fuzz.h"
+
+/* Each has one spelling, and words. */
+static void
+check_permissions (FerryManifest *manifest)
+{
+  g_autoptr (GError) error = NULL;
+  g_auto (GStrv) permissions = ferry_permissions_parse (manifest, &error);
+
+  check_outcome (permissions != NULL, error);
+  for (char **permission = permissions; permission != NULL && *permission != NULL; permission++)
+    {
+      g_autofree char *again = ferry_permission_normalize (*permission, NULL);
+      g_autofree char *words = ferry_permission_describe (*permission);
+
+      g_assert_cmpstr (again, ==, *permission);
+      check_text (words);
+    }
+}
 
 int
 LLVMFuzzerTestOneInput (const uint8_t *data,
@@ -17,6 +35,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
     return 0;
 
   g_assert_true (*manifest->id != '\0' && strchr (manifest->id, '/') == NULL);
+  check_permissions (manifest);
   check_text (manifest->id);
   check_text (manifest->name);
   check_text (manifest->description != NULL ? manifest->description : "");

@@ -1,14 +1,18 @@
+stage_args = ['-DHAS_SANDBOX=@0@'.format(seccomp_dep.found().to_int()), '-DHAS_EXAMPLES=@0@'.format(get_option('examples').to_int())]
 stage_dep = declare_dependency(
-  link_with: static_library('test-isolation-stage', 'stage.c', dependencies: test_support_deps),
-  dependencies: rig_dep,
+  link_with: static_library('test-isolation-stage', 'stage.c', c_args: stage_args, dependencies: test_support_deps),
+  compile_args: stage_args,
+  dependencies: [rig_dep, test_servers_dep],
 )
 
-foreach name : ['everywhere', 'rogues']
+foreach name : ['everywhere', 'rogues', 'sandbox', 'broker']
   test_programs += {
     'name': 'isolation-' + name,
     'sources': files('test-@0@.c'.format(name)),
     'suite': 'isolation',
-    'dependencies': stage_dep,
-    'depends': [isolation_modules, ferry_runner],
+    'dependencies': [stage_dep, test_resolver_dep],
+    'depends': [isolation_modules, ferry_runner, get_option('examples') ? example_plugins : []],
   }
 endforeach
+
+test_programs += {'name': 'permissions', 'sources': files('test-permissions.c'), 'suite': 'isolation', 'internal': true}

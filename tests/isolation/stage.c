@@ -5,11 +5,35 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static GString *messages;
 static guint log_handler;
 static guint n_notes;
+
+static void
+add_options (const char *variable,
+             const char *more)
+{
+  g_autofree char *options = g_strconcat (g_getenv (variable) != NULL ? g_getenv (variable) : "", ":", more, NULL);
+
+  g_setenv (variable, options, TRUE);
+}
+
+void
+stage_init (gboolean expects_deaths)
+{
+  g_setenv ("XDG_DATA_HOME", scratch_file ("data"), TRUE);
+  g_setenv ("XDG_CACHE_HOME", scratch_file ("cache"), TRUE);
+  g_setenv ("XDG_CONFIG_HOME", scratch_file ("config"), TRUE);
+  g_setenv ("no_proxy", "*", TRUE);
+
+  add_options ("TSAN_OPTIONS", expects_deaths ? "atexit_sleep_ms=0:handle_segv=0:report_signal_unsafe=0" : "atexit_sleep_ms=0");
+  if (expects_deaths)
+    add_options ("ASAN_OPTIONS", "detect_leaks=0:handle_segv=0");
+}
 
 static void
 keep_message (const char *domain,
@@ -128,6 +152,13 @@ stage_teardown (void **state)
   return has_report ? -1 : result;
 }
 
+void
+stage_require_sandbox (void)
+{
+  require_package (HAS_SANDBOX, "libseccomp-dev");
+  require_package (syscall (SYS_landlock_create_ruleset, NULL, 0, 1) > 0, "a kernel with Landlock");
+}
+
 FerryPlugin *
 stage_install (Rig *rig,
                const char *module,
@@ -137,12 +168,18 @@ stage_install (Rig *rig,
   g_autofree char *library = g_strdup_printf ("%s/lib%s.so", id, id);
   g_autofree char *manifest = g_strdup_printf ("%s/%s.plugin", id, id);
   g_autofree char *text = g_strdup_printf ("[Plugin]\nModule=%s\n%s\n[Permissions]\nHooks=note;echo;bounce;nothing\n", id, more != NULL ? more : "");
+  g_auto (GStrv) permissions = NULL;
   FerryPlugin *plugin;
+
+  if (ferry_plugin_host_get_isolation (rig->host) == FERRY_ISOLATION_SANDBOX)
+    stage_require_sandbox ();
 
   rig_copy (rig, module, library);
   rig_write (rig, manifest, text, -1);
   ferry_plugin_host_add_search_path (rig->host, rig->directory);
   plugin = ferry_plugin_host_find_plugin (rig->host, id);
+  permissions = ferry_plugin_list_permissions (plugin, NULL);
+  ferry_plugin_set_grant (plugin, (const char *const *) permissions);
 
   return plugin;
 }

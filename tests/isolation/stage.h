@@ -3,6 +3,10 @@
 #pragma once
 
 #include "tests/plugins/rig.h"
+#include "tests/support/servers/servers.h"
+
+/* First in main(). It points the user's folders at scratch ones, and tells the sanitizers of the plugins' processes what is meant. */
+void stage_init (gboolean expects_deaths);
 
 /* A rig whose host isolates its plugins as the test's initial state says, has no time limits, and offers these hooks:
  *
@@ -20,8 +24,11 @@ int stage_teardown (void **state);
 #define STAGE_TEST_ON_CURRENT_THREAD(func, isolation) \
   ((struct CMUnitTest){ #func " (" #isolation ", current-thread)", func, stage_setup_current_thread, stage_teardown, GINT_TO_POINTER (FERRY_ISOLATION_##isolation) })
 
+/* Skips the test where there can be no sandbox. Installing a plugin for one does that too. */
+void stage_require_sandbox (void);
+
 /* Writes @module as the plugin @id, in a folder of that name, and lists it. The host keeps the plugin.
- * @more, which may be NULL, follows its Module line. By default it is granted the host's hooks and all else that it asks for. */
+ * @more, which may be NULL, follows its Module line. It asks for the host's hooks, and is granted all that it asks for. */
 FerryPlugin *stage_install (Rig *rig, const char *module, const char *id, const char *more);
 FerryPlugin *stage_load (Rig *rig, const char *module, const char *id, const char *more);
 

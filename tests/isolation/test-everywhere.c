@@ -315,6 +315,17 @@ a_failed_load_says_why_and_unloads_its_dependencies (void **state)
 }
 
 static void
+extensions_need_the_hosts_process (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GError) error = NULL;
+
+  assert_int_equal (ferry_plugin_host_load_plugin (rig->host, stage_install (rig, "subject", "extending", NULL), &error), !is_isolated (rig));
+  if (is_isolated (rig))
+    assert_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_EXTENSION);
+}
+
+static void
 closing_the_hosts_scope_gives_the_grace_and_no_more (void **state)
 {
   Rig *rig = *state;
@@ -331,7 +342,43 @@ closing_the_hosts_scope_gives_the_grace_and_no_more (void **state)
   assert_int_equal (is_alive (pid), !is_isolated (rig));
 }
 
-#define EVERYWHERE(func) STAGE_TEST (func, NONE), STAGE_TEST (func, PROCESS)
+/* Its manifest is the example's, but for the server. */
+static FerryPlugin *
+load_example (Rig *rig,
+              const char *name)
+{
+  const char *library = lasting ("%s/lib%s.so", name, name);
+  FerryPlugin *plugin = stage_install (rig, "subject", name, lasting ("[Permissions]\nNetwork=%s", nginx_url (NGINX_HTTP, "/")));
+  g_autofree char *contents = NULL;
+  gsize size;
+
+  assert_true (g_file_get_contents (lasting (MODULE_DIR "/../../../examples/plugins/lib%s.so", name), &contents, &size, NULL));
+  rig_write (rig, library, contents, (gssize) size);
+  assert_true (ferry_plugin_host_load_plugin (rig->host, plugin, NULL));
+
+  return plugin;
+}
+
+static void
+the_examples_fetch_and_are_cancelled (void **state)
+{
+  const char *url = nginx_url (NGINX_HTTP, "/hello");
+  g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, "hello\n", -1);
+  FerryPlugin *plugin;
+  FerryFuture *slow;
+
+  require_package (HAS_EXAMPLES, "the examples, with -Dexamples=true");
+  plugin = load_example (*state, "digest");
+  slow = call (plugin, "sha256", lasting ("'%s'", nginx_url (NGINX_HTTP, "/slow?s=600")));
+  assert_answers (call (plugin, "sha256", lasting ("'%s'", url)), lasting ("'%s'", digest));
+  assert_fails (call (plugin, "sha256", lasting ("'%s'", nginx_url (NGINX_HTTP, "/files/none"))), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS);
+  assert_cancels (slow);
+
+  plugin = load_example (*state, "survey");
+  assert_answers (call (plugin, "fetch", lasting ("['%s', '%s', 'no URL']", url, url)), "{'fetched': 2, 'failed': 1}");
+}
+
+#define EVERYWHERE(func) STAGE_TEST (func, NONE), STAGE_TEST (func, PROCESS), STAGE_TEST (func, SANDBOX)
 
 int
 main (void)
@@ -347,11 +394,16 @@ main (void)
     EVERYWHERE (an_unload_deactivates_and_cancels),
     EVERYWHERE (a_reload_keeps_the_old_code_until_the_new_works),
     EVERYWHERE (a_failed_load_says_why_and_unloads_its_dependencies),
+    EVERYWHERE (extensions_need_the_hosts_process),
     EVERYWHERE (closing_the_hosts_scope_gives_the_grace_and_no_more),
+    EVERYWHERE (the_examples_fetch_and_are_cancelled),
+    STAGE_TEST_ON_CURRENT_THREAD (the_examples_fetch_and_are_cancelled, SANDBOX),
     STAGE_TEST_ON_CURRENT_THREAD (partial_answers_come_at_the_readers_pace, PROCESS),
     STAGE_TEST_ON_CURRENT_THREAD (the_host_is_called_and_deadlocks_are_found, PROCESS),
     STAGE_TEST_ON_CURRENT_THREAD (an_unload_deactivates_and_cancels, PROCESS),
   };
+
+  stage_init (FALSE);
 
   return cmocka_run_group_tests (tests, NULL, NULL);
 }

@@ -37,7 +37,7 @@ misbehave (FerryPlugin *plugin,
   return ferry_plugin_call (plugin, hook, g_variant_new_string (deed));
 }
 
-/* A sanitizer reports the crashes that were meant. */
+/* What a process prints as it dies is of no interest. */
 static void
 forget_log (void)
 {
@@ -519,11 +519,16 @@ main (int argc,
 {
   const struct CMUnitTest tests[] = {
     STAGE_TEST (a_death_in_any_mode_names_the_hook_and_the_signal, PROCESS),
+    STAGE_TEST (a_death_in_any_mode_names_the_hook_and_the_signal, SANDBOX),
     STAGE_TEST (a_death_at_the_start_fails_the_load, PROCESS),
+    STAGE_TEST (a_death_at_the_start_fails_the_load, SANDBOX),
     STAGE_TEST (a_start_that_hangs_holds_nobody_up, PROCESS),
     STAGE_TEST (one_that_spins_or_is_stopped_is_killed_once_cancelled, PROCESS),
+    STAGE_TEST (one_that_spins_or_is_stopped_is_killed_once_cancelled, SANDBOX),
     STAGE_TEST (one_that_eats_memory_is_killed, PROCESS),
+    STAGE_TEST (one_that_eats_memory_is_killed, SANDBOX),
     STAGE_TEST (output_is_logged_escaped_and_bounded, PROCESS),
+    STAGE_TEST (output_is_logged_escaped_and_bounded, SANDBOX),
     STAGE_TEST (a_flood_of_partial_answers_waits_for_its_reader, PROCESS),
     STAGE_TEST (a_broken_connection_is_named, PROCESS),
     STAGE_TEST (error_domains_are_bounded, PROCESS),
@@ -532,11 +537,15 @@ main (int argc,
     STAGE_TEST (its_children_go_with_it_and_the_hosts_are_left_alone, PROCESS),
     STAGE_TEST (a_host_may_reap_all_or_ignore_its_children, PROCESS),
     STAGE_TEST (no_process_outlives_a_killed_app, PROCESS),
+    STAGE_TEST (no_process_outlives_a_killed_app, SANDBOX),
     STAGE_TEST (a_dependency_is_isolated_as_strictly_and_stays_so, PROCESS),
+    STAGE_TEST (a_dependency_is_isolated_as_strictly_and_stays_so, SANDBOX),
   };
 
   if (argc == 3)
     return be_an_app (argv[1], argv[2][0] - '0');
+
+  stage_init (TRUE);
 
   return cmocka_run_group_tests (tests, NULL, NULL);
 }

@@ -79,6 +79,8 @@ class HostTest(unittest.TestCase):
         self.copies.mkdir()
         self.env = dict(os.environ, HOME=str(self.home), TMPDIR=str(self.copies), LC_ALL="C",
                         FERRY_PLUGIN_PATH=str(self.plugins), TERM="xterm", no_proxy="*")
+        for name in ("XDG_DATA_HOME", "XDG_CACHE_HOME"):
+            self.env.pop(name, None)
         # ThreadSanitizer would sleep for a second at each exit.
         self.env["TSAN_OPTIONS"] = self.env.get("TSAN_OPTIONS", "") + " atexit_sleep_ms=0"
         self.install("toolbox")
@@ -89,6 +91,12 @@ class HostTest(unittest.TestCase):
         shutil.copyfile(MODULES / f"lib{module}.so", directory / f"lib{name}.so")
         (directory / f"{name}.plugin").write_text(
             f"[Plugin]\nModule={name}\nDescription=Boîte à outils\nVersion=1.5\n", "utf-8")
+
+    def require_sandbox(self):
+        result = subprocess.run([HOST, "--isolate=sandbox", "toolbox", "build"], env=self.env,
+                                capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False)
+        if "cannot have a sandbox" in result.stderr and "FERRY_TESTS_REQUIRE_ALL" not in os.environ:
+            self.skipTest(result.stderr)
 
     def run_program(self, *command, status=0, **options):
         options.setdefault("cwd", self.home)
@@ -109,7 +117,7 @@ class Commands(HostTest):
         manual = (ROOT / "plugins/cli/ferry-host.1").read_text().replace("\\-", "-")
         page = (ROOT / "doc/ferry-host.md").read_text("utf-8")
         for word in ("call emit list describe interactive new "
-                     "--isolate --plugin-dir --timeout --stats --version").split():
+                     "--grant --isolate --plugin-dir --timeout --stats --version").split():
             for where in (text, manual, page):
                 self.assertIn(word, where)
 
@@ -134,6 +142,18 @@ class Commands(HostTest):
         result = self.host(isolate, "toolbox", "raise", str(signal.SIGABRT.value), status=1)
         self.assertIn("Plugin “toolbox” crashed in hook “raise” (SIGABRT)", result.stderr)
         self.assertIn("not “jail”", self.host("--isolate=jail", "list", status=2).stderr)
+
+    def test_sandbox(self):
+        self.require_sandbox()
+        with (self.plugins / "toolbox.plugin").open("a") as manifest:
+            manifest.write("[Permissions]\nHooks=log\nRead=xdg-music\n")
+
+        words = "--isolate=sandbox", "toolbox", "say", "hello"
+        self.assertIn("asks for “Hooks=log”, but the host has not", self.host(*words, status=1).stderr)
+        self.assertIn("ferry-host: toolbox: hello\n", self.host("--grant", *words).stderr)
+        self.assertIn("Read everything in your Music folder (Read=xdg-music)",
+                      self.host("describe", "toolbox").stdout)
+        self.assertTrue((self.home / ".local/share/ferry/sandbox/ferry-host/toolbox").is_dir())
 
     def test_ways_to_name_a_plugin(self):
         del self.env["FERRY_PLUGIN_PATH"]
@@ -263,6 +283,7 @@ class Examples(HostTest):
         self.assertEqual(result.stdout, "toolbox says: hello\ntoolbox: ()\n")
 
     def test_isolating(self):
+        self.require_sandbox()
         words = BUILD / "examples/plugins/isolate", self.plugins / "toolbox.plugin"
         self.assertEqual(self.run_program(*words, "echo", "hello").stdout, "'hello'\n")
 

@@ -47,6 +47,10 @@ struct _FerryHttpOperation
 FerryHttpDispatcher *ferry_http_dispatcher_new (FerryHandle *handle);
 void ferry_http_dispatcher_release (FerryHttpDispatcher *self);
 
+/* Takes on the proxy, trust and limits of @model, and nothing else of it. No other thread may configure @self.
+ * @seen is NULL at first, and keeps a reference to the settings that were last taken on. */
+void ferry_http_dispatcher_imitate (FerryHttpDispatcher *self, FerryHttpDispatcher *model, FerryHttpSettings **seen);
+
 guint64 ferry_http_dispatcher_get_counter (FerryHttpDispatcher *self, FerryHttpCounter counter);
 
 FerryHttpSettings *ferry_http_dispatcher_dup_settings (FerryHttpDispatcher *self);

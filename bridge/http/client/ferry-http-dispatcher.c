@@ -110,7 +110,7 @@ update (FerryHttpDispatcher *self)
 
   ferry_http_queue_set_limits (self->facilities.queue, total, per_origin);
   if (self->facilities.transport == NULL)
-    self->facilities.transport = ferry_http_engine_new (self->worker, notify, self);
+    self->facilities.transport = (ferry_http_remote_transport_new != NULL ? ferry_http_remote_transport_new : ferry_http_engine_new) (self->worker, notify, self);
   self->facilities.transport->klass->set_max_connections (self->facilities.transport, total);
 }
 
@@ -242,6 +242,34 @@ ferry_http_dispatcher_set_limits (FerryHttpDispatcher *self,
   ferry_unlock (&self->lock);
 
   notify (self);
+}
+
+void
+ferry_http_dispatcher_imitate (FerryHttpDispatcher *self,
+                               FerryHttpDispatcher *model,
+                               FerryHttpSettings **seen)
+{
+  FerryHttpSettings *latest = ferry_http_dispatcher_dup_settings (model);
+  guint total, per_origin;
+
+  if (latest != *seen)
+    {
+      FerryHttpSettings *settings = ferry_http_settings_new_with_route (latest);
+
+      ferry_lock (&self->lock);
+      settings->generation = self->settings->generation + 1;
+      ferry_http_dispatcher_commit_settings (self, settings);
+    }
+  g_clear_pointer (seen, ferry_http_settings_unref);
+  *seen = latest;
+
+  ferry_lock (&model->lock);
+  total = model->max_total;
+  per_origin = model->max_per_origin;
+  ferry_unlock (&model->lock);
+
+  if (total != self->max_total || per_origin != self->max_per_origin)
+    ferry_http_dispatcher_set_limits (self, total, per_origin);
 }
 
 static gboolean

@@ -4,6 +4,7 @@
 
 #include "bridge/http/ferry-http-error.h"
 #include "bridge/http/format/ferry-http-no-proxy-private.h"
+#include "bridge/http/transport/ferry-http-transport-private.h"
 #include "runtime/wait/ferry-current.h"
 
 #define DIRECT "direct://"
@@ -109,7 +110,7 @@ ferry_http_router_find (FerryHttpRouter *self,
 
   *route = NULL;
 
-  if (settings->unix_socket != NULL)
+  if (settings->unix_socket != NULL || ferry_http_remote_transport_new != NULL)
     return TRUE;
 
   if (settings->proxy != NULL)

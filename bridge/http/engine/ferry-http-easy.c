@@ -394,6 +394,7 @@ ferry_http_easy_init (FerryHttpEasy *self)
   CURL *easy = self->member.easy;
 
   self->member.done = on_done;
+  self->member.public_origin = exchange->is_public_only && exchange->proxy == NULL ? exchange->url->origin : NULL;
   self->headers = ferry_http_options_apply (easy, exchange);
   if (self->trust != NULL)
     {

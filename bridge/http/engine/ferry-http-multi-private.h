@@ -18,12 +18,13 @@ struct _FerryHttpMember
   /* Hears that the handle has ended. It runs outside libcurl, and must remove the member. */
   void (*done) (FerryHttpMember *member, CURLcode code);
 
-  gboolean wants_fresh; /* no open connection will do */
+  const char *public_origin; /* (nullable) it may connect to this only at a public address */
+  gboolean wants_fresh;      /* no open connection will do */
 
   FerryHttpMulti *multi; /* NULL unless it has been added */
   gboolean was_stopped;  /* from sending its request again */
   FerryHttpSocketUser user;
-  GError *shortage;     /* what the system refused it, which explains a CURLE_COULDNT_CONNECT */
+  GError *shortage;     /* what it was refused, which explains a CURLE_COULDNT_CONNECT */
   FerryLink stuck_link; /* linked if its descriptor could not be polled */
 };
 

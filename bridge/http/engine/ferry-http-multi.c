@@ -5,8 +5,10 @@
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 #include "bridge/http/engine/ferry-http-curl-private.h"
 #include "bridge/http/engine/ferry-http-quirks-private.h"
+#include "bridge/http/format/ferry-http-address-private.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 
 /* libcurl closes dead connections only when a transfer starts, and at most once a second. */
 #define PRUNE_INTERVAL_MS 1100
@@ -251,6 +253,17 @@ on_interest_changed (CURL *easy,
   return 0;
 }
 
+static gboolean
+is_public (const struct curl_sockaddr *address)
+{
+  const guint8 *start = (const guint8 *) &address->addr;
+
+  if (address->family == AF_INET)
+    return ferry_http_address_is_public (start + G_STRUCT_OFFSET (struct sockaddr_in, sin_addr), sizeof (struct in_addr));
+
+  return address->family == AF_INET6 && ferry_http_address_is_public (start + G_STRUCT_OFFSET (struct sockaddr_in6, sin6_addr), sizeof (struct in6_addr));
+}
+
 static curl_socket_t
 open_connection (void *data,
                  curlsocktype purpose,
@@ -263,6 +276,12 @@ open_connection (void *data,
   member->was_stopped = member->user.has_joined;
   if (member->was_stopped)
     return CURL_SOCKET_BAD;
+
+  if (member->public_origin != NULL && !is_public (address))
+    {
+      note_shortage (member, g_error_new (G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, "%s is at an address that is not public", member->public_origin));
+      return CURL_SOCKET_BAD;
+    }
 
   fd = ferry_http_sockets_open (member->multi->sockets, &member->user, address);
   if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))

@@ -41,6 +41,9 @@ FerryHttpSettings *ferry_http_settings_new (void);
 FerryHttpSettings *ferry_http_settings_copy (const FerryHttpSettings *self);
 void ferry_http_settings_unref (FerryHttpSettings *self);
 
+/* Has the proxy and the trust of @model, and nothing that says who is asking. */
+FerryHttpSettings *ferry_http_settings_new_with_route (const FerryHttpSettings *model);
+
 /* The certificate that was accepted for @url's host, or NULL. */
 const char *ferry_http_settings_get_accepted (const FerryHttpSettings *self, const FerryHttpUrl *url);
 

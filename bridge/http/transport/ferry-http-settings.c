@@ -4,6 +4,15 @@
 
 #include <stdlib.h>
 
+static const FerryHttpSettings defaults = {
+  .timeouts = {
+      [FERRY_HTTP_TIMEOUT_CONNECT] = 30000,
+      [FERRY_HTTP_TIMEOUT_STALL] = 60000,
+      [FERRY_HTTP_TIMEOUT_TOTAL] = FERRY_HTTP_TIMEOUT_UNSET,
+  },
+  .allow_http2 = TRUE,
+};
+
 char *
 ferry_http_dup_absolute_path (const char *path)
 {
@@ -24,14 +33,6 @@ dup_variable (const char *name)
 FerryHttpSettings *
 ferry_http_settings_new (void)
 {
-  static const FerryHttpSettings defaults = {
-    .timeouts = {
-        [FERRY_HTTP_TIMEOUT_CONNECT] = 30000,
-        [FERRY_HTTP_TIMEOUT_STALL] = 60000,
-        [FERRY_HTTP_TIMEOUT_TOTAL] = FERRY_HTTP_TIMEOUT_UNSET,
-    },
-    .allow_http2 = TRUE,
-  };
   FerryHttpSettings *self = ferry_http_settings_copy (&defaults);
 
   self->system_ca_file = dup_variable ("SSL_CERT_FILE");
@@ -64,6 +65,21 @@ ferry_http_settings_copy (const FerryHttpSettings *self)
   copy->cache_max_size = self->cache_max_size;
   g_set_object (&copy->resolver, self->resolver);
   return copy;
+}
+
+FerryHttpSettings *
+ferry_http_settings_new_with_route (const FerryHttpSettings *model)
+{
+  FerryHttpSettings route = defaults;
+
+  route.allow_http2 = model->allow_http2;
+  route.ca_file = model->ca_file;
+  route.system_ca_file = model->system_ca_file;
+  route.system_ca_directory = model->system_ca_directory;
+  route.accepted = model->accepted;
+  route.proxy = model->proxy;
+  route.resolver = model->resolver;
+  return ferry_http_settings_copy (&route);
 }
 
 void

@@ -66,6 +66,13 @@ struct _FerryHttpExchange
   gboolean shows_certificate;
   gboolean is_streamed; /* its reply may be long */
 
+  /* A GET that asks for another protocol. Status 101 is then final, and after it @write gets what the server
+   * sends, and @read is asked for what to send, at once and within each resume, whenever all that it gave has been
+   * passed on. That has room for FERRY_HTTP_MIN_UPGRADE_ROOM at least. Any other status is an ordinary reply. */
+  gboolean is_upgrade;
+
+  gboolean is_public_only; /* without a proxy, it may connect to no other kind of address */
+
   gboolean has_stalled; /* set before it is stopped, if the network may be to blame */
 
   FerryHttpHead *head;     /* the transport fills it in */
@@ -100,3 +107,7 @@ struct _FerryHttpTransport
 
 /* How a transport asks to be polled soon. */
 typedef void (*FerryHttpNotifyFunc) (gpointer data);
+
+/* Makes the transport of a process whose requests another carries out, and routes. It is
+ * NULL in any other, and is set before there is a client. */
+extern FerryHttpTransport *(*ferry_http_remote_transport_new) (FerryWorker *worker, FerryHttpNotifyFunc notify, gpointer data);

@@ -42,6 +42,8 @@ isolation_modules = []
 foreach name, variant : {
   'subject': ['subject.c'],
   'subject-2': ['subject.c', '-DBUILD=2'],
+  'spy': ['spy.c'],
+  'surfer': ['surfer.c'],
   'rogue': ['rogue.c'],
   'rogue-abort': ['rogue.c', '-DCONSTRUCTOR_DEED="abort"'],
   'rogue-crash': ['rogue.c', '-DCONSTRUCTOR_DEED="crash"'],

@@ -174,6 +174,9 @@ activate (FerryPlugin *plugin,
       return FALSE;
     }
 
+  if (g_str_equal (ferry_plugin_get_id (plugin), "extending"))
+    ferry_plugin_add_extension (plugin, G_TYPE_ACTION_GROUP, G_TYPE_SIMPLE_ACTION_GROUP);
+
   if (g_str_equal (ferry_plugin_get_id (plugin), "eager"))
     {
       g_autoptr (GVariant) answer = ferry_block_on_timeout (NULL, ferry_plugin_call_host (plugin, "echo", NULL), 50000, error);

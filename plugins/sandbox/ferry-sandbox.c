@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The app plans a sandbox, and touches none of its folders. The runner makes them, and then locks itself in. */
+
+#include "plugins/sandbox/ferry-sandbox-private.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* What the runner needs in order to start. It drops them before it loads the plugin. */
+static const char *const start_variables[] = {
+  "LD_LIBRARY_PATH",
+#ifdef FERRY_SANITIZED
+  "LD_PRELOAD",
+  "ASAN_OPTIONS",
+  "TSAN_OPTIONS",
+  "UBSAN_OPTIONS",
+  "G_SLICE",
+#endif
+};
+
+/* One component of a path, whatever @name is. */
+static char *
+escape_name (const char *name)
+{
+  g_autofree char *escaped = g_uri_escape_string (name, NULL, TRUE);
+
+  return escaped[0] == '.' || escaped[0] == '\0' ? g_strconcat ("%", escaped, NULL) : g_steal_pointer (&escaped);
+}
+
+static char *
+get_own_folder (const char *base,
+                FerryPlugin *plugin)
+{
+  g_autofree char *app = escape_name (g_get_prgname () != NULL ? g_get_prgname () : program_invocation_short_name);
+  g_autofree char *id = escape_name (ferry_plugin_get_id (plugin));
+  g_autofree char *path = g_build_filename (base, "ferry", "sandbox", app, id, NULL);
+
+  return g_canonicalize_filename (path, NULL);
+}
+
+static char **
+new_environment (const char *data,
+                 const char *cache)
+{
+  g_autofree char *languages = g_strjoinv (":", (char **) g_get_language_names ());
+  g_autofree char *config = g_build_filename (data, "config", NULL);
+  g_autofree char *tmp = g_build_filename (cache, "tmp", NULL);
+  const char *const own[][2] = {
+    { "HOME", g_get_home_dir () },
+    { "XDG_DATA_HOME", data },
+    { "XDG_CONFIG_HOME", config },
+    { "XDG_CACHE_HOME", cache },
+    { "TMPDIR", tmp },
+    { "LANGUAGE", languages },
+    { "GIO_USE_VFS", "local" },
+#ifdef FERRY_SANITIZED
+    /* The search for leaks needs ptrace(). */
+    { "LSAN_OPTIONS", "detect_leaks=0" },
+#endif
+  };
+  char **environment = NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (own); i++)
+    environment = g_environ_setenv (environment, own[i][0], own[i][1], TRUE);
+  for (gsize i = 0; i < G_N_ELEMENTS (start_variables); i++)
+    if (g_getenv (start_variables[i]) != NULL)
+      environment = g_environ_setenv (environment, start_variables[i], g_getenv (start_variables[i]), TRUE);
+
+  return environment;
+}
+
+static gboolean
+contains (const char *folder,
+          const char *path)
+{
+  g_autofree char *real_folder = realpath (folder, NULL);
+  g_autofree char *real_path = path != NULL ? realpath (path, NULL) : NULL;
+  gsize length = real_folder != NULL ? strlen (real_folder) : 0;
+
+  return length == 1 || (length > 0 && real_path != NULL && g_str_has_prefix (real_path, real_folder) && strchr ("/", real_path[length]) != NULL);
+}
+
+/* A plugin that is tried where it was downloaded must not get what lies around it. */
+static gboolean
+is_users_folder (const char *folder)
+{
+  for (GUserDirectory directory = 0; directory < G_USER_N_DIRECTORIES; directory++)
+    if (contains (folder, g_get_user_special_dir (directory)))
+      return TRUE;
+
+  return contains (folder, g_get_home_dir ()) || contains (folder, g_get_tmp_dir ()) ||
+         contains (folder, g_get_user_data_dir ()) || contains (folder, g_get_user_config_dir ());
+}
+
+/* Its two files are named since they may be links. A link to another folder is not followed, since the plugin's author may have made it. */
+static void
+add_installed_files (GStrvBuilder *readable,
+                     FerryPlugin *plugin)
+{
+  const char *path = ferry_plugin_get_path (plugin);
+  const char *data_dir = ferry_plugin_get_data_dir (plugin);
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autofree char *module = ferry_manifest_find_module (ferry_plugin_get_manifest (plugin), path);
+
+  g_strv_builder_add_many (readable, path, module, NULL);
+  if (!is_users_folder (folder))
+    g_strv_builder_add (readable, folder);
+  if (ferry_plugin_get_data_root (plugin) != NULL && ferry_plugin_get_id (plugin)[0] != '.' && !g_file_test (data_dir, G_FILE_TEST_IS_SYMLINK))
+    g_strv_builder_add (readable, data_dir);
+}
+
+GVariant *
+ferry_sandbox_plan (FerryPlugin *plugin,
+                    const FerryGrant *grant,
+                    char ***environment)
+{
+  const char *max_abi = secure_getenv ("FERRY_LANDLOCK_ABI");
+  g_autofree char *data = get_own_folder (g_get_user_data_dir (), plugin);
+  g_autofree char *cache = get_own_folder (g_get_user_cache_dir (), plugin);
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
+  g_autoptr (GString) special_folders = g_string_new (NULL);
+  g_auto (GStrv) readable = NULL;
+
+  add_installed_files (builder, plugin);
+  for (char **permission = grant->granted; *permission != NULL; permission++)
+    {
+      g_autofree char *special = NULL;
+      g_autofree char *path = g_str_has_prefix (*permission, "Read=") ? ferry_permission_get_path (*permission, &special) : NULL;
+
+      if (path != NULL)
+        g_strv_builder_add (builder, path);
+      g_string_append (special_folders, special != NULL ? special : "");
+    }
+
+  readable = g_strv_builder_end (builder);
+  *environment = new_environment (data, cache);
+
+  return g_variant_new ("(^aay^aay^ayu)", readable, (const char *[]){ data, cache, NULL }, special_folders->str,
+                        max_abi != NULL ? (guint32) g_ascii_strtoull (max_abi, NULL, 10) : G_MAXUINT32);
+}
+
+static gboolean
+make_folder (const char *path,
+             GError **error)
+{
+  g_autofree char *name = g_filename_display_name (path);
+
+  if (g_mkdir_with_parents (path, 0700) == 0)
+    return TRUE;
+
+  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Its folder “%s” cannot be made: %s", name, g_strerror (errno));
+
+  return FALSE;
+}
+
+static int
+remove_member (const char *path,
+               const struct stat *info,
+               int kind,
+               struct FTW *position)
+{
+  if (position->level > 0)
+    (void) remove (path);
+
+  return 0;
+}
+
+/* Each process holds a shared lock on the folder until it ends, so one that is alone can remove what crashes have left. */
+static gboolean
+take_tmp_folder (GError **error)
+{
+  int fd = make_folder (g_get_tmp_dir (), error) ? open (g_get_tmp_dir (), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+  if (fd >= 0 && flock (fd, LOCK_EX | LOCK_NB) == 0)
+    nftw (g_get_tmp_dir (), remove_member, 8, FTW_DEPTH | FTW_PHYS);
+  if (fd >= 0)
+    flock (fd, LOCK_SH);
+
+  return *error == NULL;
+}
+
+/* So that g_get_user_special_dir() finds those that are granted. */
+static gboolean
+list_special_folders (const char *lines,
+                      GError **error)
+{
+  g_autofree char *path = g_build_filename (g_get_user_config_dir (), "user-dirs.dirs", NULL);
+
+  return *lines == '\0' ||
+         (make_folder (g_get_user_config_dir (), error) && g_file_set_contents_full (path, lines, -1, G_FILE_SET_CONTENTS_NONE, 0600, error));
+}
+
+gboolean
+ferry_sandbox_enter (GVariant *plan,
+                     GError **error)
+{
+  g_autofree const char **readable = NULL;
+  g_autofree const char **writable = NULL;
+  const char *special_folders;
+  guint32 max_abi;
+
+  g_variant_get (plan, "(^a&ay^a&ay^&ayu)", &readable, &writable, &special_folders, &max_abi);
+
+  umask (077);
+  for (gsize i = 0; i < G_N_ELEMENTS (start_variables); i++)
+    g_unsetenv (start_variables[i]);
+
+  /* Nothing inside the plugin's folders is touched before the lock, since it may be a link to anything. */
+  if (!make_folder (writable[0], error) || !make_folder (writable[1], error) ||
+      !ferry_restrict_files (readable, writable, max_abi, error) || !ferry_restrict_system_calls (error))
+    return FALSE;
+
+  if (chdir (writable[0]) != 0)
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Its data folder cannot be entered: %s", g_strerror (errno));
+
+  return *error == NULL && take_tmp_folder (error) && list_special_folders (special_folders, error);
+}
