@@ -80,7 +80,7 @@ ferry_handle_dup_object (FerryHandle *self,
 {
   gpointer object = NULL;
 
-  for (; self != NULL && object == NULL && !ferry_process_is_forked (); self = self->parent)
+  for (; self != NULL && object == NULL && !ferry_process_is_forked (); self = self->principal != NULL ? self->principal : self->parent)
     {
       FerryHandleObjects *objects = atomic_load (&self->objects);
 

@@ -49,6 +49,9 @@ FerryHandle *ferry_handle_get_owner (FerryHandle *self);
 gpointer ferry_handle_set_object (FerryHandle *self, gconstpointer key, gpointer object, gboolean replace);
 gpointer ferry_handle_dup_object (FerryHandle *self, gconstpointer key);
 
+/* For a new scope that runs another's code: it takes its owner and its objects from @principal, and not from its parent. */
+void ferry_handle_act_for (FerryHandle *self, FerryHandle *principal);
+
 /* From now on, when its home has been abandoned, @self takes the home of its next caller. */
 void ferry_handle_follow_callers (FerryHandle *self);
 

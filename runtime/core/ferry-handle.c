@@ -102,7 +102,8 @@ ferry_handle_unref (FerryHandle *self)
         ferry_executor_funcs->free (self->executor);
 
       g_clear_pointer (&self->home, ferry_home_unref);
-      g_free (atomic_load (&self->objects));
+      g_clear_pointer (&self->principal, ferry_handle_unref);
+g_free (atomic_load (&self->objects));
       g_free (self->name);
       g_free (self);
       self = parent;
@@ -172,6 +173,14 @@ void
 ferry_handle_mark_owner (FerryHandle *self)
 {
   self->owner = self;
+}
+
+void
+ferry_handle_act_for (FerryHandle *self,
+                      FerryHandle *principal)
+{
+  self->principal = ferry_handle_ref (principal);
+  self->owner = principal->owner;
 }
 
 FerryHandle *

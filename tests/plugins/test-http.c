@@ -210,10 +210,113 @@ test_cancel_reload_and_unload_each_end_the_transfer (void **state)
     }
 }
 
+static FerryHttpResponse *
+answer_with_name (FerryHttpRequest *request,
+                  FerryHttpChain *next,
+                  gpointer name,
+                  GError **error)
+{
+  g_autoptr (GBytes) body = g_bytes_new_static (name, strlen (name));
+
+  return ferry_http_response_new (request, 200, NULL, body);
+}
+
+static FerryHttpClient *
+new_named_client (Rig *rig,
+                  const char *name)
+{
+  FerryHttpClient *client = ferry_http_client_new (rig->fixture->handle);
+
+  ferry_http_client_add_interceptor (client, answer_with_name, (gpointer) name, NULL);
+  return client;
+}
+
+static GVariant *
+name_the_client (FerryCall *call,
+                 GVariant *args,
+                 gpointer data,
+                 GError **error)
+{
+  g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_get (NULL, "http://nowhere.test/"), error);
+
+  return response != NULL ? g_variant_new_take_string (ferry_http_response_dup_text (response, NULL)) : NULL;
+}
+
+static gboolean
+add_naming_hook (FerryPlugin *plugin,
+                 GError **error)
+{
+  ferry_plugin_add_hook (plugin, "name", NULL, FERRY_HOOK_MODE_BLOCKING, name_the_client, NULL, NULL);
+  return TRUE;
+}
+
+static void
+test_a_host_gives_its_plugins_a_client (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryHttpClient) common = new_named_client (rig, "common");
+  g_autoptr (FerryHttpClient) own = new_named_client (rig, "own");
+  FerryPlugin *plugin;
+
+  ferry_http_set_default_client (rig->fixture->handle, common);
+  ferry_plugin_host_add_hook (rig->host, "name", NULL, FERRY_HOOK_MODE_TASK, name_the_client, NULL, NULL);
+  on_activate (add_naming_hook);
+  plugin = rig_load (rig, "user", NULL);
+  assert_answers (ferry_plugin_call (plugin, "name", NULL), "'common'");
+
+  ferry_plugin_set_http_client (plugin, own);
+  assert_answers (ferry_plugin_call (plugin, "name", NULL), "'own'");
+  assert_answers (ferry_plugin_call_host (plugin, "name", NULL), "'common'");
+
+  rig_unload (rig, plugin);
+  assert_true (ferry_plugin_host_load_plugin (rig->host, plugin, NULL));
+  assert_answers (ferry_plugin_call (plugin, "name", NULL), "'own'");
+  ferry_plugin_set_http_client (plugin, NULL);
+  assert_answers (ferry_plugin_call (plugin, "name", NULL), "'common'");
+}
+
+static void
+note_freed (gpointer name)
+{
+  journal_add ("freed");
+}
+
+static gboolean
+intercept_the_default (FerryPlugin *plugin,
+                       GError **error)
+{
+  g_autoptr (FerryHttpClient) client = ferry_http_dup_default_client (NULL);
+
+  ferry_http_client_add_interceptor (client, answer_with_name, "plugin", note_freed);
+  return TRUE;
+}
+
+static void
+test_an_interceptor_goes_with_its_plugin (void **state)
+{
+  Rig *rig = *state;
+  const char *url = nginx_url (NGINX_HTTP, "/hello");
+  g_autoptr (FerryHttpResponse) during = NULL;
+  g_autoptr (FerryHttpResponse) after = NULL;
+  FerryPlugin *plugin;
+
+  on_activate (intercept_the_default);
+  plugin = rig_load (rig, "meddler", NULL);
+  during = iterate_for (ferry_http_get (rig->fixture->handle, url), NULL);
+  assert_memory_equal (g_bytes_get_data (ferry_http_response_get_body (during), NULL), "plugin", 6);
+
+  rig_unload (rig, plugin);
+  assert_journal ("freed");
+  after = iterate_for (ferry_http_get (rig->fixture->handle, url), NULL);
+  assert_memory_equal (g_bytes_get_data (ferry_http_response_get_body (after), NULL), "hello\n", 6);
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
+    RIG_TEST_ON_BOTH (test_a_host_gives_its_plugins_a_client),
+    RIG_TEST_ON_BOTH (test_an_interceptor_goes_with_its_plugin),
     RIG_TEST (test_main_loop_runs_while_100_hooks_block_on_http),
     RIG_TEST (test_main_loop_runs_while_100_hooks_block_on_https),
     RIG_TEST_ON_BOTH (test_digest_and_its_errors),
