@@ -18,7 +18,7 @@ from pathlib import Path
 ORDER = {
     "runtime": ["base", "platform", "core", "exec", "sync", "inspect"],
     "bridge": [".", "gio", "http/format", "http/body", "http/cookies", "http/transport",
-               "http/engine", "http/cache", "http/client", "http/sign-in"],
+               "http/engine", "http/cache", "http/client", "http/sign-in", "http/websocket"],
     "plugins": ["loader", "call", "instance", "wire", "sandbox", "process",
                 "host", "runner", "cli"],
 }

@@ -33,6 +33,7 @@ header_paths = [
   'bridge/http/ferry-http-request.h',
   'bridge/http/ferry-http-response.h',
   'bridge/http/ferry-http-sign-in.h',
+  'bridge/http/ferry-web-socket.h',
   'plugins/ferry-call.h',
   'plugins/ferry-extension-set.h',
   'plugins/ferry-hook-outcome.h',

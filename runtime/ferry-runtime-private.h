@@ -11,3 +11,4 @@
 #include "runtime/platform/ferry-slice-private.h"
 #include "runtime/sync/ferry-channel-private.h"
 #include "runtime/sync/ferry-group-private.h"
+#include "runtime/sync/ferry-notified-private.h"

@@ -1,7 +1,7 @@
 example_plugin_dir = meson.current_build_dir()
 example_plugins = []
 
-foreach name : ['digest', 'survey']
+foreach name : ['digest', 'survey', 'ticker']
   example_plugins += shared_module(name, name + '.c',
     dependencies: ferry_dep,
     gnu_symbol_visibility: 'hidden',

@@ -53,4 +53,9 @@ endif
 
 if soup_dep.found()
   executable('cache-bench', 'cache-bench.c', dependencies: [ferry_dep, soup_dep], build_by_default: false)
+  executable('web-sockets', 'web-sockets.c',
+    c_args: '-DG_DISABLE_CAST_CHECKS',
+    dependencies: [ferry_dep, soup_dep],
+    build_by_default: false,
+  )
 endif

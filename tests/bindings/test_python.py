@@ -206,6 +206,43 @@ class Plugins(Case):
         self.assertFalse(self.plugin.props.loaded)
 
 
+class WebSocket(Case):
+    ECHO = """if True:
+        import asyncio, websockets
+
+        async def echo(socket):
+            async for message in socket:
+                await socket.send(message)
+
+        async def main():
+            server = await websockets.serve(echo, "127.0.0.1", 0)
+            print(server.sockets[0].getsockname()[1], flush=True)
+            await asyncio.Future()
+
+        asyncio.run(main())"""
+
+    def test_echoes_cancels_and_closes(self):
+        server = subprocess.Popen([sys.executable, "-c", self.ECHO], stdout=subprocess.PIPE)
+        self.addCleanup(server.communicate)
+        self.addCleanup(server.kill)
+        request = Ferry.HttpRequest.new("GET", f"ws://127.0.0.1:{int(server.stdout.readline())}")
+        socket = run(Ferry.HttpClient.new(None), "connect_web_socket", request, None)
+
+        cancellable = Gio.Cancellable()
+        finish = start(socket, "receive", cancellable)
+        cancellable.cancel()
+        self.assert_cancelled(finish)
+
+        binary = Ferry.WebSocketMessageType.BINARY
+        self.assertTrue(run(socket, "send", binary, GLib.Bytes(b"\0\xff"), None))
+        message, kind = run(socket, "receive", None)
+        self.assertEqual((message.get_data(), kind), (b"\0\xff", binary))
+
+        socket.close(Ferry.WebSocketCloseCode.NORMAL, "done")
+        self.assertIsNone(run(socket, "receive", None)[0])
+        self.assertEqual((socket.get_close_code(), socket.get_close_reason()), (1000, "done"))
+
+
 class Runtime(Case):
     def test_is_made_with_properties(self):
         runtime = Ferry.Runtime(workers=3)

@@ -1,5 +1,5 @@
 # The script `run` builds the same targets with libFuzzer.
-foreach name : ['cache', 'decoder', 'elf', 'events', 'fields', 'head', 'manifest', 'protocol', 'redirect']
+foreach name : ['cache', 'decoder', 'elf', 'events', 'fields', 'frames', 'head', 'manifest', 'protocol', 'redirect', 'upgrade']
   test_programs += {
     'name': 'corpus-' + name,
     'sources': files('fuzz-@0@.c'.format(name), 'replay.c'),

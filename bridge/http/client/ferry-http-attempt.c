@@ -93,8 +93,9 @@ on_read (FerryHttpExchange *exchange,
          gsize *size)
 {
   FerryHttpAttempt *self = ATTEMPT (exchange);
+  FerryHttpTunnel *tunnel = self->reply->tunnel;
 
-  if (ferry_http_upload_try_read (self->upload, room, size))
+  if (tunnel != NULL ? ferry_http_tunnel_read (tunnel, room, size) == FERRY_HTTP_FLOW_CONTINUE : ferry_http_upload_try_read (self->upload, room, size))
     return FERRY_HTTP_FLOW_CONTINUE;
 
   self->is_paused = TRUE;
@@ -111,6 +112,8 @@ on_head (FerryHttpExchange *exchange)
 
   /* A stored reply does not wait for the body of the failure that it replaces. */
   note_activity (self);
+  if (self->reply->tunnel != NULL)
+    ferry_http_operation_notify (self->operation);
   return ok && (is_wanted || exchange->head->status == 304) ? FERRY_HTTP_FLOW_CONTINUE : FERRY_HTTP_FLOW_STOP;
 }
 
@@ -187,6 +190,7 @@ ferry_http_attempt_new (FerryHttpOperation *operation,
         .connect_timeout_ms = message->options.timeouts[FERRY_HTTP_TIMEOUT_CONNECT],
         .shows_certificate = !message->left_origin,
         .is_streamed = message->mode != FERRY_HTTP_MODE_SEND,
+        .is_upgrade = message->mode == FERRY_HTTP_MODE_UPGRADE,
         .head = &reply->head,
     },
     .operation = operation,
@@ -331,7 +335,7 @@ check_timeouts (FerryHttpAttempt *self,
   FerryHttpTimeout which = self->phase == PHASE_EXCHANGING ? FERRY_HTTP_TIMEOUT_STALL : FERRY_HTTP_TIMEOUT_CONNECT;
   gint64 deadline = ferry_deadline_after (self->last_activity, timeouts[which]);
 
-  if (self->phase == PHASE_CACHE || self->phase == PHASE_PREPARING || self->is_paused)
+  if (self->phase == PHASE_CACHE || self->phase == PHASE_PREPARING || self->is_paused || self->reply->tunnel != NULL)
     return FERRY_NEVER;
 
   if (deadline <= now && self->catch_up_until == 0 && which == FERRY_HTTP_TIMEOUT_STALL && klass->has_news != NULL &&

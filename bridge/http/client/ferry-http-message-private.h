@@ -11,6 +11,7 @@ typedef enum
   FERRY_HTTP_MODE_SEND,     /* the reply's body is buffered */
   FERRY_HTTP_MODE_OPEN,     /* it is streamed, unless its status is an error */
   FERRY_HTTP_MODE_DOWNLOAD, /* it is streamed if its status is 2xx */
+  FERRY_HTTP_MODE_UPGRADE,  /* status 101 gives a tunnel, and any other body is buffered */
 } FerryHttpMode;
 
 /* A request that has been checked and copied for sending. Only redirects change it. It starts zeroed. */

@@ -15,6 +15,8 @@ static const char *const public_headers[] = { "Accept", "Accept-Encoding", "Acce
 /* These go wherever their request does, which would otherwise do what it was told not to. */
 static const char *const condition_headers[] = { "If-Match", "If-Modified-Since", "If-None-Match", "If-Unmodified-Since", NULL };
 static const char *const body_headers[] = { "Content-Encoding", "Content-Language", "Content-Range", "Content-Type", NULL };
+static const char *const upgrade_headers[] = { "Connection", "Origin", "Sec-WebSocket-Extensions", "Sec-WebSocket-Key",
+                                               "Sec-WebSocket-Protocol", "Sec-WebSocket-Version", "Upgrade", NULL };
 static const char *const framing_headers[] = { "Content-Length", "Transfer-Encoding", NULL };
 
 static gboolean
@@ -68,6 +70,8 @@ ferry_http_message_init (FerryHttpMessage *self,
 
   if (!ferry_http_is_token (spec->method, strlen (spec->method)))
     return refuse (error, "The method must be one word, with no line break");
+  if (self->mode == FERRY_HTTP_MODE_UPGRADE && (!g_str_equal (spec->method, "GET") || spec->body.parts != NULL))
+    return refuse (error, "A WebSocket's handshake must be a GET with no body");
 
   return ferry_http_url_init (&self->url, spec->url, error) &&
          (spec->body.parts == NULL || init_body (self, &spec->body, error));
@@ -123,10 +127,12 @@ ferry_http_message_follow (FerryHttpMessage *self,
 {
   gboolean becomes_get = head->status == 303 ? !g_str_equal (self->method, "HEAD")
                                              : head->status < 303 && g_str_equal (self->method, "POST");
+  const char *location = ferry_http_head_get_raw (head, "Location");
+  g_autofree char *http_location = self->mode == FERRY_HTTP_MODE_UPGRADE ? ferry_http_url_from_web_socket (location) : NULL;
   const char *objection = NULL;
   FerryHttpUrl target;
 
-  if (!ferry_http_url_init_relative (&target, &self->url, ferry_http_head_get_raw (head, "Location")))
+  if (!ferry_http_url_init_relative (&target, &self->url, http_location != NULL ? http_location : location))
     objection = "it does not lead to a valid http or https URL";
   else if (self->url.is_secure && !target.is_secure)
     objection = "it leads from https to http";
@@ -177,6 +183,8 @@ may_send (const FerryHttpMessage *self,
 {
   if (self->n_redirects > 0 && self->options.signs_url && g_ascii_strcasecmp (name, "Authorization") == 0)
     return FALSE;
+  if (self->mode == FERRY_HTTP_MODE_UPGRADE && is_among (name, upgrade_headers))
+    return TRUE;
   if (is_among (name, body_headers))
     return !self->lost_body;
   if (self->left_origin && is_among (name, condition_headers))

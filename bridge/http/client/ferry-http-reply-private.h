@@ -15,6 +15,7 @@ typedef enum
   FERRY_HTTP_SINK_DISCARD,
   FERRY_HTTP_SINK_BUFFER,
   FERRY_HTTP_SINK_STREAM,
+  FERRY_HTTP_SINK_TUNNEL,
 } FerryHttpSink;
 
 /* A reply on its way from the transport to a response. It starts zeroed. Others only read its first group. */
@@ -23,7 +24,8 @@ typedef struct
   FerryHttpHead head;
   FerryHttpSink sink;
   gint64 n_received;
-  gint64 size; /* as announced, or -1 */
+  gint64 size;             /* as announced, or -1 */
+  FerryHttpTunnel *tunnel; /* (nullable) */
 
   FerryFuture *saving; /* (nullable) writes its cookies to their file */
   gboolean stays_encoded;

@@ -59,6 +59,13 @@ ferry_http_reply_begin (FerryHttpReply *self,
   if (self->saving != NULL)
     ferry_http_operation_notify_after (operation, self->saving);
 
+  if (sink == FERRY_HTTP_SINK_TUNNEL)
+    {
+      self->sink = sink;
+      self->tunnel = ferry_http_tunnel_new (operation, message);
+      return TRUE;
+    }
+
   self->size = sink != FERRY_HTTP_SINK_DISCARD ? ferry_http_head_get_body_size (&self->head, message->method) : -1;
   if (sink != FERRY_HTTP_SINK_DISCARD)
     self->decoder = ferry_http_decoder_new (&self->head.headers, choose_codings (&self->head, message), &self->stays_encoded);
@@ -91,6 +98,9 @@ ferry_http_reply_write (FerryHttpReply *self,
                         gsize size,
                         GError **error)
 {
+  if (self->tunnel != NULL)
+    return ferry_http_tunnel_write (self->tunnel, bytes, size);
+
   if (self->sink == FERRY_HTTP_SINK_STREAM)
     {
       if (!ferry_http_pipe_try_write (self->pipe, bytes, size))
@@ -166,6 +176,10 @@ ferry_http_reply_clear (FerryHttpReply *self,
   else if (self->pipe != NULL)
     ferry_http_pipe_end (self->pipe, error);
 
+  if (self->tunnel != NULL)
+    ferry_http_tunnel_end (self->tunnel, error);
+
+  g_clear_pointer (&self->tunnel, ferry_http_tunnel_unref);
   g_clear_pointer (&self->pipe, ferry_http_pipe_unref);
   g_clear_pointer (&self->decoder, ferry_http_decoder_free);
   g_clear_pointer (&self->decoding, ferry_http_decoding_free);

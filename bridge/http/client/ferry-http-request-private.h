@@ -24,6 +24,11 @@ typedef struct
   char *account;      /* (owned) (nullable) whose the Authorization field is, so that the cache outlasts a token */
   gint64 deadline;    /* of the chain that sends it, or 0 */
   gboolean signs_url; /* its Authorization field is good for no other URL */
+
+  /* For a WebSocket */
+  gsize max_message_size;
+  gint64 ping_interval; /* 0 for none */
+  gboolean compress_messages;
 } FerryHttpOptions;
 
 extern const FerryHttpOptions ferry_http_default_options;

@@ -37,6 +37,9 @@ const FerryHttpOptions ferry_http_default_options = {
   .max_body_size = (gsize) 256 * 1024 * 1024,
   .max_download_size = G_MAXUINT64,
   .max_event_size = (gsize) 16 * 1024 * 1024,
+  .max_message_size = (gsize) 16 * 1024 * 1024,
+  .ping_interval = 30000,
+  .compress_messages = TRUE,
 };
 
 static void

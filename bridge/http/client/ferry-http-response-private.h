@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bridge/http/body/ferry-http-stream-private.h"
+#include "bridge/http/client/ferry-http-tunnel-private.h"
 #include "bridge/http/ferry-http-response.h"
 #include "bridge/http/format/ferry-http-head-private.h"
 
@@ -26,3 +27,7 @@ gboolean ferry_http_response_buffer (FerryHttpResponse *self, gsize limit, GErro
 /* Whether a redirect turned its request into a GET. */
 void ferry_http_response_set_became_get (FerryHttpResponse *self, gboolean became_get);
 gboolean ferry_http_response_get_became_get (FerryHttpResponse *self);
+
+/* Of a response with status 101, or NULL. Setting takes it, and is for a response that nobody else has seen. */
+FerryHttpTunnel *ferry_http_response_get_tunnel (FerryHttpResponse *self);
+void ferry_http_response_set_tunnel (FerryHttpResponse *self, FerryHttpTunnel *tunnel);

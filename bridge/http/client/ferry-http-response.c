@@ -23,6 +23,7 @@ struct _FerryHttpResponse
   char *url;
   GBytes *body;                       /* NULL if it was opened */
   _Atomic (FerryHttpStream *) stream; /* made on demand for a buffered body */
+  FerryHttpTunnel *tunnel;            /* (nullable) */
   gboolean is_encoded;
   gboolean became_get;
   gsize max_event_size;
@@ -47,6 +48,7 @@ ferry_http_response_finalize (GObject *object)
   g_free (self->url);
   g_clear_pointer (&self->body, g_bytes_unref);
   g_clear_object (&stream);
+  g_clear_pointer (&self->tunnel, ferry_http_tunnel_release);
 
   G_OBJECT_CLASS (ferry_http_response_parent_class)->finalize (object);
 }
@@ -173,6 +175,19 @@ gboolean
 ferry_http_response_get_became_get (FerryHttpResponse *self)
 {
   return self->became_get;
+}
+
+FerryHttpTunnel *
+ferry_http_response_get_tunnel (FerryHttpResponse *self)
+{
+  return self->tunnel;
+}
+
+void
+ferry_http_response_set_tunnel (FerryHttpResponse *self,
+                                FerryHttpTunnel *tunnel)
+{
+  self->tunnel = tunnel;
 }
 
 static FerryHttpStream *

@@ -132,7 +132,7 @@ conclude (Transfer *self,
   FerryHttpSink sink = self->reply.sink;
   guint status = self->reply.head.status;
 
-  if (sink == FERRY_HTTP_SINK_STREAM)
+  if (sink == FERRY_HTTP_SINK_STREAM || sink == FERRY_HTTP_SINK_TUNNEL)
     {
       finish (self, NULL, error);
     }
@@ -167,6 +167,9 @@ choose_sink (FerryHttpOperation *operation)
   if (self->retry_at < self->total_deadline || ferry_http_message_is_redirected (message, head))
     return FERRY_HTTP_SINK_DISCARD;
 
+  if (message->mode == FERRY_HTTP_MODE_UPGRADE && head->status == 101)
+    return FERRY_HTTP_SINK_TUNNEL;
+
   if ((message->mode == FERRY_HTTP_MODE_OPEN && (head->status < 400 || !message->options.check_status)) ||
       (message->mode == FERRY_HTTP_MODE_DOWNLOAD && head->status < 300))
     return FERRY_HTTP_SINK_STREAM;
@@ -188,6 +191,38 @@ serve_reader (Transfer *self,
   if (self->opening != NULL)
     ferry_future_finish (g_steal_pointer (&self->opening), take_response (self), NULL);
   ferry_http_reply_flush (&self->reply);
+}
+
+/* Gives out the response with its tunnel, which needs no permit and has no time limit but its protocol's. Returns whether it goes on. */
+static gboolean
+serve_tunnel (Transfer *self,
+              gint64 now,
+              gint64 *deadline,
+              GError **error)
+{
+  if (self->opening != NULL)
+    {
+      FerryHttpResponse *response = take_response (self);
+
+      ferry_http_queue_leave (self->operation.facilities->queue, &self->operation.ticket);
+      self->total_deadline = FERRY_NEVER;
+      ferry_http_response_set_tunnel (response, ferry_http_tunnel_ref (self->reply.tunnel));
+      ferry_future_finish (g_steal_pointer (&self->opening), response, NULL);
+    }
+
+  return *error == NULL && ferry_http_tunnel_poll (self->reply.tunnel, now, deadline, error);
+}
+
+/* Lets a tunnel's protocol send what the transport takes at once. */
+static void
+say_goodbye (Transfer *self,
+             gint64 now)
+{
+  g_autoptr (GError) ignored = NULL;
+
+  ferry_http_tunnel_leave (self->reply.tunnel);
+  self->operation.can_resume = TRUE;
+  ferry_http_attempt_poll (self->attempt, now, &(gint64){ 0 }, &ignored);
 }
 
 /* Starts an attempt if there is a permit for one, or if the cache may answer it. Otherwise it returns when to look again. */
@@ -253,6 +288,8 @@ poll_transfer (FerryHttpOperation *operation)
 
   if (ferry_http_operation_check_cancelled (operation, &error))
     {
+      if (self->reply.tunnel != NULL)
+        say_goodbye (self, now);
       finish (self, NULL, error);
       return;
     }
@@ -263,6 +300,8 @@ poll_transfer (FerryHttpOperation *operation)
     state = ferry_http_attempt_poll (self->attempt, now, &deadline, &error);
   if (self->reply.sink == FERRY_HTTP_SINK_STREAM && !ferry_http_attempt_holds_response (self->attempt))
     serve_reader (self, queue);
+  if (self->reply.tunnel != NULL && !ferry_http_attempt_holds_response (self->attempt) && !serve_tunnel (self, now, &deadline, &error))
+    state = FERRY_HTTP_ATTEMPT_ENDED;
 
   if (state == FERRY_HTTP_ATTEMPT_NEEDS_PERMIT)
     {

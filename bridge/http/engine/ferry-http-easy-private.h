@@ -13,6 +13,7 @@ typedef enum
   FERRY_HTTP_EASY_CONNECTED, /* inside libcurl */
   FERRY_HTTP_EASY_HEARD,     /* inside libcurl: the reply's head is complete */
   FERRY_HTTP_EASY_REMOVED,   /* it has sent nothing, and wants to be added to a multi handle again */
+  FERRY_HTTP_EASY_OPENED,    /* libcurl has made the connection for an upgrade, and leaves the rest to the owner */
 } FerryHttpEasyEvent;
 
 /* Why a request was kept from the connection that libcurl chose. */

@@ -17,7 +17,7 @@
 gboolean
 ferry_http_easy_may_multiplex (FerryHttpEasy *self)
 {
-  return self->trust != NULL && self->exchange->settings->allow_http2 && !self->avoids_http2;
+  return self->trust != NULL && self->exchange->settings->allow_http2 && !self->avoids_http2 && !self->exchange->is_upgrade;
 }
 
 static gboolean
@@ -370,6 +370,12 @@ on_done (FerryHttpMember *member,
     {
       ferry_http_member_remove (member, FALSE);
       self->notify (self, FERRY_HTTP_EASY_REMOVED);
+      return;
+    }
+
+  if (code == CURLE_OK && exchange->is_upgrade && self->is_sent)
+    {
+      self->notify (self, FERRY_HTTP_EASY_OPENED);
       return;
     }
 

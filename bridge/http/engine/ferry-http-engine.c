@@ -7,6 +7,7 @@
 #include "bridge/http/engine/ferry-http-curl-private.h"
 #include "bridge/http/engine/ferry-http-easy-private.h"
 #include "bridge/http/engine/ferry-http-options-private.h"
+#include "bridge/http/engine/ferry-http-upgrade-private.h"
 
 #include <errno.h>
 
@@ -71,6 +72,7 @@ struct _Request
   Origin *origin;
   FerryLink link; /* linked while it waits */
   gboolean is_counted;
+  FerryHttpUpgrade *upgrade; /* (nullable) */
 };
 
 static void
@@ -208,6 +210,10 @@ on_easy_event (FerryHttpEasy *easy,
       origin->source = easy->source;
       stop_pioneering (request);
     }
+  else if (event == FERRY_HTTP_EASY_OPENED)
+    {
+      ferry_http_upgrade_begin (request->upgrade);
+    }
   else if (event == FERRY_HTTP_EASY_REMOVED)
     {
       request->engine->notify (request->engine->notify_data);
@@ -252,7 +258,9 @@ engine_start (FerryHttpTransport *transport,
 
   if (self->sessions == NULL && (self->sessions = curl_share_init ()) != NULL)
     curl_share_setopt (self->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
-  if (!has_spare)
+  if (exchange->is_upgrade)
+    request->upgrade = ferry_http_upgrade_new (&request->easy, self->worker, self->notify, self->notify_data);
+  else if (!has_spare)
     curl_easy_setopt (handle, CURLOPT_SHARE, self->sessions);
 
   if (!may_share (request))
@@ -268,7 +276,13 @@ engine_resume (FerryHttpTransport *transport,
                FerryHttpExchange *exchange,
                GError **error)
 {
-  return ferry_http_easy_resume (&((Request *) exchange->transport_data)->easy, error);
+  Request *request = exchange->transport_data;
+
+  if (request->upgrade == NULL)
+    return ferry_http_easy_resume (&request->easy, error);
+
+  ferry_http_upgrade_resume (request->upgrade);
+  return TRUE;
 }
 
 static gboolean
@@ -320,7 +334,10 @@ engine_stop (FerryHttpTransport *transport,
   stop_pioneering (request);
   request->origin->n_connected -= request->is_counted;
   request->origin->n_requests--;
-  release_handle (self, request->easy.member.easy, ferry_http_easy_clear (&request->easy) ? ferry_http_options_get_reuse_key (exchange) : 0);
+  if (request->upgrade != NULL)
+    ferry_http_upgrade_free (request->upgrade);
+  else
+    release_handle (self, request->easy.member.easy, ferry_http_easy_clear (&request->easy) ? ferry_http_options_get_reuse_key (exchange) : 0);
 }
 
 static void

@@ -43,6 +43,9 @@ gboolean ferry_http_multi_add (FerryHttpMulti *self, FerryHttpMember *member);
  * unanswered, libcurl would send the request again whatever its method. */
 void ferry_http_member_join (FerryHttpMember *self, const char *remote_address, int remote_port, int local_port);
 
+/* For a handle that was only to connect, and has: returns its descriptor, which the caller polls from now on. */
+int ferry_http_member_take_socket (FerryHttpMember *self);
+
 /* Harmless if it has not been added. Unless @is_complete, the server hears that the request was given up. */
 void ferry_http_member_remove (FerryHttpMember *self, gboolean is_complete);
 

@@ -405,6 +405,17 @@ ferry_http_member_join (FerryHttpMember *self,
   curl_easy_setopt (self->easy, CURLOPT_FRESH_CONNECT, 1L);
 }
 
+int
+ferry_http_member_take_socket (FerryHttpMember *self)
+{
+  curl_socket_t fd = CURL_SOCKET_BAD;
+
+  curl_easy_getinfo (self->easy, CURLINFO_ACTIVESOCKET, &fd);
+  ferry_http_sockets_forget (self->multi->sockets, fd);
+  ferry_http_sockets_leave (self->multi->sockets, &self->user);
+  return fd;
+}
+
 void
 ferry_http_member_remove (FerryHttpMember *self,
                           gboolean is_complete)

@@ -196,11 +196,18 @@ ferry_http_sockets_open (FerryHttpSockets *self,
   return fd;
 }
 
+void
+ferry_http_sockets_forget (FerryHttpSockets *self,
+                           int fd)
+{
+  g_hash_table_remove (self->by_fd, GINT_TO_POINTER (fd));
+}
+
 int
 ferry_http_sockets_close (void *self,
                           curl_socket_t fd)
 {
-  g_hash_table_remove (((FerryHttpSockets *) self)->by_fd, GINT_TO_POINTER (fd));
+  ferry_http_sockets_forget (self, fd);
 
   /* A forked child may have a copy of the descriptor, which would keep the connection open. */
   shutdown (fd, SHUT_RDWR);

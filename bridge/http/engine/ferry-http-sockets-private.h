@@ -63,6 +63,9 @@ int ferry_http_sockets_open (FerryHttpSockets *self, FerryHttpSocketUser *user, 
 int ferry_http_sockets_close (void *self, curl_socket_t fd);
 gboolean ferry_http_sockets_set_interest (FerryHttpSockets *self, int fd, int what, GError **error);
 
+/* Stops polling @fd, and leaves it open. */
+void ferry_http_sockets_forget (FerryHttpSockets *self, int fd);
+
 /* Notes that @user's request is about to go out on the connection that has these ends. */
 void ferry_http_sockets_join (FerryHttpSockets *self, FerryHttpSocketUser *user, const char *remote_address, int remote_port, int local_port);
 void ferry_http_sockets_leave (FerryHttpSockets *self, FerryHttpSocketUser *user);

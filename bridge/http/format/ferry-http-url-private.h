@@ -26,6 +26,12 @@ char *ferry_http_url_join (const char *base, const char *reference);
 /* @target with the user and password of @source, or NULL unless only @source has them. */
 char *ferry_http_url_add_user (const char *target, const char *source);
 
+/* A copy of @text, with http in place of the scheme ws, and https in place of wss. */
+char *ferry_http_url_from_web_socket (const char *text);
+
+/* The start of an HTTP/1.1 GET of @self: its first line, and unless they are not wanted, the fields for its host and its user. */
+GString *ferry_http_url_begin_request (const FerryHttpUrl *self, gboolean with_host, gboolean with_user);
+
 /* Whether @target is another server on @self's host, other than the usual step from http to https. */
 gboolean ferry_http_url_is_neighbour (const FerryHttpUrl *self, const FerryHttpUrl *target);
 

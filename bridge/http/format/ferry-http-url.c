@@ -126,6 +126,41 @@ ferry_http_url_add_user (const char *target,
   return g_strdup_printf ("%.*s%.*s%s", (int) (to.user - target), target, (int) (from.host - from.user), from.user, to.host);
 }
 
+char *
+ferry_http_url_from_web_socket (const char *text)
+{
+  gboolean is_web_socket = g_ascii_strncasecmp (text, "ws://", 5) == 0 || g_ascii_strncasecmp (text, "wss://", 6) == 0;
+
+  return is_web_socket ? g_strconcat ("http", text + 2, NULL) : g_strdup (text);
+}
+
+GString *
+ferry_http_url_begin_request (const FerryHttpUrl *self,
+                              gboolean with_host,
+                              gboolean with_user)
+{
+  Parts parts = split_url (self->escaped);
+  const char *host = strchr (self->origin, '/') + 2;
+  const char *port = strrchr (host, ':');
+  gboolean has_usual_port = g_str_equal (port, self->is_secure ? ":443" : ":80");
+  g_autofree char *user = with_user && parts.user < parts.host ? g_uri_unescape_segment (parts.user, parts.host - 1, NULL) : NULL;
+  GString *text = g_string_new (*parts.path == '/' ? "GET " : "GET /");
+
+  g_string_append_printf (text, "%.*s HTTP/1.1\r\n", (int) (parts.fragment - parts.path), parts.path);
+  if (with_host)
+    g_string_append_printf (text, "Host: %.*s%s\r\n", (int) (port - host), host, has_usual_port ? "" : port);
+
+  if (user != NULL)
+    {
+      g_autofree char *pair = g_strconcat (user, memchr (parts.user, ':', parts.host - parts.user) != NULL ? "" : ":", NULL);
+      g_autofree char *encoded = g_base64_encode ((const guint8 *) pair, strlen (pair));
+
+      g_string_append_printf (text, "Authorization: Basic %s\r\n", encoded);
+    }
+
+  return text;
+}
+
 gboolean
 ferry_http_url_is_neighbour (const FerryHttpUrl *self,
                              const FerryHttpUrl *target)

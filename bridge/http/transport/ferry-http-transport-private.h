@@ -12,6 +12,8 @@
 typedef struct _FerryHttpTransport FerryHttpTransport;
 typedef struct _FerryHttpExchange FerryHttpExchange;
 
+#define FERRY_HTTP_MIN_UPGRADE_ROOM 4096
+
 typedef enum
 {
   FERRY_HTTP_FLOW_CONTINUE,

@@ -56,6 +56,9 @@ GBytes *new_gzip_reply (gsize size, gsize n_missing);
 /* Reads an opened body to its end or to an error, and counts its bytes. */
 guint64 drain (FerryHttpResponse *response, GError **error);
 
+/* How often Ferry's threads have been switched out, and so woken. */
+guint64 count_switches (void);
+
 /* Waits until a counter of @client has that value. */
 void wait_for_counter (FerryHttpClient *client, FerryHttpCounter counter, guint64 value);
 

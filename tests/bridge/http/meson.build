@@ -97,3 +97,4 @@ if get_option('examples')
 endif
 
 subdir('gnutls')
+subdir('websocket')

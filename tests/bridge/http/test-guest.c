@@ -217,26 +217,6 @@ test_no_descriptor_survives_exec (void **state)
   assert_http_error (stuck, DNS);
 }
 
-/* How often Ferry's threads have been switched out, and so woken. */
-static guint64
-count_switches (void)
-{
-  g_autoptr (GDir) threads = g_dir_open ("/proc/self/task", 0, NULL);
-  guint64 count = 0;
-  const char *id;
-
-  while ((id = g_dir_read_name (threads)) != NULL)
-    {
-      g_autofree char *status = NULL;
-
-      if (g_file_get_contents (lasting ("/proc/self/task/%s/status", id), &status, NULL, NULL) &&
-          g_str_has_prefix (status, "Name:\tferry-"))
-        count += g_ascii_strtoull (strchr (strstr (status, "\nvoluntary_ctxt_switches"), '\t'), NULL, 10);
-    }
-
-  return count;
-}
-
 static void
 test_idle_client_sleeps (void **state)
 {

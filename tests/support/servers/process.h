@@ -9,6 +9,9 @@
 /* The program's path. Without one, as require_package(). */
 const char *require_program (const char *name, const char *package);
 
+/* Makes the certificates and the folder that the web servers share. */
+void ensure_site (void);
+
 gboolean run_shell (const char *command);
 
 /* The port stays bound, so it goes to nobody but a server that asks for it by number. */

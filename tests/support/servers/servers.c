@@ -17,8 +17,7 @@ write_scratch_file (const char *name,
   assert_true (g_file_set_contents_full (scratch_file (name), text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
-/* Makes the certificates and the folder that the web servers share. */
-static void
+void
 ensure_site (void)
 {
   const char *command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2";

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+
+/* A hook that lasts: it streams a WebSocket's text messages as partial answers, and connects again with
+ * back-off. Nothing here deals with an unload. That cancels the task, whose next wait fails. */
+
+#include <ferry.h>
+
+#define FIRST_DELAY_MS 100
+#define LONGEST_DELAY_MS 30000
+
+typedef struct
+{
+  FerryHttpRequest *request;
+  FerrySender *partials;
+  gint32 delay_ms;
+} Feed;
+
+static void
+feed_free (gpointer data)
+{
+  Feed *feed = data;
+
+  g_object_unref (feed->request);
+  ferry_sender_unref (feed->partials);
+  g_free (feed);
+}
+
+/* Follows one connection. Returns whether the server has ended the feed for good. */
+static gboolean
+relay (Feed *feed,
+       GError **error)
+{
+  g_autoptr (FerryWebSocket) socket = ferry_await (ferry_http_connect_web_socket (NULL, NULL, feed->request), error);
+  FerryWebSocketMessageType type;
+
+  if (socket == NULL)
+    return FALSE;
+
+  for (;;)
+    {
+      g_autoptr (GBytes) message = ferry_web_socket_receive (socket, &type, error);
+      GVariant *partial;
+
+      if (message == NULL)
+        return ferry_web_socket_get_close_code (socket) == FERRY_WEB_SOCKET_CLOSE_CODE_NORMAL;
+      if (type != FERRY_WEB_SOCKET_MESSAGE_TYPE_TEXT)
+        continue;
+
+      /* This waits for a slow caller, and so holds the server back. It fails if the caller wants no partial answers. */
+      partial = g_variant_ref_sink (g_variant_new_string (g_bytes_get_data (message, NULL)));
+      if (!ferry_sender_send (feed->partials, partial, NULL))
+        g_variant_unref (partial);
+      feed->delay_ms = FIRST_DELAY_MS;
+    }
+}
+
+static gboolean
+is_permanent (const GError *error)
+{
+  FerryHttpResponse *refusal = ferry_http_error_get_response (error);
+
+  if (refusal != NULL)
+    return ferry_http_response_get_status (refusal) < 500 && ferry_http_response_get_status (refusal) != 429;
+
+  return g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL) ||
+         g_error_matches (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
+}
+
+static gpointer
+stay_connected (gpointer data,
+                GError **error)
+{
+  Feed *feed = data;
+
+  while (!relay (feed, error))
+    {
+      if (is_permanent (*error))
+        return NULL;
+      g_clear_error (error);
+
+      /* The random part keeps a server's clients from all coming back at once. */
+      if (!ferry_await (ferry_sleep (NULL, g_random_int_range (feed->delay_ms / 2, feed->delay_ms)), error))
+        return NULL;
+      feed->delay_ms = MIN (2 * feed->delay_ms, LONGEST_DELAY_MS);
+    }
+
+  return NULL;
+}
+
+static GVariant *
+follow (FerryCall *call,
+        GVariant *url,
+        gpointer data,
+        GError **error)
+{
+  Feed *feed = g_new (Feed, 1);
+
+  feed->request = ferry_http_request_new ("GET", g_variant_get_string (url, NULL));
+  feed->partials = ferry_sender_ref (ferry_call_get_sender (call));
+  feed->delay_ms = FIRST_DELAY_MS;
+
+  return ferry_call_defer (call, ferry_spawn (NULL, stay_connected, feed, feed_free, NULL));
+}
+
+static gboolean
+activate (FerryPlugin *plugin,
+          GError **error)
+{
+  ferry_plugin_add_hook (plugin, "follow", "s", FERRY_HOOK_MODE_MAIN, follow, NULL, NULL);
+
+  return TRUE;
+}
+
+FERRY_PLUGIN_DEFINE (activate);

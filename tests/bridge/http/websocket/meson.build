@@ -1,0 +1,28 @@
+web_socket_env = http_test_env + {'WEBSOCKETS_SERVER': meson.current_source_dir() / 'websockets-server.py'}
+web_socket_depends = []
+
+if soup_dep.found()
+  # It is no part of what the sanitizers check.
+  soup_server = executable('soup-server', 'soup-server.c', dependencies: soup_dep, override_options: 'b_sanitize=none')
+  web_socket_env += {'SOUP_SERVER': soup_server.full_path()}
+  web_socket_depends += soup_server
+endif
+
+if get_option('examples')
+  web_socket_env += {'TICKER_PLUGIN': example_plugin_dir / 'ticker.plugin'}
+  web_socket_depends += example_plugins
+endif
+
+foreach name, sources : {'frames': files('test-frames.c', 'peer.c'), 'servers': files('test-servers.c')}
+  test_programs += {
+    'name': 'web-socket-' + name,
+    'sources': sources + files('servers.c'),
+    'suite': 'http',
+    'dependencies': http_checks_dep,
+    'depends': name == 'servers' ? web_socket_depends : [],
+    'env': web_socket_env,
+  }
+endforeach
+
+# For the script `autobahn`.
+executable('autobahn-client', 'autobahn-client.c', dependencies: ferry_dep)
