@@ -57,7 +57,7 @@ ferry_find_plugin (GPtrArray *listed,
     {
       FerryPlugin *plugin = listed->pdata[i - 1];
 
-      if (g_str_equal (ferry_plugin_get_id (plugin), id) &&
+      if (g_str_equal (ferry_plugin_get_manifest (plugin)->id, id) &&
           (found == NULL || ferry_plugin_get_loaded (plugin) || !ferry_plugin_get_loaded (found)))
         found = plugin;
     }

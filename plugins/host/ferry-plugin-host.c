@@ -28,8 +28,10 @@ struct _FerryPluginHost
   FerryLock plugins_lock;
   GArray *search_paths; /* (element-type FerrySearchPath) */
   FerryEnabled *enabled;
-  GPtrArray *discovered; /* (element-type FerryPlugin) (owned) */
-  GHashTable *loaded;    /* from a FerryPlugin to its FerryFileMonitor, if @watch is set */
+  GPtrArray *discovered;     /* (element-type FerryPlugin) (owned) */
+  GHashTable *is_discovered; /* the same plugins, as a set */
+  GHashTable *is_listed;     /* those of @plugins, as a set */
+  GHashTable *loaded;        /* from a FerryPlugin to its FerryFileMonitor, if @watch is set */
   GPtrArray *starting;
   gboolean watch;
 };
@@ -123,11 +125,14 @@ static void
 update_list (FerryPluginHost *self,
              FerryPlugin *plugin)
 {
-  gboolean belongs = g_hash_table_contains (self->loaded, plugin) || g_ptr_array_find (self->discovered, plugin, NULL);
-  guint position;
+  gboolean belongs = g_hash_table_contains (self->loaded, plugin) || g_hash_table_contains (self->is_discovered, plugin);
+  guint position = self->plugins->len;
 
-  if (g_ptr_array_find (self->plugins, plugin, &position) == belongs)
+  if (belongs ? !g_hash_table_add (self->is_listed, plugin) : !g_hash_table_remove (self->is_listed, plugin))
     return;
+
+  if (!belongs)
+    g_ptr_array_find (self->plugins, plugin, &position);
 
   ferry_lock (&self->plugins_lock);
   if (belongs)
@@ -136,7 +141,7 @@ update_list (FerryPluginHost *self,
     g_ptr_array_remove_index (self->plugins, position);
   ferry_unlock (&self->plugins_lock);
 
-  g_list_model_items_changed (G_LIST_MODEL (self), belongs ? self->plugins->len - 1 : position, !belongs, belongs);
+  g_list_model_items_changed (G_LIST_MODEL (self), position, !belongs, belongs);
 }
 
 static void
@@ -173,7 +178,7 @@ on_loaded_changed (FerryPluginHost *self,
   else
     g_hash_table_remove (self->loaded, plugin);
 
-  if (g_ptr_array_find (self->discovered, plugin, NULL) && ferry_enabled_follow (self->enabled, plugin, loaded))
+  if (g_hash_table_contains (self->is_discovered, plugin) && ferry_enabled_follow (self->enabled, plugin, loaded))
     g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ENABLED_PLUGINS]);
 
   update_list (self, plugin);
@@ -368,6 +373,8 @@ ferry_plugin_host_finalize (GObject *object)
   g_array_unref (self->search_paths);
   ferry_enabled_free (self->enabled);
   g_ptr_array_unref (self->discovered);
+  g_hash_table_unref (self->is_discovered);
+  g_hash_table_unref (self->is_listed);
   g_hash_table_unref (self->loaded);
   g_ptr_array_unref (self->starting);
   ferry_instance_unref (self->root);
@@ -524,6 +531,8 @@ ferry_plugin_host_init (FerryPluginHost *self)
   self->search_paths = g_array_new (FALSE, FALSE, sizeof (FerrySearchPath));
   self->enabled = ferry_enabled_new ();
   self->discovered = g_ptr_array_new ();
+  self->is_discovered = g_hash_table_new (NULL, NULL);
+  self->is_listed = g_hash_table_new (NULL, NULL);
   self->loaded = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) ferry_file_monitor_free);
   self->starting = g_ptr_array_new ();
 }
@@ -568,6 +577,9 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
   found = ferry_discover_plugins (self->plugins, self->root, self->search_paths);
   g_ptr_array_unref (self->discovered);
   self->discovered = found;
+  g_hash_table_remove_all (self->is_discovered);
+  for (guint i = 0; i < found->len; i++)
+    g_hash_table_add (self->is_discovered, found->pdata[i]);
 
   /* Handlers of items-changed may change the list. */
   all = ferry_plugin_host_list_plugins (self);

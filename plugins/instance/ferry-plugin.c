@@ -360,7 +360,8 @@ ferry_plugin_new (FerryInstance *root,
   self->root = ferry_instance_ref (root);
   self->instances = ferry_instance_set_new (root, self, &funcs);
   self->path = g_strdup (path);
-  ferry_plugin_set_manifest (self, ferry_manifest_new_for_name (path));
+  ferry_manifest_unref (self->manifest);
+  self->manifest = ferry_manifest_new_for_name (path);
 
   return self;
 }

@@ -26,7 +26,7 @@ typedef struct
   char *loader;              /* in lower case; NULL for a shared object */
   GHashTable *external_data; /* from the name of an X- key, without that prefix, to its value */
   char *text;                /* of the file, tidied; NULL if there is none */
-  GKeyFile *key_file;        /* of @text, for a loader's own keys and groups; only to be read */
+  GKeyFile *key_file;        /* of @text, if that names a loader or has other groups; only to be read */
 } FerryManifest;
 
 /* Any bytes are safe. The error does not name the file. */

@@ -108,32 +108,56 @@ check_key (GKeyFile *key_file,
 typedef struct
 {
   GKeyFile *key_file;
-  gboolean has_translations;
+  char **keys;
+  const char *const *languages; /* the user's, best first */
 } Reader;
 
+/* How well the key that ends with @suffix suits the user: lower is better, and G_MAXINT is not at all. */
+static int
+rank_translation (Reader *reader,
+                  const char *suffix)
+{
+  int rank = 0;
+
+  for (; reader->languages[rank] != NULL; rank++)
+    {
+      gsize length = strlen (reader->languages[rank]);
+
+      if (*suffix == '[' && strncmp (suffix + 1, reader->languages[rank], length) == 0 && suffix[length + 1] == ']')
+        return rank;
+    }
+
+  return *suffix == '\0' ? rank : G_MAXINT;
+}
+
 /* The form of @key that suits the user's language, or NULL if it is absent. */
-static char *
+static const char *
 find_translation (Reader *reader,
                   const char *key)
 {
-  for (const char *const *language = reader->has_translations ? g_get_language_names () : NULL;
-       language != NULL && *language != NULL; language++)
-    {
-      g_autofree char *translated = g_strconcat (key, "[", *language, "]", NULL);
+  gsize length = strlen (key);
+  const char *best = NULL;
+  int best_rank = G_MAXINT;
 
-      if (g_key_file_has_key (reader->key_file, GROUP, translated, NULL))
-        return g_steal_pointer (&translated);
+  for (char **form = reader->keys; *form != NULL; form++)
+    {
+      int rank = **form == *key && strncmp (*form, key, length) == 0 ? rank_translation (reader, *form + length) : G_MAXINT;
+
+      if (rank < best_rank)
+        {
+          best = *form;
+          best_rank = rank;
+        }
     }
 
-  return g_key_file_has_key (reader->key_file, GROUP, key, NULL) ? g_strdup (key) : NULL;
+  return best;
 }
 
-/* NULL for a key that is absent. A value with a stray backslash is taken as it was written. */
+/* NULL if @found is. A value with a stray backslash is taken as it was written. */
 static char *
 read_text (Reader *reader,
-           const char *key)
+           const char *found)
 {
-  g_autofree char *found = find_translation (reader, key);
   g_autofree char *text = found != NULL ? g_key_file_get_value (reader->key_file, GROUP, found, NULL) : NULL;
 
   if (text == NULL)
@@ -150,7 +174,7 @@ static char *
 read_string (Reader *reader,
              const char *key)
 {
-  g_autofree char *text = read_text (reader, key);
+  g_autofree char *text = read_text (reader, find_translation (reader, key));
 
   return text != NULL && *text != '\0' ? g_steal_pointer (&text) : NULL;
 }
@@ -159,7 +183,7 @@ static gboolean
 read_boolean (Reader *reader,
               const char *key)
 {
-  g_autofree char *text = read_text (reader, key);
+  g_autofree char *text = read_text (reader, find_translation (reader, key));
 
   return text != NULL && (g_ascii_strcasecmp (text, "true") == 0 || g_str_equal (text, "1"));
 }
@@ -187,31 +211,35 @@ static char **
 read_list (Reader *reader,
            const char *key)
 {
-  g_autofree char *found = find_translation (reader, key);
+  const char *found = find_translation (reader, key);
   g_autofree char *raw = found != NULL ? g_key_file_get_value (reader->key_file, GROUP, found, NULL) : NULL;
 
   if (raw == NULL)
     return tidy_list (NULL);
 
-  if (has_stray_backslash (raw, STRING_ESCAPES ";"))
+  if (strchr (raw, '\\') == NULL || has_stray_backslash (raw, STRING_ESCAPES ";"))
     return tidy_list (g_strsplit (raw, ";", -1));
 
   return tidy_list (g_key_file_get_string_list (reader->key_file, GROUP, found, NULL, NULL));
 }
 
+/* A manifest may have thousands of these, so each is looked at once for each language. */
 static void
 read_external_data (FerryManifest *self,
-                    Reader *reader,
-                    char **keys)
+                    Reader *reader)
 {
-  for (char **key = keys; *key != NULL; key++)
-    if (g_str_has_prefix (*key, EXTERNAL_PREFIX))
+  for (int rank = (int) g_strv_length ((char **) reader->languages); rank >= 0; rank--)
+    for (char **key = reader->keys; *key != NULL; key++)
       {
-        g_autofree char *name = g_strndup (*key, strcspn (*key, "["));
+        const char *name = g_str_has_prefix (*key, EXTERNAL_PREFIX) ? *key + strlen (EXTERNAL_PREFIX) : NULL;
+        gsize length = name != NULL ? strcspn (name, "[") : 0;
+
+        if (name == NULL || rank_translation (reader, name + length) != rank)
+          continue;
 
         if (self->external_data == NULL)
           self->external_data = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-        g_hash_table_insert (self->external_data, g_strdup (name + strlen (EXTERNAL_PREFIX)), read_text (reader, name));
+        g_hash_table_insert (self->external_data, g_strndup (name, length), read_text (reader, *key));
       }
 }
 
@@ -263,22 +291,25 @@ ferry_manifest_parse (const char *data,
 {
   g_autoptr (FerryManifest) self = g_rc_box_new0 (FerryManifest);
   g_auto (GStrv) keys = NULL;
-  Reader reader = { 0 };
+  Reader reader;
+  gsize n_groups;
 
   if (!load_key_file (self, data, size, error))
     return NULL;
 
-  reader.key_file = self->key_file;
   keys = g_key_file_get_keys (self->key_file, GROUP, NULL, NULL);
   for (char **key = keys; *key != NULL; key++)
-    {
-      if (!check_key (self->key_file, *key, error))
-        return NULL;
-      reader.has_translations |= strchr (*key, '[') != NULL;
-    }
+    if (!check_key (self->key_file, *key, error))
+      return NULL;
 
+  reader = (Reader){ self->key_file, keys, g_get_language_names () };
   read_keys (self, &reader);
-  read_external_data (self, &reader, keys);
+  read_external_data (self, &reader);
+
+  /* It is many times the size of the rest, and a host may list thousands. */
+  g_strfreev (g_key_file_get_groups (self->key_file, &n_groups));
+  if (n_groups == 1 && self->loader == NULL)
+    g_clear_pointer (&self->key_file, g_key_file_unref);
 
   return check_module (self->id, error) ? g_steal_pointer (&self) : NULL;
 }

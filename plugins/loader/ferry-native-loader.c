@@ -306,6 +306,9 @@ find_or_map (const char *path,
   if (self != NULL || !check_types_are_new (&source, error) || !edit_symbols (&source, error))
     return self;
 
+  if (source.copy != NULL && source.elf.origin_levels > 0 && !ferry_private_copy_set_apart (source.copy, error))
+    return NULL;
+
   library = open_library (&source, error);
 
   return library != NULL ? mapping_new (&source, library) : NULL;

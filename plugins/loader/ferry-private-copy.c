@@ -21,9 +21,15 @@
 #include <unistd.h>
 
 #include "runtime/ferry-error.h"
+#include "runtime/ferry-runtime-private.h"
 
 static _Atomic GPid last_owner;
 static atomic_bool has_used_cache;
+
+/* Making a copy's directories costs more than mapping it, so later copies join the first that was kept. */
+static FerryLock shared_lock;
+static char *shared_directory;   /* set once */
+static GHashTable *shared_paths; /* all that have been used in it, which the dynamic linker may remember */
 
 static int
 remove_entry (const char *path,
@@ -136,6 +142,66 @@ copy_contents (int to,
   return done;
 }
 
+/* Where the copy of @original may lie in the shared directory, or NULL. */
+static char *
+claim_shared_path (const char *original)
+{
+  g_autofree char *path = NULL;
+  struct stat info;
+
+  ferry_lock (&shared_lock);
+  if (shared_directory != NULL && g_hash_table_add (shared_paths, g_strdup (original)))
+    path = g_strconcat (shared_directory, original, NULL);
+  ferry_unlock (&shared_lock);
+
+  /* If a cleaner has removed the directory, its name is for anyone to take. */
+  if (path == NULL || lstat (shared_directory, &info) != 0 || !S_ISDIR (info.st_mode) || info.st_uid != geteuid ())
+    return NULL;
+
+  return g_steal_pointer (&path);
+}
+
+static void
+share_directory (FerryPrivateCopy *self)
+{
+  ferry_lock (&shared_lock);
+  if (shared_directory == NULL)
+    {
+      shared_directory = g_strdup (self->directory);
+      shared_paths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+      g_hash_table_add (shared_paths, g_strdup (self->path + strlen (self->directory)));
+    }
+  ferry_unlock (&shared_lock);
+}
+
+static gboolean
+make_parents (const char *path)
+{
+  g_autofree char *parent = g_path_get_dirname (path);
+
+  return g_mkdir_with_parents (parent, 0700) == 0;
+}
+
+static int
+create_file (const char *path)
+{
+  int fd = open (path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+
+  return fd < 0 && errno == ENOENT && make_parents (path) ? open (path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0500) : fd;
+}
+
+static gboolean
+fail_from_errno (const char *directory,
+                 GError **error)
+{
+  int cause = errno;
+  g_autofree char *name = g_filename_display_name (directory);
+
+  g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), "Cannot copy it to “%s”: %s", name, g_strerror (cause));
+
+  return FALSE;
+}
+
 FerryPrivateCopy *
 ferry_private_copy_new (const char *path,
                         FILE *file,
@@ -145,33 +211,59 @@ ferry_private_copy_new (const char *path,
   /* The ".." of a search path is that of the real directory, whatever links led to it. */
   g_autofree char *parent = g_path_get_dirname (path);
   g_autofree char *real_parent = realpath (parent, NULL);
-  g_autofree char *copy_parent = NULL;
+  g_autofree char *original = g_build_filename (real_parent != NULL ? real_parent : parent, strrchr (path, '/'), NULL);
+  char *shared_path = claim_shared_path (original);
+  char *directory = shared_path != NULL ? g_strdup (shared_directory) : make_directory (error);
   g_autoptr (FerryPrivateCopy) self = NULL;
-  char *directory = make_directory (error);
   gssize n_copied = -1;
 
   if (directory == NULL)
     return NULL;
 
-  copy_parent = g_strconcat (directory, real_parent != NULL ? real_parent : parent, NULL);
   self = g_new (FerryPrivateCopy, 1);
-  *self = (FerryPrivateCopy){ directory, g_build_filename (copy_parent, strrchr (path, '/'), NULL), -1, FALSE };
+  *self = (FerryPrivateCopy){ .directory = directory, .is_apart = shared_path == NULL };
+  self->path = shared_path != NULL ? shared_path : g_strconcat (directory, original, NULL);
 
-  if (g_mkdir_with_parents (copy_parent, 0700) == 0)
-    self->fd = open (self->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+  self->fd = create_file (self->path);
   if (self->fd >= 0)
     n_copied = copy_contents (self->fd, fileno (file), info->st_size);
 
-  if (n_copied < 0)
-    {
-      int cause = errno;
-      g_autofree char *name = g_filename_display_name (directory);
+  if (n_copied < 0 ? !fail_from_errno (directory, error) : !ferry_check_read (file, info, n_copied, error))
+    return NULL;
 
-      g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), "Cannot copy it to “%s”: %s", name, g_strerror (cause));
-      return NULL;
+  return g_steal_pointer (&self);
+}
+
+gboolean
+ferry_private_copy_set_apart (FerryPrivateCopy *self,
+                              GError **error)
+{
+  g_autofree char *directory = NULL;
+  g_autofree char *path = NULL;
+
+  self->stays_apart = TRUE;
+  if (self->is_apart)
+    return TRUE;
+
+  directory = make_directory (error);
+  if (directory == NULL)
+    return FALSE;
+
+  path = g_strconcat (directory, self->path + strlen (self->directory), NULL);
+  if (!make_parents (path) || rename (self->path, path) != 0)
+    {
+      fail_from_errno (directory, error);
+      remove_tree (directory);
+      return FALSE;
     }
 
-  return ferry_check_read (file, info, n_copied, error) ? g_steal_pointer (&self) : NULL;
+  g_free (self->directory);
+  g_free (self->path);
+  self->directory = g_steal_pointer (&directory);
+  self->path = g_steal_pointer (&path);
+  self->is_apart = TRUE;
+
+  return TRUE;
 }
 
 void
@@ -179,8 +271,13 @@ ferry_private_copy_free (FerryPrivateCopy *self)
 {
   if (self->fd >= 0)
     close (self->fd);
-  if (!self->is_kept)
+
+  if (self->is_kept && self->is_apart && !self->stays_apart)
+    share_directory (self);
+  else if (!self->is_kept && self->is_apart)
     remove_tree (self->directory);
+  else if (!self->is_kept)
+    unlink (self->path);
 
   g_free (self->directory);
   g_free (self->path);

@@ -35,7 +35,10 @@ ferry_open_file (const char *path,
       return fail (error, reason);
     }
 
+  /* It is read in one piece, so a buffer would only cost a copy. */
   file = fopen (path, "rbe");
+  if (file != NULL)
+    (void) setvbuf (file, NULL, _IONBF, 0);
 
   return file != NULL ? file : fail (error, g_strerror (errno));
 }

@@ -30,12 +30,17 @@ run_target('bench-isolation',
 
 bench_peas_dep = dependency('libpeas-1.0', required: false, include_type: 'system')
 if bench_peas_dep.found()
-  # Without debugging information, as a plugin is installed.
+  # As a plugin is installed: without debugging information, and with no search path into the build.
+  ferry_without_rpath = declare_dependency(
+    dependencies: ferry_dep.partial_dependency(includes: true),
+    link_args: ['-L' + meson.project_build_root(), '-l' + api_name],
+  )
   host_modules = {}
-  foreach name, variant : {'FERRY': [ferry_dep, []], 'PEAS': [bench_peas_dep, '-DFOR_LIBPEAS']}
+  foreach name, variant : {'FERRY': [[ferry_without_rpath, gio_dep], []], 'PEAS': [bench_peas_dep, '-DFOR_LIBPEAS']}
     host_modules += {name: shared_module('for-' + name.to_lower(), 'plugin-hosts-module.c',
       c_args: [variant[1], '-g0'],
       dependencies: variant[0],
+      link_depends: libferry,
       build_by_default: false,
     )}
   endforeach

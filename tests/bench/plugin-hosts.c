@@ -97,8 +97,7 @@ write_file (const char *directory,
 }
 
 static char *
-install_plugins (const char *module_path,
-                 int mode)
+install_plugins (const char *module_path)
 {
   char *directory = g_dir_make_tmp ("ferry-bench-XXXXXX", NULL);
   g_autofree char *module = NULL;
@@ -120,7 +119,7 @@ install_plugins (const char *module_path,
       write_file (directory, manifest_name, manifest, -1, 0644);
       g_snprintf (number, sizeof "####", "%04u", i);
       if (i % (N_LISTED / N_LOADED) == 0)
-        write_file (directory, module_name, module, (gssize) size, mode);
+        write_file (directory, module_name, module, (gssize) size, 0755);
     }
 
   return directory;
@@ -177,19 +176,17 @@ get_median_ms (gint64 *times)
 
 static void
 print_row (const char *step,
-           const char *files,
            double ours,
            double theirs)
 {
-  g_print ("| %s | %s | %.1f ms | %.1f ms | %.2f |\n", step, files, ours, theirs, ours / theirs);
+  g_print ("| %s | %.1f ms | %.1f ms | %.2f |\n", step, ours, theirs, ours / theirs);
 }
 
 static void
-compare (const char *files,
-         int mode)
+compare (void)
 {
-  char *our_directory = install_plugins (FERRY_MODULE, mode);
-  char *their_directory = install_plugins (PEAS_MODULE, mode);
+  char *our_directory = install_plugins (FERRY_MODULE);
+  char *their_directory = install_plugins (PEAS_MODULE);
   Samples ours;
   Samples theirs;
 
@@ -199,9 +196,9 @@ compare (const char *files,
       take_sample ("libpeas", their_directory, &theirs, run);
     }
 
-  print_row ("Listing 1,000", files, get_median_ms (ours.listing), get_median_ms (theirs.listing));
-  print_row ("Loading 100", files, get_median_ms (ours.loading), get_median_ms (theirs.loading));
-  print_row ("Both", files, get_median_ms (ours.listing) + get_median_ms (ours.loading),
+  print_row ("Listing 1,000", get_median_ms (ours.listing), get_median_ms (theirs.listing));
+  print_row ("Loading 100", get_median_ms (ours.loading), get_median_ms (theirs.loading));
+  print_row ("Both", get_median_ms (ours.listing) + get_median_ms (ours.loading),
              get_median_ms (theirs.listing) + get_median_ms (theirs.loading));
 
   remove_plugins (our_directory);
@@ -221,9 +218,8 @@ main (int argc,
       return 0;
     }
 
-  g_print ("| Step | Shared objects | Ferry | libpeas | Ratio |\n|---|---|---|---|---|\n");
-  compare ("read-only", 0555);
-  compare ("writable", 0755);
+  g_print ("| Step | Ferry | libpeas | Ratio |\n|---|---|---|---|\n");
+  compare ();
 
   return 0;
 }
