@@ -38,6 +38,7 @@ header_paths = [
   'plugins/ferry-extension-set.h',
   'plugins/ferry-hook-outcome.h',
   'plugins/ferry-isolation.h',
+  'plugins/ferry-invocation.h',
   'plugins/ferry-plugin.h',
   'plugins/ferry-plugin-error.h',
   'plugins/ferry-plugin-host.h',

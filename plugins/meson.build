@@ -16,6 +16,7 @@ ferry_sources += files(
   'call/ferry-call-queue.c',
   'call/ferry-endpoint.c',
   'call/ferry-hook-types.c',
+  'call/ferry-invocation.c',
 
   'instance/ferry-extension-types.c',
   'instance/ferry-instance.c',
@@ -57,6 +58,7 @@ ferry_sources += files(
   'host/ferry-loading.c',
   'host/ferry-plugin-async.c',
   'host/ferry-plugin-host.c',
+  'host/ferry-plugin-sync.c',
   'host/ferry-start.c',
 
   'runner/ferry-crash-linux.c',

@@ -68,7 +68,7 @@ typedef void (*FerryPartialFunc) (GVariant *partial,
                                   gpointer  data);
 
 /**
- * FerryActivateFunc: (skip)
+ * FerryActivateFunc:
  * @plugin: the plugin that is being loaded
  * @error: return location for an error; never `NULL`
  *
@@ -223,6 +223,25 @@ FERRY_AVAILABLE_IN_ALL
 FerryFuture        *ferry_plugin_call_host             (FerryPlugin *self,
                                                         const char  *hook,
                                                         GVariant    *args) G_GNUC_WARN_UNUSED_RESULT;
+FERRY_AVAILABLE_IN_0_2
+GVariant           *ferry_plugin_call_host_sync        (FerryPlugin   *self,
+                                                        const char    *hook,
+                                                        GVariant      *args,
+                                                        gint64         timeout_ms,
+                                                        GCancellable  *cancellable,
+                                                        GError       **error);
+FERRY_AVAILABLE_IN_0_2
+void                ferry_plugin_call_host_async       (FerryPlugin         *self,
+                                                        const char          *hook,
+                                                        GVariant            *args,
+                                                        gint64               timeout_ms,
+                                                        GCancellable        *cancellable,
+                                                        GAsyncReadyCallback  callback,
+                                                        gpointer             user_data);
+FERRY_AVAILABLE_IN_0_2
+GVariant           *ferry_plugin_call_host_finish      (FerryPlugin   *self,
+                                                        GAsyncResult  *result,
+                                                        GError       **error);
 
 /* For its callers */
 FERRY_AVAILABLE_IN_0_2

@@ -58,10 +58,11 @@ struct _FerryEndpoint
   FerryHandle *scope;  /* (unowned) */
   FerryEndpoint *host; /* (unowned) NULL for the host's own */
   FerryAttribution attribution;
-  FerryCallQueue queue;    /* for its blocking hooks */
-  FerryCallQueue held;     /* for placeholders of the other modes */
-  atomic_uint n_calls_in;  /* unanswered calls of its hooks */
-  atomic_uint n_calls_out; /* its unanswered calls of the host's */
+  FerryCallQueue queue;     /* for its blocking hooks */
+  FerryCallQueue held;      /* for placeholders of the other modes */
+  atomic_uint n_calls_in;   /* unanswered calls of its hooks */
+  atomic_uint n_calls_out;  /* its unanswered calls of the host's */
+  atomic_bool has_handlers; /* whose data may be an interpreter's: it is freed at home, outside any task */
 
   /* Set by a runner. The first takes every call, whatever its name; the second hears of each new hook, and with NULL of a new concurrency. */
   FerryHook *catch_all;

@@ -288,7 +288,7 @@ ferry_endpoint_closes_at_home (FerryEndpoint *self)
 
   ferry_lock (&self->lock);
   for (guint i = 0; !at_home && !self->closed && i < self->hooks->len; i++)
-    at_home = ((FerryHook *) self->hooks->pdata[i])->data_free != NULL && ferry_hook_runs_at_home (self->hooks->pdata[i]);
+    at_home = self->has_handlers || (((FerryHook *) self->hooks->pdata[i])->data_free != NULL && ferry_hook_runs_at_home (self->hooks->pdata[i]));
   ferry_unlock (&self->lock);
 
   return at_home;

@@ -4,6 +4,8 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
+#include "plugins/call/ferry-invocation-private.h"
+
 static FerryEndpoint *
 get_endpoint (FerryPluginHost *self)
 {
@@ -69,6 +71,40 @@ ferry_plugin_host_add_typed_hook (FerryPluginHost *self,
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
 
   ferry_endpoint_add_hook (get_endpoint (self), name, (FerryHookTypes){ args_type, answer_type }, mode, func, data, data_free);
+}
+
+/**
+ * ferry_plugin_host_add_handler:
+ * @self: a plugin host
+ * @name: the hook's name
+ * @args_type: (nullable): the `GVariant` type string of its arguments, or `NULL` for any type
+ * @answer_type: (nullable): the same for its answer
+ * @mode: `FERRY_HOOK_MODE_MAIN`, or `FERRY_HOOK_MODE_BLOCKING` in a language that has threads
+ * @func: (scope notified) (closure data) (destroy data_free): the handler
+ * @data: data for @func
+ * @data_free: (nullable): frees @data once the host and all its plugins have ended
+ *
+ * Offers the plugins a hook that answers through a [class@Ferry.Invocation], by the rules of
+ * [method@Ferry.Plugin.add_handler]. Call it on the host's thread.
+ *
+ * A closure that refers to the host keeps it from being released, so end with
+ * [method@Ferry.PluginHost.shutdown].
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_host_add_handler (FerryPluginHost *self,
+                               const char *name,
+                               const char *args_type,
+                               const char *answer_type,
+                               FerryHookMode mode,
+                               FerryHandlerFunc func,
+                               gpointer data,
+                               GDestroyNotify data_free)
+{
+  g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
+
+  ferry_endpoint_add_handler (get_endpoint (self), name, (FerryHookTypes){ args_type, answer_type }, mode, func, data, data_free);
 }
 
 /**

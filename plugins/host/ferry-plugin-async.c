@@ -112,6 +112,61 @@ ferry_plugin_call_finish (FerryPlugin *self,
   return finish_task (self, ferry_plugin_call_async, result, error);
 }
 
+/**
+ * ferry_plugin_call_host_async:
+ * @self: a plugin
+ * @hook: the name of a hook that the host offers
+ * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
+ * @timeout_ms: the time that the call gets, its wait in the queue included, or `FERRY_FOREVER`
+ * @cancellable: (nullable): cancels the call
+ * @callback: (scope async) (nullable): called in the caller's thread-default context
+ * @user_data: data for @callback
+ *
+ * Calls a hook of the host's as [method@Ferry.Plugin.call_host] does. Any thread may call this.
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_call_host_async (FerryPlugin *self,
+                              const char *hook,
+                              GVariant *args,
+                              gint64 timeout_ms,
+                              GCancellable *cancellable,
+                              GAsyncReadyCallback callback,
+                              gpointer user_data)
+{
+  g_autoptr (GTask) task = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+  g_return_if_fail (hook != NULL);
+
+  task = new_task (self, ferry_plugin_call_host_async, cancellable, callback, user_data);
+  if (!return_if_cancelled (task, args))
+    ferry_future_return_to_gtask (ferry_plugin_limit_call (self, ferry_plugin_call_host (self, hook, args), timeout_ms), task);
+}
+
+/**
+ * ferry_plugin_call_host_finish:
+ * @self: a plugin
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Gets the answer of [method@Ferry.Plugin.call_host_async].
+ *
+ * Call it from the callback, on the thread where that runs. If the call was
+ * cancelled, it fails with `G_IO_ERROR_CANCELLED`.
+ *
+ * Returns: (transfer full): the answer, or `NULL` with @error set
+ * Since: 0.2
+ */
+GVariant *
+ferry_plugin_call_host_finish (FerryPlugin *self,
+                               GAsyncResult *result,
+                               GError **error)
+{
+  return finish_task (self, ferry_plugin_call_host_async, result, error);
+}
+
 static void
 on_partial (gpointer item,
             gpointer data)

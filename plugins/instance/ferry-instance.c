@@ -315,7 +315,8 @@ advance_all (GPtrArray *instances)
       if (ferry_handle_get_state (self->scope) != FERRY_SCOPE_CLOSED || !leave_state (self, FERRY_INSTANCE_CLOSING))
         continue;
 
-      if (self->root->link.thread != g_thread_self () && ferry_endpoint_closes_at_home (&self->endpoint))
+      if ((self->root->link.thread != g_thread_self () || (self->endpoint.has_handlers && ferry_thread_is_in_task ())) &&
+          ferry_endpoint_closes_at_home (&self->endpoint))
         ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (self->scope)), &self->end_at_home);
       else
         g_ptr_array_extend_and_steal (instances, end (self));

@@ -4,6 +4,7 @@
 
 #include "plugins/instance/ferry-plugin-private.h"
 
+#include "plugins/call/ferry-invocation-private.h"
 #include "runtime/time/ferry-time.h"
 
 static FerryInstance *
@@ -120,6 +121,45 @@ ferry_plugin_add_typed_hook (FerryPlugin *self,
 
   instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
   ferry_endpoint_add_hook (ferry_instance_get_endpoint (instance), name, types, mode, func, data, data_free);
+}
+
+/**
+ * ferry_plugin_add_handler:
+ * @self: a plugin
+ * @name: the hook's name
+ * @args_type: (nullable): the `GVariant` type string of its arguments, or `NULL` for any type
+ * @answer_type: (nullable): the same for its answer
+ * @partial_type: (nullable): the same for its partial answers
+ * @mode: `FERRY_HOOK_MODE_MAIN`, or `FERRY_HOOK_MODE_BLOCKING` in a language that has threads
+ * @func: (scope notified) (closure data) (destroy data_free): the handler
+ * @data: data for @func
+ * @data_free: (nullable): frees @data once the plugin has been unloaded
+ *
+ * Adds a hook that answers through a [class@Ferry.Invocation], as a binding can. Neither function
+ * ever runs on a task's stack, and @data_free runs on the host's thread.
+ *
+ * Call it on the host's thread.
+ *
+ * Since: 0.2
+ */
+void
+ferry_plugin_add_handler (FerryPlugin *self,
+                          const char *name,
+                          const char *args_type,
+                          const char *answer_type,
+                          const char *partial_type,
+                          FerryHookMode mode,
+                          FerryHandlerFunc func,
+                          gpointer data,
+                          GDestroyNotify data_free)
+{
+  FerryHookTypes types = { args_type, answer_type, partial_type };
+  g_autoptr (FerryInstance) instance = NULL;
+
+  g_return_if_fail (FERRY_IS_PLUGIN (self));
+
+  instance = find_instance (self, FERRY_INSTANCE_ROLE_OWN);
+  ferry_endpoint_add_handler (ferry_instance_get_endpoint (instance), name, types, mode, func, data, data_free);
 }
 
 /**
@@ -351,59 +391,6 @@ ferry_plugin_call (FerryPlugin *self,
   g_return_val_if_fail (hook != NULL, NULL);
 
   return start_call (self, FERRY_INSTANCE_ROLE_CALLEE, hook, args, NULL);
-}
-
-/**
- * ferry_plugin_call_sync:
- * @self: a plugin
- * @hook: the hook's name
- * @args: (nullable): the arguments, consumed if floating; `NULL` is `()`
- * @timeout_ms: the time that the call gets, its wait in the queue included, or `FERRY_FOREVER`
- * @cancellable: (nullable): cancels the call
- * @error: return location for an error
- *
- * Calls a hook as [method@Ferry.Plugin.call] does, and waits for its answer as [func@Ferry.await]
- * waits: it suspends a task, blocks a job or a plain thread, and is refused in a main-loop callback.
- *
- * If the time runs out, or @cancellable or the caller is cancelled, it cancels the call
- * and returns without waiting for the hook to stop.
- *
- * Returns: (transfer full): the answer, or `NULL` with @error set
- * Since: 0.2
- */
-GVariant *
-ferry_plugin_call_sync (FerryPlugin *self,
-                        const char *hook,
-                        GVariant *args,
-                        gint64 timeout_ms,
-                        GCancellable *cancellable,
-                        GError **error)
-{
-  static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "ferry_plugin_call_sync()", NULL, "ferry_plugin_call_async()" };
-  g_autoptr (GVariant) sunk = NULL;
-  g_autoptr (FerryFuture) call = NULL;
-  FerryWait wait;
-
-  g_return_val_if_fail (FERRY_IS_PLUGIN (self), NULL);
-  g_return_val_if_fail (hook != NULL, NULL);
-  g_return_val_if_fail (cancellable == NULL || G_IS_CANCELLABLE (cancellable), NULL);
-  g_return_val_if_fail (error == NULL || *error == NULL, NULL);
-
-  /* A call that could not be waited for must not run its hook. */
-  sunk = ferry_sink_args (args);
-  if (!ferry_wait_begin (&wait, &site, error) || g_cancellable_set_error_if_cancelled (cancellable, error))
-    return NULL;
-
-  ferry_wait_set_timeout (&wait, timeout_ms);
-  ferry_wait_set_cancellable (&wait, cancellable);
-
-  call = ferry_plugin_call (self, hook, sunk);
-  if (ferry_wait_for_future (&wait, call, error))
-    return ferry_future_take (call, error);
-
-  ferry_future_cancel (call);
-
-  return NULL;
 }
 
 /**

@@ -18,21 +18,22 @@ interpret = find_program('interpret')
 bindings_tests = {
   'python': [interpret, ['python', files('test_python.py')]],
   'gjs': [interpret, ['gjs', files('test-gjs.js')]],
+  'hosting-python': [interpret, ['python', files('test_hosting.py')]],
+  'hosting-gjs': [interpret, ['gjs', files('test-hosting.js')]],
   'manual': [find_program('python3'), files('test_manual.py')],
 }
 
-if build_vapi and add_languages('vala', native: false, required: get_option('vapi'))
-  test_vala = executable('test-vala', 'test-vala.vala',
+if has_vala
+  foreach name, source : {'vala': 'test-vala.vala', 'hosting-vala': 'test-hosting.vala'}
     # The C that valac writes is not free of warnings.
-    c_args: '-w',
-    dependencies: [ferry_dep, ferry_vapi_dep],
-  )
-  bindings_tests += {'vala': [test_vala, []]}
+    program = executable('test-' + name, source, c_args: '-w', dependencies: [ferry_dep, ferry_vapi_dep])
+    bindings_tests += {name: [program, []]}
+  endforeach
 endif
 
 foreach name, command : bindings_tests
   test('bindings-' + name, command[0],
-    args: [command[1], demo_server, test_module_dir / 'libtoolbox.so'],
+    args: [command[1], demo_server, test_module_dir / 'libtoolbox.so', has_vala ? vala_plugin : 'none'],
     depends: [ferry_gir, test_modules],
     env: bindings_env,
     suite: 'bindings',

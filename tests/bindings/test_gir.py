@@ -12,8 +12,8 @@ C = "{http://www.gtk.org/introspection/c/1.0}"
 GLIB = "{http://www.gtk.org/introspection/glib/1.0}"
 NAMESPACE = ET.parse(GIR).find(CORE + "namespace")
 
-# These run only from a main loop, on its thread's own stack.
-SAFE_CALLBACKS = {"Gio.AsyncReadyCallback", "HttpProgressFunc", "PartialFunc"}
+# These run only on a thread's own stack: from a main loop, or a handler also on the pool.
+SAFE_CALLBACKS = {"HandlerFunc", "Gio.AsyncReadyCallback", "HttpProgressFunc", "PartialFunc"}
 
 
 def is_bound(element):

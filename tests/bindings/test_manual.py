@@ -48,6 +48,16 @@ class Manual(unittest.TestCase):
         for block, name in zip(blocks, files):
             self.assertIn(textwrap.indent(block, " " * 8), (HERE / name).read_text("utf-8"))
 
+    def test_recipes_for_hooks_and_extensions_are_those_that_are_tested(self):
+        section = PAGE.split("## Hooks")[1].split("## The asynchronous calls")[0]
+        blocks = re.findall(r"^```(\w+)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+        files = {"python": "test_hosting.py", "js": "test-hosting.js",
+                 "vala": "../../examples/vala/shout.vala"}
+        self.assertEqual({language for language, _ in blocks}, set(files))
+        for language, block in blocks:
+            self.assertIn(textwrap.indent(block, "" if language == "vala" else " " * 8),
+                          (HERE / files[language]).read_text("utf-8"))
+
     def test_vala(self):
         self.assertIn(find_block("vala"), (HERE / "test-vala.vala").read_text(encoding="utf-8"))
 

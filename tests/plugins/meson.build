@@ -11,7 +11,7 @@ rig_dep = declare_dependency(
 )
 
 foreach name : [
-  'calls', 'chains', 'copies', 'dependencies', 'emit', 'guest', 'loading', 'manifests', 'owners', 'queue', 'races',
+  'calls', 'chains', 'copies', 'dependencies', 'emit', 'guest', 'handlers', 'loading', 'manifests', 'owners', 'queue', 'races',
   'reload', 'successors', 'types', 'unload',
 ]
   test_programs += {
