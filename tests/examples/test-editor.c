@@ -9,6 +9,9 @@
 
 #define DEFAULT_CYCLES 10
 
+/* Painting takes most of the time, so only two in this many cycles show their windows. */
+#define SHOWN_EVERY 20
+
 ProbeTally probe_tally;
 
 static FerryPluginHost *host;
@@ -139,19 +142,28 @@ install_probe (const char *path,
   assert_true (g_file_set_contents_full (path, contents, (gssize) size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
+static EditorWindow *
+open_window (gboolean is_shown)
+{
+  EditorWindow *window = editor_window_new (host, script_get_url (stalling));
+
+  gtk_widget_set_visible (GTK_WIDGET (window), is_shown);
+
+  return window;
+}
+
 static void
-run_cycle (const char *path)
+run_cycle (const char *path,
+           gboolean is_shown)
 {
   FerryPlugin *page_size = ferry_plugin_host_find_plugin (host, "page-size");
-  EditorWindow *first = editor_window_new (host, script_get_url (stalling));
+  EditorWindow *first = open_window (is_shown);
   g_autoptr (FerryPlugin) probe = NULL;
   EditorWindow *second;
 
-  gtk_window_present (GTK_WINDOW (first));
   install_probe (path, "EDITOR_PROBE_A");
   probe = ferry_plugin_host_load (host, path, NULL);
-  second = editor_window_new (host, script_get_url (stalling));
-  gtk_window_present (GTK_WINDOW (second));
+  second = open_window (is_shown);
   assert_true (ferry_plugin_host_load_plugin (host, page_size, NULL));
   assert_shows (first, 2, "a");
   assert_shows (second, 2, "a");
@@ -168,13 +180,13 @@ run_cycle (const char *path)
   assert_shows (second, 1, "b");
   await_in_flight (2, TRUE);
 
-  gtk_window_close (GTK_WINDOW (second));
+  gtk_window_destroy (GTK_WINDOW (second));
   await_in_flight (1, TRUE);
 
   assert_yields (ferry_plugin_host_unload (host, probe), GINT_TO_POINTER (TRUE));
   assert_shows (first, 0, NULL);
   await_in_flight (0, FALSE);
-  gtk_window_close (GTK_WINDOW (first));
+  gtk_window_destroy (GTK_WINDOW (first));
 }
 
 static void
@@ -197,7 +209,7 @@ test_plugins_and_windows_come_and_go_mid_request (void **state)
       probe_tally.prompt_url = script_get_url (prompt);
 
       kept = i % 2 == 1 ? g_ptr_array_new_with_free_func (g_object_unref) : NULL;
-      run_cycle (path);
+      run_cycle (path, i % SHOWN_EVERY < 2);
       g_clear_pointer (&kept, g_ptr_array_unref);
       script_free (stalling);
 
