@@ -77,6 +77,16 @@ fail_invalid (GError **error,
   return FALSE;
 }
 
+/* Another protocol, such as h2c, could carry requests that the broker never sees. */
+static gboolean
+check_upgrade (const char *name,
+               const char *value,
+               GError **error)
+{
+  return g_ascii_strcasecmp (name, "Upgrade") != 0 || g_ascii_strcasecmp (value, "websocket") == 0 ||
+         fail_invalid (error, "In a sandbox, the only upgrade is to a WebSocket");
+}
+
 static gboolean
 check_room (FerryBroker *self,
             gboolean is_upgrade,
@@ -122,7 +132,7 @@ read_order (FerryBroker *self,
     return FALSE;
 
   while (g_variant_iter_next (fields, "(^&ay^&ay)", &name, &value))
-    if (ferry_http_check_field (name, value, error) && check_word (self, name, refused_fields, "header", error))
+    if (ferry_http_check_field (name, value, error) && check_word (self, name, refused_fields, "header", error) && check_upgrade (name, value, error))
       ferry_http_headers_add (&order->headers, name, value);
     else
       return FALSE;

@@ -8,9 +8,10 @@ stage_dep = declare_dependency(
 foreach name : ['everywhere', 'rogues', 'sandbox', 'broker']
   test_programs += {
     'name': 'isolation-' + name,
-    'sources': files('test-@0@.c'.format(name)),
+    'sources': files('test-@0@.c'.format(name), name == 'broker' ? '../bridge/http/websocket/servers.c' : []),
     'suite': 'isolation',
-    'dependencies': [stage_dep, test_resolver_dep],
+    'dependencies': [stage_dep, name == 'broker' ? http_checks_dep : [], test_resolver_dep],
+    'env': web_socket_env,
     'depends': [isolation_modules, ferry_runner, get_option('examples') ? example_plugins : []],
   }
 endforeach

@@ -5,6 +5,7 @@
 #include "tests/isolation/stage.h"
 
 #include "plugins/wire/ferry-message-private.h"
+#include "tests/bridge/http/websocket/servers.h"
 #include "tests/support/servers/script.h"
 
 #define LARGE_SIZE (3 * 1024 * 1024 + 17)
@@ -42,7 +43,7 @@ count_requests (Script *script)
 }
 
 static GBytes *
-new_noise (gsize size)
+new_letters (gsize size)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (17);
   guint8 *bytes = g_malloc (size);
@@ -58,7 +59,7 @@ bodies_pass_whole_both_ways (void **state)
 {
   FerryPlugin *surfer = load_surfer (*state, nginx_url (NGINX_HTTP, "/"));
   g_autoptr (GBytes) small = g_bytes_new_static ("small", 5);
-  g_autoptr (GBytes) large = new_noise (LARGE_SIZE);
+  g_autoptr (GBytes) large = new_letters (LARGE_SIZE);
   g_autofree char *digest = g_compute_checksum_for_bytes (G_CHECKSUM_MD5, large);
   const char *same = lasting ("'%s'", digest);
   FerryFuture *burst[200];
@@ -230,11 +231,12 @@ send_for_ever (int fd,
 }
 
 static FerryFuture *
-hold_body (FerryPlugin *surfer,
-           const char *url)
+hold (FerryPlugin *surfer,
+      const char *hook,
+      const char *url)
 {
   g_autoptr (FerryReceiver) partials = NULL;
-  FerryFuture *future = ferry_plugin_call_streaming (surfer, "hold", g_variant_new_string (url), 1, &partials);
+  FerryFuture *future = ferry_plugin_call_streaming (surfer, hook, g_variant_new_string (url), 1, &partials);
 
   assert_ends (ferry_receiver_ready (partials));
 
@@ -253,7 +255,7 @@ a_request_ends_with_its_call_its_process_or_its_plugin (void **state)
   script_add_func (server, send_for_ever, &n_sent);
 
   /* A body that is not read holds up no other, and fills only the buffers on its way. */
-  held = hold_body (surfer, url);
+  held = hold (surfer, "hold", url);
   for (guint i = 0; i < 50; i++)
     assert_answers (get (surfer, nginx_url (NGINX_HTTP, "/hello")), "'hello\\n'");
   assert_in_range (n_sent.count, 1, 1024);
@@ -261,15 +263,78 @@ a_request_ends_with_its_call_its_process_or_its_plugin (void **state)
   assert_cancelled (held);
   event_wait (script_get_hang_ups (server), 1);
 
-  held = hold_body (surfer, url);
+  held = hold (surfer, "hold", url);
   assert_fails (call (surfer, "crash", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
   assert_fails (held, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
   event_wait (script_get_hang_ups (server), 2);
 
-  held = hold_body (surfer, url);
+  held = hold (surfer, "hold", url);
   rig_unload (*state, surfer);
   assert_cancelled (held);
   event_wait (script_get_hang_ups (server), 3);
+}
+
+#define socket_url(...) web_socket_url (SERVER_PYTHON, FALSE, __VA_ARGS__)
+
+static FerryFuture *
+converse (FerryPlugin *surfer,
+          const char *url,
+          gsize size)
+{
+  g_autoptr (GBytes) letters = new_letters (size);
+
+  return ferry_plugin_call (surfer, "converse", g_variant_new ("(s@ay)", url, g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, letters, TRUE)));
+}
+
+static void
+assert_farewell (Rig *rig,
+                 const char *name,
+                 const char *farewell)
+{
+  g_autoptr (FerryHttpRequest) request = ferry_http_request_new ("GET", socket_url ("/farewell?%s", name));
+  g_autoptr (FerryWebSocket) socket = socket_of (ferry_http_connect_web_socket (rig->fixture->handle, NULL, request));
+
+  assert_receives (socket, farewell);
+}
+
+static void
+web_sockets_pass_and_end_with_their_owner (void **state)
+{
+  Rig *rig = *state;
+  const char *secure = web_socket_url (SERVER_PYTHON, TRUE, "/");
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (rig->fixture->handle);
+  FerryPlugin *surfer = load_surfer (rig, lasting ("%s;%s", socket_url ("/"), secure));
+  FerryFuture *held[32];
+
+  ferry_http_client_set_ca_file (client, scratch_file ("server.pem"));
+  ferry_plugin_set_http_client (surfer, client);
+
+  assert_answers (converse (surfer, socket_url ("/echo?closed"), 1000000), "true");
+  assert_farewell (rig, "closed", "4321 done");
+  assert_answers (converse (surfer, lasting ("%secho", secure), 100000), "true");
+  assert_fails (converse (surfer, socket_url ("/private"), 1), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS);
+  assert_denied (converse (surfer, socket_url ("/redirect?%s", refusing_url ()), 1), "its manifest lacks");
+
+  held[0] = hold (surfer, "hold-socket", socket_url ("/echo?cancelled"));
+  ferry_future_cancel (held[0]);
+  assert_cancelled (held[0]);
+  assert_farewell (rig, "cancelled", "1001 ");
+
+  held[0] = hold (surfer, "hold-socket", socket_url ("/echo?crashed"));
+  assert_fails (call (surfer, "crash", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
+  assert_fails (held[0], FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
+  assert_farewell (rig, "crashed", "1006 ");
+
+  for (guint i = 0; i < G_N_ELEMENTS (held); i++)
+    held[i] = hold (surfer, "hold-socket", socket_url ("/echo?unloaded-%u", i));
+  assert_fails_with (converse (surfer, socket_url ("/echo"), 1), G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "32 WebSockets");
+
+  rig_unload (rig, surfer);
+  for (guint i = 0; i < G_N_ELEMENTS (held); i++)
+    {
+      assert_cancelled (held[i]);
+      assert_farewell (rig, lasting ("unloaded-%u", i), "1001 ");
+    }
 }
 
 /* Has the rogue send a message of its own making. Takes @value. */
@@ -323,6 +388,7 @@ forged_requests_smuggle_nothing (void **state)
     new_request ("GET", "file:///dev/null", "[]", 0),
     new_request ("GET", url, "[(b'A', b'b\\r\\nHost: other')]", 0),
     new_request ("GET", url, "[(b'Host ', b'other')]", 0),
+    new_request ("GET", url, "[(b'Upgrade', b'h2c')]", 0),
     new_request ("GET", url, "[(b'Content-Length', b'0')]", 0),
     new_request ("GET", url, "[(b'Transfer-Encoding', b'chunked')]", 0),
   };
@@ -353,6 +419,7 @@ main (void)
     STAGE_TEST (it_has_the_apps_limits, SANDBOX),
     STAGE_TEST (it_keeps_a_cache_of_its_own, SANDBOX),
     STAGE_TEST (a_request_ends_with_its_call_its_process_or_its_plugin, SANDBOX),
+    STAGE_TEST (web_sockets_pass_and_end_with_their_owner, SANDBOX),
     STAGE_TEST (forged_requests_smuggle_nothing, SANDBOX),
   };
 

@@ -130,6 +130,55 @@ HOOK (get_cached)
   return first != NULL ? describe (ferry_http_send (NULL, client, request), error) : NULL;
 }
 
+static FerryWebSocket *
+connect_to (const char *url,
+            GError **error)
+{
+  g_autoptr (FerryHttpRequest) request = ferry_http_request_new ("GET", url);
+
+  ferry_http_request_set_compress_messages (request, FALSE);
+
+  return ferry_await (ferry_http_connect_web_socket (NULL, NULL, request), error);
+}
+
+/* (URL, a message): whether that comes back, and then its first byte. It closes with code 4321. */
+HOOK (converse)
+{
+  g_autoptr (FerryWebSocket) socket = NULL;
+  g_autoptr (GVariant) value = NULL;
+  gboolean is_same = TRUE;
+  const char *url;
+
+  g_variant_get (args, "(&s@ay)", &url, &value);
+  socket = connect_to (url, error);
+
+  for (guint i = 0; i < 2 && *error == NULL; i++)
+    {
+      g_autoptr (GBytes) message = g_bytes_new (g_variant_get_data (value), i == 0 ? g_variant_get_size (value) : 1);
+      g_autoptr (GBytes) echo = ferry_web_socket_send (socket, FERRY_WEB_SOCKET_MESSAGE_TYPE_BINARY, message, error) ? ferry_web_socket_receive (socket, NULL, error) : NULL;
+
+      is_same &= echo != NULL && g_bytes_equal (echo, message);
+    }
+
+  if (*error != NULL)
+    return NULL;
+
+  ferry_web_socket_close (socket, 4321, "done");
+
+  return ferry_web_socket_receive (socket, NULL, error) == NULL && *error == NULL ? g_variant_new_boolean (is_same) : NULL;
+}
+
+/* As "hold", with a WebSocket. */
+HOOK (hold_socket)
+{
+  g_autoptr (FerryWebSocket) socket = connect_to (g_variant_get_string (args, NULL), error);
+
+  if (socket != NULL && ferry_sender_send (ferry_call_get_sender (call), g_variant_ref (args), error))
+    ferry_await (ferry_sleep (NULL, FERRY_FOREVER), error);
+
+  return NULL;
+}
+
 HOOK (crash)
 {
   _Exit (1);
@@ -146,6 +195,8 @@ activate (FerryPlugin *plugin,
   ferry_plugin_add_hook (plugin, "hold", "s", FERRY_HOOK_MODE_TASK, hold, NULL, NULL);
   ferry_plugin_add_hook (plugin, "get-own-way", "(sss)", FERRY_HOOK_MODE_BLOCKING, get_own_way, NULL, NULL);
   ferry_plugin_add_hook (plugin, "get-cached", "s", FERRY_HOOK_MODE_TASK, get_cached, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "converse", "(say)", FERRY_HOOK_MODE_TASK, converse, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "hold-socket", "s", FERRY_HOOK_MODE_TASK, hold_socket, NULL, NULL);
   ferry_plugin_add_hook (plugin, "crash", "()", FERRY_HOOK_MODE_MAIN, crash, NULL, NULL);
 
   return TRUE;
