@@ -141,7 +141,7 @@ static void
 refuse (const GError *error)
 {
   FerryMessage message = ferry_message_for_error (FERRY_MESSAGE_REFUSED, 0, error);
-  g_autoptr (GVariant) value = g_variant_ref_sink (message.value);
+  G_GNUC_UNUSED g_autoptr (GVariant) value = g_variant_ref_sink (message.value);
   g_autoptr (GBytes) frame = ferry_message_encode (&message);
 
   G_GNUC_UNUSED gssize written = write (FERRY_RUNNER_FD, g_bytes_get_data (frame, NULL), g_bytes_get_size (frame));
