@@ -44,6 +44,7 @@ ferry_sources += files(
   'process/ferry-child-linux.c',
   'process/ferry-output.c',
   'process/ferry-process-loader.c',
+  'process/ferry-supervisor-causes.c',
   'process/ferry-supervisor.c',
 
   'host/ferry-construct-properties.c',

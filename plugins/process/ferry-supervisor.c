@@ -1,70 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "plugins/process/ferry-supervisor-private.h"
-
-#include "plugins/ferry-plugin-error.h"
-#include "plugins/process/ferry-child-private.h"
-#include "plugins/process/ferry-output-private.h"
+#include "plugins/process/ferry-supervisor-struct.h"
 
 /* How often memory is sampled while the process starts, has calls or quits. */
 #define SAMPLE_INTERVAL_MS 50
-
-/* A process whose socket has closed is usually on its way out, and its own cause says more than a kill. */
-#define EXIT_WAIT_MS 500
 
 #define QUICK_DEATH_SPAN (10 * G_TIME_SPAN_SECOND)
 
 /* The pipe may be kept full by a process that has left the group. */
 #define MAX_LAST_READS 16
-
-typedef enum
-{
-  PHASE_WAITING,  /* for its back-off */
-  PHASE_SPAWNING, /* in a chore */
-  PHASE_RUNNING,
-  PHASE_ENDING, /* a chore reaps it, logs its last output and tells the owner */
-  PHASE_ENDED,
-} Phase;
-
-/* It moves only in poll_supervisor(), on the network loop. Whoever has news stores it and notifies.
- * It has one chore at a time, which meanwhile owns what the phase says, or else the output. */
-struct _FerrySupervisor
-{
-  FerryFuture *future;
-  FerrySupervisorSpec spec;
-  FerryWorker *worker;
-  FerryPeer *peer;
-  FerryRunnable runnable;
-  atomic_bool is_posted;
-  atomic_bool is_sampling;
-  atomic_bool has_sent; /* a call, since the last sample */
-  atomic_bool is_retiring;
-  atomic_bool has_chore;
-
-  Phase phase;
-  FerryTimer timer;
-  FerryChild child;
-  FerryRegistration exit;
-  FerryRegistration printed;
-  FerryOutput *output;
-  gboolean output_has_ended;
-  gboolean is_ready;
-  gboolean has_exited;
-  gboolean was_retired;
-  gint64 started_at;
-
-  /* Each is FERRY_NEVER until it has happened */
-  gint64 quit_at;
-  gint64 disconnected_at;
-
-  /* The cause of its end */
-  GError *error;
-  gboolean was_killed;
-  gboolean was_stopped;
-  char *culprit; /* the hook */
-  int last_signal;
-  gboolean overflowed;
-};
 
 static void
 notify (FerrySupervisor *self)
@@ -92,37 +36,6 @@ end_chore (FerrySupervisor *self)
   self->has_chore = FALSE;
   notify (self);
   ferry_future_unref (self->future);
-}
-
-/* Takes @error. The first cause is the one that is reported. */
-static void
-kill_with (FerrySupervisor *self,
-           GError *error)
-{
-  if (self->error == NULL)
-    self->error = error;
-  else
-    g_error_free (error);
-
-  self->was_killed = TRUE;
-  ferry_child_kill (&self->child);
-}
-
-static void G_GNUC_PRINTF (2, 3) kill_because (FerrySupervisor *self, const char *format, ...);
-
-static void
-kill_because (FerrySupervisor *self,
-              const char *format,
-              ...)
-{
-  g_autofree char *reason = NULL;
-  va_list args;
-
-  va_start (args, format);
-  reason = g_strdup_vprintf (format, args);
-  va_end (args);
-
-  kill_with (self, g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” was killed (SIGKILL), since %s", self->spec.plugin_id, reason));
 }
 
 static gboolean
@@ -172,7 +85,7 @@ on_disconnected (GError *error,
   g_autoptr (GError) cause = error;
 
   if (cause != NULL)
-    kill_because (self, "%s: %s", cause->domain == G_IO_ERROR ? "it broke the protocol" : "its connection failed", cause->message);
+    ferry_supervisor_kill_because (self, "%s: %s", cause->domain == G_IO_ERROR ? "it broke the protocol" : "its connection failed", cause->message);
 
   self->disconnected_at = g_get_monotonic_time ();
   notify (self);
@@ -255,32 +168,6 @@ spawn (gpointer data)
   end_chore (self);
 }
 
-static GError *
-explain_end (FerrySupervisor *self,
-             FerryChildEnd end)
-{
-  const char *id = self->spec.plugin_id;
-  int signal = self->last_signal != 0 ? self->last_signal : end.signal;
-  g_autofree char *signal_name = ferry_name_signal (signal);
-  g_autofree char *where = self->culprit != NULL ? g_strdup_printf (" in hook “%s”", self->culprit) : g_strdup (self->is_ready ? "" : " as it started");
-  g_autofree char *what = NULL;
-
-  if (self->last_signal != 0)
-    what = g_strdup_printf ("%s%s (%s)", self->overflowed ? "overflowed its stack" : "crashed", where, signal_name);
-  else if (end.status == FERRY_RUNNER_EXIT_WRONG_VERSION && !self->is_ready)
-    what = g_strdup ("cannot start, since its runner is of another version of Ferry; restart the program");
-  else if (end.status == FERRY_RUNNER_EXIT_DISCONNECTED || (end.signal != 0 && self->was_killed))
-    what = g_strdup_printf ("closed its connection to the host%s", where);
-  else if (end.signal != 0)
-    what = g_strdup_printf ("was ended by %s%s", signal_name, where);
-  else if (end.status >= 0)
-    what = g_strdup_printf ("exited with status %d%s", end.status, where);
-  else
-    what = g_strdup_printf ("ended%s", where);
-
-  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” %s", id, what);
-}
-
 static void
 conclude (gpointer data)
 {
@@ -302,7 +189,7 @@ conclude (gpointer data)
   else
     {
       if (self->error == NULL)
-        self->error = explain_end (self, end);
+        self->error = ferry_supervisor_explain_end (self, end);
 
       /* Otherwise a load or a call reports it. */
       if (self->is_ready && (was_told || self->was_stopped || !ferry_peer_has_calls (self->peer, &cancelled_at)))
@@ -346,7 +233,7 @@ static void
 stop_unready (FerrySupervisor *self)
 {
   self->was_stopped = TRUE;
-  kill_with (self, ferry_future_new_cancelled_error (self->future));
+  ferry_supervisor_kill_with (self, ferry_future_new_cancelled_error (self->future));
 }
 
 static void
@@ -369,52 +256,6 @@ pass_on_stop (FerrySupervisor *self,
     }
 }
 
-static gboolean
-is_overdue (gint64 since,
-            gint64 limit_ms,
-            gint64 now)
-{
-  return since != FERRY_NEVER && now >= ferry_deadline_after (since, limit_ms);
-}
-
-static void
-enforce_limits (FerrySupervisor *self,
-                gint64 cancelled_at,
-                gint64 now)
-{
-  FerryHostLink *link = self->spec.link;
-  gint64 grace_ms = link->cancel_grace_ms;
-
-  if (!self->is_ready && is_overdue (self->started_at, link->start_timeout_ms, now))
-    {
-      kill_with (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "Plugin “%s” was killed (SIGKILL), since it did not start within %" G_GINT64_FORMAT " ms",
-                                    self->spec.plugin_id, link->start_timeout_ms));
-    }
-  else if (is_overdue (cancelled_at, grace_ms, now))
-    {
-      g_free (self->culprit);
-      self->culprit = ferry_peer_dup_first_cancelled_hook (self->peer);
-      self->was_stopped = TRUE;
-      kill_because (self, "hook “%s” did not give up a cancelled call within %" G_GINT64_FORMAT " ms", self->culprit, grace_ms);
-    }
-  else if (is_overdue (self->quit_at, grace_ms, now))
-    {
-      kill_because (self, "it did not end within %" G_GINT64_FORMAT " ms of its unload", grace_ms);
-    }
-  else if (ferry_child_get_resident_size (&self->child) > link->memory_limit)
-    {
-      g_autofree char *limit = g_format_size_full (link->memory_limit, G_FORMAT_SIZE_IEC_UNITS);
-
-      kill_because (self, "it passed its memory limit of %s", limit);
-    }
-  else if (is_overdue (self->disconnected_at, EXIT_WAIT_MS, now))
-    {
-      /* It has no cause yet: if it was exiting after all, its status is not that of the kill. */
-      self->was_killed = TRUE;
-      ferry_child_kill (&self->child);
-    }
-}
-
 /* Returns when to look again. */
 static gint64
 supervise (FerrySupervisor *self,
@@ -433,7 +274,7 @@ supervise (FerrySupervisor *self,
 
   if (!self->has_chore && !self->output_has_ended && !self->printed.added &&
       !ferry_poller_register (ferry_worker_get_poller (self->worker), &self->printed, G_IO_IN, &error))
-    kill_with (self, error);
+    ferry_supervisor_kill_with (self, error);
 
   /* First, so that a call which is sent meanwhile is either seen or notifies. */
   self->is_sampling = FALSE;
@@ -441,7 +282,7 @@ supervise (FerrySupervisor *self,
 
   pass_on_stop (self, has_calls, now);
   if (!self->was_killed)
-    enforce_limits (self, cancelled_at, now);
+    ferry_supervisor_enforce_limits (self, cancelled_at, now);
 
   self->is_sampling = atomic_exchange (&self->has_sent, FALSE) || has_calls || !self->is_ready || self->quit_at != FERRY_NEVER || self->disconnected_at != FERRY_NEVER;
 
