@@ -2,6 +2,7 @@
 ferry_sources += files(
   'instance/ferry-plugin-http.c',
   'loader/ferry-elf.c',
+  'loader/ferry-escape.c',
   'loader/ferry-manifest.c',
   'loader/ferry-native-loader.c',
   'loader/ferry-origin.c',

@@ -61,7 +61,7 @@ ferry_plugin_host_get_isolation (FerryPluginHost *self)
  *
  * Gives the plugin a setting of its own, in place of the host's, for its next load. A reload can
  * only make its isolation stricter. If it is loaded because another plugin depends on it, it is
- * isolated at least as strictly as that one.
+ * isolated at least as strictly as that one. So is a plugin that the host finds later under the same id.
  *
  * Call it on the host's thread.
  *
@@ -76,6 +76,7 @@ ferry_plugin_set_isolation (FerryPlugin *self,
 
   ferry_plugin_get_trust (self)->has_isolation = TRUE;
   ferry_plugin_get_trust (self)->isolation = isolation;
+  g_datalist_set_data (&ferry_instance_get_link (ferry_plugin_get_root (self))->isolations, ferry_plugin_get_id (self), GUINT_TO_POINTER (isolation));
 }
 
 /**

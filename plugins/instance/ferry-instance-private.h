@@ -37,6 +37,7 @@ typedef struct
   _Atomic gint64 start_timeout_ms;
   _Atomic gint64 cancel_grace_ms;
   _Atomic guint64 memory_limit;
+  GData *isolations;           /* what plugins were given, by their ids, for the host's thread */
   GSList *extension_observers; /* (element-type FerryExtensionObserver) the host's thread only */
   gboolean refuses_extensions; /* a plugin that adds one fails to load */
 } FerryHostLink;

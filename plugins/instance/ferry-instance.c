@@ -3,6 +3,7 @@
 #include "plugins/instance/ferry-instance-struct.h"
 
 #include "runtime/time/ferry-time.h"
+#include "plugins/loader/ferry-escape-private.h"
 
 FerryLock ferry_instances_lock;
 
@@ -262,7 +263,11 @@ on_deactivated (FerryWaiter *waiter)
 
   /* The unload goes on, and has no caller who could act on the error. */
   if (answer == NULL && !g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-    g_message ("Plugin “%s” did not deactivate: %s", self->id, error->message);
+    {
+      g_autofree char *reason = ferry_escape_text (error->message, strlen (error->message));
+
+      g_message ("Plugin “%s” did not deactivate: %s", self->id, reason);
+    }
 
   ferry_instance_close (self, FERRY_SCOPE_CANCELLED);
 }
@@ -405,6 +410,7 @@ instance_finalize (FerryFuture *future)
     ferry_instance_unref (self->root);
   g_clear_pointer (&self->link.thread, g_thread_unref);
   g_weak_ref_clear (&self->link.host);
+  g_datalist_clear (&self->link.isolations);
   g_clear_pointer (&self->preparation, ferry_future_unref);
   g_ptr_array_unref (self->dependents);
   g_clear_pointer (&self->extensions, g_array_unref);

@@ -387,7 +387,11 @@ ferry_plugin_get_trust (FerryPlugin *self)
 FerryIsolation
 ferry_plugin_choose_isolation (FerryPlugin *self)
 {
-  return self->trust.has_isolation ? self->trust.isolation : ferry_instance_get_link (self->root)->isolation;
+  FerryHostLink *link = ferry_instance_get_link (self->root);
+  FerryIsolation of_namesake = GPOINTER_TO_UINT (g_datalist_get_data (&link->isolations, ferry_plugin_get_id (self)));
+
+  /* A rescan makes a new object for a manifest that has moved, or was missing for a moment. */
+  return self->trust.has_isolation ? self->trust.isolation : MAX (link->isolation, of_namesake);
 }
 
 FerryManifest *

@@ -15,6 +15,3 @@ void ferry_output_free (FerryOutput *self);
 
 /* Logs what @fd has now, up to a limit. Returns how much it has read, which is 0 at the end and -1 for nothing yet. */
 gssize ferry_output_read (FerryOutput *self, int fd);
-
-/* One line of UTF-8, in which nothing can steer a terminal. */
-char *ferry_escape_text (const char *text, gsize size);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugins/loader/ferry-escape-private.h"
+
 #define READ_SIZE (64 * 1024)
 #define MAX_LINE_LENGTH 1024
 
@@ -20,31 +22,6 @@ struct _FerryOutput
   gint64 spent_until; /* each line moves it on by an interval, from no earlier than a burst ago */
   guint64 n_dropped;  /* bytes */
 };
-
-char *
-ferry_escape_text (const char *text,
-                   gsize size)
-{
-  GString *escaped = g_string_sized_new (size);
-
-  for (const char *at = text, *end = text + size; at < end;)
-    {
-      gunichar c = g_utf8_get_char_validated (at, end - at);
-
-      if (g_unichar_validate (c) && (c == '\t' || g_unichar_isgraph (c) || g_unichar_type (c) == G_UNICODE_SPACE_SEPARATOR) &&
-          g_unichar_type (c) != G_UNICODE_LINE_SEPARATOR && g_unichar_type (c) != G_UNICODE_PARAGRAPH_SEPARATOR)
-        {
-          g_string_append_unichar (escaped, c);
-          at = g_utf8_next_char (at);
-        }
-      else
-        {
-          g_string_append_printf (escaped, "\\x%02x", (guchar) *at++);
-        }
-    }
-
-  return g_string_free (escaped, FALSE);
-}
 
 FerryOutput *
 ferry_output_new (const char *plugin_id)

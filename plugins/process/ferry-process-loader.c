@@ -12,6 +12,7 @@
 #include "plugins/process/ferry-supervisor-private.h"
 #include "plugins/sandbox/ferry-exchange-private.h"
 #include "plugins/sandbox/ferry-sandbox-private.h"
+#include "plugins/loader/ferry-escape-private.h"
 
 #define MAX_HOOKS 1024
 
@@ -230,8 +231,9 @@ static void
 switch_off (Module *self)
 {
   Notice notice = { { .run = show_notice }, g_object_ref (self->plugin), g_error_copy (self->error) };
+  g_autofree char *text = ferry_escape_text (self->error->message, strlen (self->error->message));
 
-  g_message ("%s", self->error->message);
+  g_message ("%s", text);
   ferry_instance_stop (self->instance);
   ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (self->spec.scope)), g_memdup2 (&notice, sizeof notice));
 }

@@ -52,6 +52,10 @@ ferry_supervisor_enforce_limits (FerrySupervisor *self,
 {
   FerryHostLink *link = self->spec.link;
   gint64 grace_ms = link->cancel_grace_ms;
+  guint64 resident_size = ferry_child_get_resident_size (&self->child);
+
+  if (resident_size == 0)
+    self->hidden_at = MIN (self->hidden_at, now);
 
   if (!self->is_ready && is_overdue (self->started_at, link->start_timeout_ms, now))
     {
@@ -69,13 +73,13 @@ ferry_supervisor_enforce_limits (FerrySupervisor *self,
     {
       ferry_supervisor_kill_because (self, "it did not end within %" G_GINT64_FORMAT " ms of its unload", grace_ms);
     }
-  else if (ferry_child_get_resident_size (&self->child) > link->memory_limit)
+  else if (resident_size > link->memory_limit)
     {
       g_autofree char *limit = g_format_size_full (link->memory_limit, G_FORMAT_SIZE_IEC_UNITS);
 
       ferry_supervisor_kill_because (self, "it passed its memory limit of %s", limit);
     }
-  else if (is_overdue (self->disconnected_at, EXIT_WAIT_MS, now))
+  else if (is_overdue (MIN (self->disconnected_at, self->hidden_at), EXIT_WAIT_MS, now))
     {
       /* It has no cause yet: if it was exiting after all, its status is not that of the kill. */
       self->was_killed = TRUE;

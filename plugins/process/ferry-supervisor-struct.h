@@ -38,13 +38,14 @@ struct _FerrySupervisor
   FerryOutput *output;
   gboolean output_has_ended;
   gboolean is_ready;
-  gboolean has_exited;
   gboolean was_retired;
   gint64 started_at;
 
   /* Each is FERRY_NEVER until it has happened */
   gint64 quit_at;
   gint64 disconnected_at;
+  gint64 hidden_at; /* its memory no longer shows, since its main thread has ended */
+  gint64 exited_at;
 
   /* The cause of its end */
   GError *error;

@@ -2,8 +2,13 @@
 
 #include "plugins/process/ferry-supervisor-struct.h"
 
+#include "plugins/loader/ferry-escape-private.h"
+
 /* How often memory is sampled while the process starts, has calls or quits. */
 #define SAMPLE_INTERVAL_MS 50
+
+/* For how long what a process has sent is still read after its exit. */
+#define MAX_DRAIN_MS 2000
 
 #define QUICK_DEATH_SPAN (10 * G_TIME_SPAN_SECOND)
 
@@ -117,7 +122,7 @@ on_exited (FerryRegistration *registration,
   FerrySupervisor *self = FERRY_CONTAINER_OF (registration, FerrySupervisor, exit);
 
   ferry_poller_deregister (ferry_worker_get_poller (self->worker), registration);
-  self->has_exited = TRUE;
+  self->exited_at = g_get_monotonic_time ();
 
   /* Its children go with it, but one that has left the group may hold the socket open. */
   ferry_child_kill (&self->child);
@@ -265,11 +270,13 @@ supervise (FerrySupervisor *self,
   gint64 cancelled_at;
   gboolean has_calls;
 
-  if (self->has_exited)
+  if (self->exited_at != FERRY_NEVER)
     {
-      if (self->disconnected_at != FERRY_NEVER && !self->has_chore)
+      gint64 deadline = self->disconnected_at != FERRY_NEVER || self->was_killed ? now : ferry_deadline_after (self->exited_at, MAX_DRAIN_MS);
+
+      if (deadline <= now && !self->has_chore)
         begin_ending (self);
-      return FERRY_NEVER;
+      return deadline > now ? deadline : FERRY_NEVER;
     }
 
   if (!self->has_chore && !self->output_has_ended && !self->printed.added &&
@@ -284,7 +291,8 @@ supervise (FerrySupervisor *self,
   if (!self->was_killed)
     ferry_supervisor_enforce_limits (self, cancelled_at, now);
 
-  self->is_sampling = atomic_exchange (&self->has_sent, FALSE) || has_calls || !self->is_ready || self->quit_at != FERRY_NEVER || self->disconnected_at != FERRY_NEVER;
+  self->is_sampling = atomic_exchange (&self->has_sent, FALSE) || has_calls || !self->is_ready || self->quit_at != FERRY_NEVER ||
+                      self->disconnected_at != FERRY_NEVER || self->hidden_at != FERRY_NEVER;
 
   return self->is_sampling ? ferry_deadline_after (now, SAMPLE_INTERVAL_MS) : FERRY_NEVER;
 }
@@ -377,7 +385,7 @@ ferry_supervisor_new (const FerrySupervisorSpec *spec,
   self->exit.func = on_exited;
   self->printed.func = on_printed;
   self->started_at = ferry_deadline_after (g_get_monotonic_time (), delay_ms);
-  self->quit_at = self->disconnected_at = FERRY_NEVER;
+  self->quit_at = self->disconnected_at = self->hidden_at = self->exited_at = FERRY_NEVER;
   ferry_child_init (&self->child);
 
   /* A cancellation must not post it before it is whole. */

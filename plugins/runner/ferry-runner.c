@@ -130,7 +130,7 @@ receive_start (void)
 
   if (ferry_socket_receive (FERRY_RUNNER_FD, TRUE, &frame, &file, &error) != FERRY_SOCKET_DONE ||
       (file >= 0 && (contents = ferry_sealed_file_map (file, &error)) == NULL) ||
-      !ferry_message_decode (&message, frame, contents, &error) || message.kind != FERRY_MESSAGE_START)
+      !ferry_message_decode (&message, frame, contents, NULL, &error) || message.kind != FERRY_MESSAGE_START)
     give_up (error, NULL);
 
   return message.value;

@@ -24,6 +24,7 @@ struct _FerryBroker
   GHashTable *errands;    /* by id, those that have not ended */
   FerryHttpClient *model; /* (nullable) the scope's default client, as of the last request */
   FerryHttpSettings *model_settings;
+  gint64 look_ups_due;
 };
 
 /* With these a request could reach another server than its URL's, or show what a proxy adds to it. */
@@ -34,7 +35,7 @@ FerryBroker *
 ferry_broker_new (FerryHandle *scope,
                   const FerryGrant *grant)
 {
-  FerryBroker self = { grant, ferry_handle_ref (scope), ferry_http_dispatcher_new (scope), g_hash_table_new (NULL, NULL) };
+  FerryBroker self = { grant, ferry_handle_ref (scope), ferry_http_dispatcher_new (scope), g_hash_table_new (NULL, NULL), .look_ups_due = G_MININT64 };
 
   return g_memdup2 (&self, sizeof self);
 }
@@ -174,7 +175,7 @@ start (FerryBroker *self,
        FerryConnection *connection,
        const FerryMessage *message)
 {
-  FerryOrder order = { .id = message->id };
+  FerryOrder order = { .id = message->id, .look_ups_due = &self->look_ups_due };
   g_autoptr (GError) error = NULL;
 
   if (check_room (self, (message->number & FERRY_EXCHANGE_IS_UPGRADE) != 0, &error) && read_order (self, message, &order, &error))

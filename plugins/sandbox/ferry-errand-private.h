@@ -17,6 +17,7 @@ typedef struct
   gint64 body_size;
   gint64 connect_timeout_ms;
   gboolean is_public_only;
+  gint64 *look_ups_due; /* the plugin's, valid until the errand is stopped: no name is looked up before this time */
 } FerryOrder;
 
 void ferry_order_clear (FerryOrder *self);

@@ -5,6 +5,10 @@
 /* A head that comes slowly is still news, for the plugin's stall timeout. */
 #define PROGRESS_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
 
+/* A look-up that is given up leaves its thread in the app until it ends. So past a burst, each delays the next. */
+#define MAX_ABANDONED 128
+#define ABANDON_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
+
 /* It is work of the runtime's, and ends with the plugin's process. In the plugin's scope an unload would
  * cancel it before the plugin had sent a WebSocket's goodbye, or a request of its shielded clean-up. */
 struct _FerryErrand
@@ -194,6 +198,15 @@ stop_exchange (FerryErrand *self)
 }
 
 static void
+note_abandoned (FerryErrand *self)
+{
+  gint64 *due = self->order.look_ups_due;
+
+  if (self->connection != NULL && self->order.is_public_only && self->exchange.transport_data != NULL && !self->is_connected)
+    *due = MAX (*due, g_get_monotonic_time () - MAX_ABANDONED * ABANDON_INTERVAL) + ABANDON_INTERVAL;
+}
+
+static void
 explain_address (FerryErrand *self)
 {
   g_autoptr (GError) cause = g_steal_pointer (&self->error);
@@ -214,6 +227,8 @@ on_done (FerryHttpExchange *exchange,
   self->error = error;
   if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED))
     explain_address (self);
+  else if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT))
+    note_abandoned (self);
   stop_exchange (self);
   ferry_http_operation_notify (&self->operation);
 }
@@ -221,6 +236,7 @@ on_done (FerryHttpExchange *exchange,
 void
 ferry_errand_stop (FerryErrand *self)
 {
+  note_abandoned (self);
   g_hash_table_remove (self->errands, GUINT_TO_POINTER (self->order.id));
   self->connection = NULL;
   ferry_http_operation_notify (&self->operation);
@@ -254,6 +270,12 @@ prepare (FerryErrand *self)
 {
   const FerryHttpFacilities *facilities = self->operation.facilities;
   const FerryHttpUrl *url = &self->order.url;
+
+  if (self->order.is_public_only && *self->order.look_ups_due > g_get_monotonic_time ())
+    {
+      ferry_http_operation_notify_at (&self->operation, *self->order.look_ups_due);
+      return FALSE;
+    }
 
   if (!self->has_permit && ferry_http_queue_acquire (facilities->queue, &self->operation.ticket, url->origin, 0))
     {
@@ -341,6 +363,10 @@ take_data (FerryErrand *self,
   self->n_uploaded += (gint64) size;
   if (announced >= 0 && self->n_uploaded > announced)
     return ferry_message_reject (error, "a request's body is longer than it said");
+
+  /* The server would take the head of the next request on that connection for the rest. */
+  if (size == 0 && self->n_uploaded < announced)
+    return ferry_message_reject (error, "a request's body is shorter than it said");
 
   self->upload_credit -= (gssize) size;
   self->upload_has_ended = size == 0;

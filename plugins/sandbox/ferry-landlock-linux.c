@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
+#include <linux/openat2.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -58,7 +59,8 @@ allow (int ruleset,
 {
   for (; *paths != NULL; paths++)
     {
-      struct landlock_path_beneath_attr rule = { access, open (*paths, O_PATH | O_CLOEXEC) };
+      struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = g_str_has_prefix (*paths, FERRY_WITHOUT_LINKS "/") ? RESOLVE_NO_SYMLINKS : 0 };
+      struct landlock_path_beneath_attr rule = { access, (int) syscall (SYS_openat2, AT_FDCWD, *paths, &how, sizeof how) };
       struct stat info;
       long result;
 

@@ -2,6 +2,7 @@
 
 #include "plugins/sandbox/ferry-permissions-private.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
@@ -204,11 +205,11 @@ ferry_permission_get_path (const char *permission,
   int index = find_special_folder (value);
   const char *base = index >= 0 ? g_get_user_special_dir (special_folders[index].directory) : value[0] == '~' ? g_get_home_dir ()
                                                                                                               : "/";
-  g_autofree char *folder = base != NULL ? g_canonicalize_filename (base, "/") : NULL;
-  g_autofree char *home = g_canonicalize_filename (g_get_home_dir (), "/");
+  g_autofree char *folder = base != NULL ? realpath (base, NULL) : NULL;
+  g_autofree char *home = realpath (g_get_home_dir (), NULL);
 
   /* A special folder that is switched off stands for the whole home. */
-  if (folder == NULL || (index >= 0 && g_str_equal (folder, home)))
+  if (folder == NULL || (index >= 0 && g_strcmp0 (folder, home) == 0))
     return NULL;
 
   if (index >= 0)

@@ -16,6 +16,9 @@ gboolean ferry_sandbox_enter (GVariant *plan, GError **error);
  * It uses no more of Landlock than @max_abi has. */
 gboolean ferry_restrict_files (const char *const *readable, const char *const *writable, guint max_abi, GError **error);
 
+/* Put before one of those paths, this denies it its rule if there is a link in it. */
+#define FERRY_WITHOUT_LINKS "/."
+
 /* ferry-seccomp-linux.c. Leaves it the system calls that reach nothing outside it but files, in ways that
  * the first version of Landlock controls. So the sandbox is the same with every later one. */
 gboolean ferry_restrict_system_calls (GError **error);

@@ -90,29 +90,58 @@ contains (const char *folder,
 static gboolean
 is_users_folder (const char *folder)
 {
-  for (GUserDirectory directory = 0; directory < G_USER_N_DIRECTORIES; directory++)
-    if (contains (folder, g_get_user_special_dir (directory)))
-      return TRUE;
+  g_autofree char *downloads = g_build_filename (g_get_home_dir (), "Downloads", NULL);
+  const char *const others[] = { g_get_home_dir (), downloads, g_get_tmp_dir (), "/tmp", g_get_user_data_dir (),
+                                 g_get_user_config_dir (), g_get_user_cache_dir (), g_getenv ("XDG_RUNTIME_DIR") };
+  gboolean is_users = FALSE;
 
-  return contains (folder, g_get_home_dir ()) || contains (folder, g_get_tmp_dir ()) ||
-         contains (folder, g_get_user_data_dir ()) || contains (folder, g_get_user_config_dir ());
+  for (GUserDirectory directory = 0; directory < G_USER_N_DIRECTORIES; directory++)
+    is_users |= contains (folder, g_get_user_special_dir (directory));
+  for (gsize i = 0; i < G_N_ELEMENTS (others); i++)
+    is_users |= contains (folder, others[i]);
+
+  return is_users;
 }
 
-/* Its two files are named since they may be links. A link to another folder is not followed, since the plugin's author may have made it. */
+/* The plugin or its author could put a link in the way, so the runner follows none. */
+static void
+add_exactly (GStrvBuilder *readable,
+             const char *path)
+{
+  g_autofree char *marked = g_strconcat (FERRY_WITHOUT_LINKS, path, NULL);
+
+  if (path != NULL)
+    g_strv_builder_add (readable, marked);
+}
+
+/* It may be a link, but only to a file of its own kind. */
+static void
+add_file (GStrvBuilder *readable,
+          const char *path)
+{
+  g_autofree char *real = realpath (path, NULL);
+  const char *suffix = strrchr (path, '.');
+
+  if (real != NULL && suffix != NULL && strstr (strrchr (real, '/'), suffix) != NULL && g_file_test (real, G_FILE_TEST_IS_REGULAR))
+    add_exactly (readable, real);
+}
+
 static void
 add_installed_files (GStrvBuilder *readable,
                      FerryPlugin *plugin)
 {
   const char *path = ferry_plugin_get_path (plugin);
-  const char *data_dir = ferry_plugin_get_data_dir (plugin);
+  const char *data_root = ferry_plugin_get_data_root (plugin);
   g_autofree char *folder = g_path_get_dirname (path);
+  g_autofree char *real_folder = is_users_folder (folder) ? NULL : realpath (folder, NULL);
+  g_autofree char *real_root = data_root != NULL && ferry_plugin_get_id (plugin)[0] != '.' ? realpath (data_root, NULL) : NULL;
+  g_autofree char *data_dir = real_root != NULL ? g_build_filename (real_root, ferry_plugin_get_id (plugin), NULL) : NULL;
   g_autofree char *module = ferry_manifest_find_module (ferry_plugin_get_manifest (plugin), path);
 
-  g_strv_builder_add_many (readable, path, module, NULL);
-  if (!is_users_folder (folder))
-    g_strv_builder_add (readable, folder);
-  if (ferry_plugin_get_data_root (plugin) != NULL && ferry_plugin_get_id (plugin)[0] != '.' && !g_file_test (data_dir, G_FILE_TEST_IS_SYMLINK))
-    g_strv_builder_add (readable, data_dir);
+  add_file (readable, path);
+  add_file (readable, module);
+  add_exactly (readable, real_folder);
+  add_exactly (readable, data_dir);
 }
 
 GVariant *
@@ -133,8 +162,7 @@ ferry_sandbox_plan (FerryPlugin *plugin,
       g_autofree char *special = NULL;
       g_autofree char *path = g_str_has_prefix (*permission, "Read=") ? ferry_permission_get_path (*permission, &special) : NULL;
 
-      if (path != NULL)
-        g_strv_builder_add (builder, path);
+      add_exactly (builder, path);
       g_string_append (special_folders, special != NULL ? special : "");
     }
 

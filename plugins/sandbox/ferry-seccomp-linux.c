@@ -10,6 +10,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -155,12 +156,25 @@ add_rules (Filter *self)
                                 SCMP_A1 (SCMP_CMP_MASKED_EQ, (guint32) ~(SOCK_CLOEXEC | SOCK_NONBLOCK), SOCK_STREAM)));
 }
 
+/* Threads, and descriptors that wait in sockets, are counted for the user as a whole. The app must not run out of either. */
+static void
+halve_limit (Filter *self,
+             int resource)
+{
+  struct rlimit limit;
+
+  if (getrlimit (resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    note (self, setrlimit (resource, &(struct rlimit){ limit.rlim_cur / 2, limit.rlim_cur / 2 }) == 0 ? 0 : -errno);
+}
+
 gboolean
 ferry_restrict_system_calls (GError **error)
 {
   Filter filter = { seccomp_init (SCMP_ACT_ERRNO (ENOSYS)) };
 
   note (&filter, filter.context != NULL ? seccomp_attr_set (filter.context, SCMP_FLTATR_CTL_TSYNC, 1) : -ENOMEM);
+  halve_limit (&filter, RLIMIT_NPROC);
+  halve_limit (&filter, RLIMIT_NOFILE);
   if (filter.result == 0)
     add_rules (&filter);
   if (filter.result == 0)

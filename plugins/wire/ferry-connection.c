@@ -49,7 +49,7 @@ struct _FerryConnection
   GIOCondition condition; /* that is registered */
   gboolean is_sealing;    /* a chore has the parcel that comes before the outbox */
   gboolean is_checking;
-  gboolean has_ended;
+  atomic_bool has_ended; /* which a check also reads */
 };
 
 static void flush (FerryConnection *self);
@@ -283,7 +283,7 @@ check (gpointer data)
 
   parcel->file = -1;
   if (contents != NULL)
-    ferry_message_decode (&parcel->message, parcel->frame, contents, &parcel->error);
+    ferry_message_decode (&parcel->message, parcel->frame, contents, &parcel->connection->has_ended, &parcel->error);
   end_chore (parcel);
 }
 
@@ -322,7 +322,7 @@ receive (FerryConnection *self)
       return 0;
     }
 
-  if (result == FERRY_SOCKET_ENDED || !ferry_message_decode (&message, frame, NULL, &error) || !self->funcs->received (&message, self->data, &error))
+  if (result == FERRY_SOCKET_ENDED || !ferry_message_decode (&message, frame, NULL, NULL, &error) || !self->funcs->received (&message, self->data, &error))
     end (self, error);
   g_clear_pointer (&message.value, g_variant_unref);
 

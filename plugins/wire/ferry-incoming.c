@@ -32,6 +32,14 @@ typedef struct
   gboolean has_replied;
 } Incoming;
 
+static _Thread_local GVariant *checked_args;
+
+gboolean
+ferry_incoming_has_checked (GVariant *args)
+{
+  return args == checked_args;
+}
+
 static Incoming *
 ref (Incoming *self)
 {
@@ -265,7 +273,9 @@ start (FerryPeer *peer,
 
   /* The channel is empty, so this only begins to watch it. */
   send_partials (self);
+  checked_args = message->value;
   self->call = peer->funcs->start_call (&(FerryPeerCall){ target, slash + 1, message->value, sender, &self->observer }, peer->data);
+  checked_args = NULL;
 
   is_done = !ferry_future_observe (ref (self)->call, &self->answered, on_answered);
   if (!is_done)

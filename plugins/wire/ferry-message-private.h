@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gio/gio.h>
+#include <stdatomic.h>
 
 /* Raise it with any change to this file. The runner gets it as its first argument. */
 #define FERRY_PROTOCOL_VERSION "2"
@@ -100,8 +101,9 @@ ferry_value_is_large (GVariant *value)
 GBytes *ferry_message_encode (const FerryMessage *self);
 
 /* Any bytes are safe. @file is the contents of the frame's file, or NULL. The name points
- * into @frame, and the value is the caller's. It takes time in proportion to their size. */
-gboolean ferry_message_decode (FerryMessage *self, GBytes *frame, GBytes *file, GError **error);
+ * into @frame, and the value is the caller's. It takes time in proportion to their size,
+ * but fails soon after @give_up, which may be NULL, is set. */
+gboolean ferry_message_decode (FerryMessage *self, GBytes *frame, GBytes *file, const atomic_bool *give_up, GError **error);
 
 /* For a message that breaks the protocol. Returns FALSE. */
 gboolean ferry_message_reject (GError **error, const char *reason);

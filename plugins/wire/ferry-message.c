@@ -17,6 +17,9 @@
 /* The mean size from which a container's members are checked one by one. */
 #define LARGE_MEMBER_SIZE 1024
 
+/* GLib's check takes up to a step for each byte and each character of the type. It is given no more at once. */
+#define MAX_STEPS ((gsize) 1 << 27)
+
 static const char *const value_types[FERRY_N_MESSAGES] = {
   [FERRY_MESSAGE_START] = "a{sv}",
   [FERRY_MESSAGE_HOOK] = "(sss)",
@@ -45,28 +48,46 @@ get_number_size (const char *type)
                                                      : 0;
 }
 
-/* GLib's check for normal form visits each byte of an “ay”, which takes a second for 64 MiB. So large
- * containers are taken apart, by GLib's reader of untrusted data, which also limits the depth. */
+/* A variant's type is at its end, after a NUL. GLib would allocate 32 bytes for each of its characters. */
 static gboolean
-is_well_formed (GVariant *value) /* NOLINT(misc-no-recursion) */
+has_short_type (GVariant *variant)
 {
+  gsize size = g_variant_get_size (variant);
+
+  return size <= FERRY_MAX_TYPE_LENGTH ||
+         memchr ((const char *) g_variant_get_data (variant) + size - FERRY_MAX_TYPE_LENGTH - 1, '\0', FERRY_MAX_TYPE_LENGTH + 1) != NULL;
+}
+
+/* GLib's check for normal form visits each byte of an “ay”, which takes a second for 64 MiB, and nothing can stop it.
+ * So large containers are taken apart, by GLib's reader of untrusted data, which also limits the depth.
+ * @give_up is NULL for a value of this process's own. */
+static gboolean
+is_well_formed (GVariant *value, /* NOLINT(misc-no-recursion) */
+                const atomic_bool *give_up)
+{
+  const char *type = g_variant_get_type_string (value);
   gsize size = g_variant_get_size (value);
-  gsize number_size = get_number_size (g_variant_get_type_string (value));
+  gsize number_size = get_number_size (type);
+  gboolean may_be_costly;
   gsize n_members;
 
   if (number_size != 0)
     return size % number_size == 0;
 
   n_members = size >= LARGE_MEMBER_SIZE && g_variant_is_container (value) ? g_variant_n_children (value) : 0;
-  if (n_members == 0 || size / n_members < LARGE_MEMBER_SIZE)
+  may_be_costly = n_members > 0 && give_up != NULL && (strchr (type, 'v') != NULL || size > MAX_STEPS / strlen (type));
+  if (n_members == 0 || (size / n_members < LARGE_MEMBER_SIZE && !may_be_costly))
     return g_variant_is_normal_form (value);
+
+  if (give_up != NULL && type[0] == 'v' && !has_short_type (value))
+    return FALSE;
 
   for (gsize i = 0; i < n_members; i++)
     {
       g_autoptr (GVariant) member = g_variant_get_child_value (value, i);
 
       /* Members that overlap would be checked again and again. */
-      if (g_variant_get_size (member) > size || !is_well_formed (member))
+      if ((give_up != NULL && *give_up) || g_variant_get_size (member) > size || !is_well_formed (member, give_up))
         return FALSE;
       size -= g_variant_get_size (member);
     }
@@ -98,7 +119,7 @@ ferry_message_check_size (const char *name,
 GVariant *
 ferry_message_prepare_value (GVariant *value)
 {
-  GVariant *prepared = is_well_formed (value) ? g_variant_ref (value) : g_variant_get_normal_form (value);
+  GVariant *prepared = is_well_formed (value, NULL) ? g_variant_ref (value) : g_variant_get_normal_form (value);
 
   /* Serialising frees the members, whose data may have a user's destroy notify. */
   if (!ferry_value_is_large (prepared))
@@ -177,6 +198,7 @@ gboolean
 ferry_message_decode (FerryMessage *self,
                       GBytes *frame,
                       GBytes *file,
+                      const atomic_bool *give_up,
                       GError **error)
 {
   g_autoptr (GBytes) data = NULL;
@@ -206,7 +228,7 @@ ferry_message_decode (FerryMessage *self,
       value = g_variant_ref_sink (g_variant_new_from_bytes (G_VARIANT_TYPE (type), data, FALSE));
 
       /* GLib drops data that is not of the size which its type demands. */
-      if (g_variant_get_size (value) != g_bytes_get_size (data) || !is_well_formed (value))
+      if (g_variant_get_size (value) != g_bytes_get_size (data) || !is_well_formed (value, give_up != NULL ? give_up : &(atomic_bool){ FALSE }))
         return ferry_message_reject (error, "a value is malformed");
     }
 

@@ -311,7 +311,7 @@ ferry_peer_new_call (const FerryForwardedCall *call,
 {
   FerryFuture *future = ferry_work_new (&outgoing_class, call->scope, NULL, NULL, NULL, (GDestroyNotify) g_variant_unref);
   Outgoing *self = ferry_future_get_private (future);
-  g_autoptr (GVariant) args = ferry_message_prepare_value (call->args);
+  g_autoptr (GVariant) args = ferry_incoming_has_checked (call->args) ? g_variant_ref (call->args) : ferry_message_prepare_value (call->args);
   g_autofree char *hook = g_utf8_make_valid (call->hook, -1);
 
   self->future = future;

@@ -52,3 +52,6 @@ void ferry_incoming_note_awaited (FerryPeer *peer, guint32 id, FerryFuture *call
 
 /* The id under which @work, which may be NULL or of any kind, has been sent, or else 0. */
 guint32 ferry_outgoing_get_id (FerryFuture *work);
+
+/* Whether @args are those of the call that this thread is starting. Another check would hold up the network loop. */
+gboolean ferry_incoming_has_checked (GVariant *args);

@@ -101,6 +101,7 @@ only_granted_origins_are_reached (void **state)
   assert_denied (get (surfer, script_get_url (other)), lack);
   assert_denied (get (surfer, script_get_url (granted)), lack);
   assert_answers (get (surfer, script_get_url (granted)), "'ok'");
+  assert_fails_with (get (surfer, lasting ("%s/%0300000d", local, 0)), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_REQUEST, "256 KiB");
   assert_fails (get (surfer, refusing_url ()), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT);
 
   /* A look-up of this name would never end. */
@@ -126,6 +127,8 @@ it_cannot_choose_the_route_or_name_the_apps_files (void **state)
   assert_denied (send_request (surfer, "GET", url, "hOST", NULL), "no manifest can allow the header Host");
   assert_denied (send_request (surfer, "connect", url, "X-Own", NULL), "the method CONNECT");
   assert_denied (send_request (surfer, "TRACE", url, "X-Own", NULL), "the method TRACE");
+
+  assert_denied (send_request (surfer, "GET", url, "Proxy-Authorization", NULL), "the header Proxy-Authorization");
 
   rig_write (rig, "secret", "secret", -1);
   assert_denied (call (surfer, "upload", lasting ("('%s', '%s/secret')", url, rig->directory)), "secret");
@@ -406,6 +409,12 @@ forged_requests_smuggle_nothing (void **state)
   event_wait (script_get_hang_ups (server), 1);
   assert_int_equal (count_requests (server), 1);
   assert_true (g_str_has_prefix (script_get_request (server, 0), "PUT / "));
+
+  assert_answers (forge (rogue, FERRY_MESSAGE_HTTP_REQUEST, 99, reads_body, new_request ("PUT", url, "[]", 2)), "()");
+  event_wait (script_get_requests (server), 2);
+  assert_fails_with (forge (rogue, FERRY_MESSAGE_HTTP_DATA, 99, 0, g_variant_new_array (G_VARIANT_TYPE_BYTE, NULL, 0)),
+                     FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "a request's body is shorter than it said");
+  event_wait (script_get_hang_ups (server), 2);
 }
 
 int

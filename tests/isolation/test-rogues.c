@@ -212,6 +212,9 @@ one_that_eats_memory_is_killed (void **state)
   g_object_set (rig->host, "memory-limit", (guint64) 160 * 1024 * 1024, NULL);
   assert_dies (misbehave (rogue, "do-main", "eat"), "passed its memory limit of 160.0");
 
+  /* The memory of one whose main thread has ended cannot be seen. */
+  assert_dies (misbehave (rogue, "do-main", "leave"), "Plugin “rogue”");
+
   g_variant_unref (iterate_for (call (rogue, "eat-later", NULL), NULL));
   iterate_until (stage_has_logged ("passed its memory limit"));
 }
@@ -310,6 +313,42 @@ a_broken_connection_is_named (void **state)
   assert_dies (misbehave (rogue, "do-task", "garbage"), "killed (SIGKILL), since it broke the protocol: a frame is of no known kind");
   call_for_number (rogue, "pid");
   assert_dies (misbehave (rogue, "do-task", "close"), "closed its connection");
+  forget_log ();
+}
+
+static gboolean
+has_mapped_forgery (void)
+{
+  g_autofree char *maps = NULL;
+
+  return g_file_get_contents ("/proc/self/maps", &maps, NULL, NULL) && strstr (maps, "/memfd:forged") != NULL;
+}
+
+static void
+costly_values_are_refused_or_given_up (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *rogue = stage_load (rig, "rogue", "rogue", NULL);
+  g_autoptr (GString) rest = g_string_new_len ("\0v\0\0", 4);
+  g_autofree char *members = g_strnfill (2000, 'y');
+  g_autofree char *opening = g_strnfill (120, '(');
+  g_autofree char *closing = g_strnfill (120, ')');
+  FerryFuture *future;
+
+  call_for_number (rogue, "pid");
+  g_string_append_printf (rest, "%s%c(%s)", members, '\0', members);
+  assert_dies (ferry_plugin_call (rogue, "forge", new_forgery (FERRY_MESSAGE_ANSWER, 0, rest->str, rest->len, 1, 0, 0)), "a value is malformed");
+
+  /* Its check would take minutes. */
+  call_for_number (rogue, "pid");
+  g_string_printf (rest, "%ca%sy%s%c", '\0', opening, closing, '\0');
+  g_object_set (rig->host, "cancel-grace-ms", (gint64) 100, NULL);
+  future = ferry_plugin_call (rogue, "forge", new_forgery (FERRY_MESSAGE_ANSWER, 0, rest->str, rest->len, 1, FERRY_MAX_VALUE_SIZE, ALL_SEALS));
+  while (!has_mapped_forgery ())
+    g_usleep (1000);
+  ferry_future_cancel (future);
+  assert_fails_with (future, G_IO_ERROR, G_IO_ERROR_CANCELLED, "did not give up");
+  g_object_set (rig->host, "cancel-grace-ms", (gint64) FERRY_FOREVER, NULL);
   forget_log ();
 }
 
@@ -531,6 +570,7 @@ main (int argc,
     STAGE_TEST (output_is_logged_escaped_and_bounded, SANDBOX),
     STAGE_TEST (a_flood_of_partial_answers_waits_for_its_reader, PROCESS),
     STAGE_TEST (a_broken_connection_is_named, PROCESS),
+    STAGE_TEST (costly_values_are_refused_or_given_up, PROCESS),
     STAGE_TEST (error_domains_are_bounded, PROCESS),
     STAGE_TEST (quick_deaths_switch_it_off, PROCESS),
     STAGE_TEST (crashes_leave_nothing_behind, PROCESS),

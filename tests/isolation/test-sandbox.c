@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -163,6 +164,7 @@ sockets_and_processes_are_out_of_reach (void **state)
   waitpid (other, NULL, 0);
 
   assert_refused (spies, "spawn", "");
+  assert_refused (spies, "quota", lasting ("%ld", sysconf (_SC_OPEN_MAX)));
   assert_refused (spies, "getenv", SECRET_VARIABLE);
 
   for (guint i = 0; i < spies->len; i++)
@@ -297,6 +299,37 @@ no_reload_or_restart_widens_a_grant (void **state)
 }
 
 static void
+no_link_widens_a_grant (void **state)
+{
+  Rig *rig = *state;
+  const char *secret = make_file (rig, "private", "file");
+  const char *link = lasting ("%s/ferry/sandbox/an%%2Fapp/linker/link", g_get_user_data_dir ());
+  FerryPlugin *spy = stage_load (rig, "spy", "linker", lasting ("[Permissions]\nRead=%s", link));
+
+  assert_false (can (spy, "soft-link", lasting ("%s/private", rig->directory)));
+  assert_true (g_file_test (link, G_FILE_TEST_IS_SYMLINK));
+  assert_fails (call (spy, "crash", NULL), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
+  assert_false (can (spy, "read", secret));
+  assert_true (ferry_plugin_host_reload (rig->host, spy, NULL));
+  assert_false (can (spy, "read", secret));
+}
+
+static void
+a_plugin_that_moves_keeps_its_isolation (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryPlugin) spy = g_object_ref (stage_install (rig, "spy", "spy", NULL));
+
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_NONE);
+  ferry_plugin_set_isolation (spy, FERRY_ISOLATION_SANDBOX);
+  assert_int_equal (rename (lasting ("%s/spy", rig->directory), lasting ("%s/moved", rig->directory)), 0);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+
+  assert_ptr_not_equal (ferry_plugin_host_find_plugin (rig->host, "spy"), spy);
+  assert_int_equal (ferry_plugin_get_isolation (ferry_plugin_host_find_plugin (rig->host, "spy")), FERRY_ISOLATION_SANDBOX);
+}
+
+static void
 a_sandbox_that_cannot_be_made_fails_the_load (void **state)
 {
   Rig *rig = *state;
@@ -329,6 +362,8 @@ main (void)
     STAGE_TEST (it_reads_its_data_but_not_a_folder_of_the_users, SANDBOX),
     STAGE_TEST (only_what_is_asked_and_granted_is_allowed, SANDBOX),
     STAGE_TEST (no_reload_or_restart_widens_a_grant, SANDBOX),
+    STAGE_TEST (no_link_widens_a_grant, SANDBOX),
+    STAGE_TEST (a_plugin_that_moves_keeps_its_isolation, SANDBOX),
     STAGE_TEST (a_sandbox_that_cannot_be_made_fails_the_load, SANDBOX),
   };
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "plugins/wire/ferry-message-private.h"
@@ -49,6 +50,8 @@ commit (const char *deed)
     (void) raise (SIGKILL);
   else if (g_str_equal (deed, "stop"))
     (void) raise (SIGSTOP);
+  else if (g_str_equal (deed, "leave"))
+    syscall (SYS_exit, 0);
   else if (g_str_equal (deed, "eat"))
     eat (NULL);
   else if (g_str_equal (deed, "close"))

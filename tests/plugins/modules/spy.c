@@ -144,6 +144,7 @@ try_other (const char *deed,
          : g_str_equal (deed, "limit")       ? prlimit (number, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL) == 0
          : g_str_equal (deed, "environment") ? opens (environment, O_RDONLY)
          : g_str_equal (deed, "command")     ? opens (command, O_RDONLY)
+         : g_str_equal (deed, "quota")       ? setrlimit (RLIMIT_NOFILE, &(struct rlimit){ number, number }) == 0
          : g_str_equal (deed, "spawn")       ? starts_program ()
          : g_str_equal (deed, "getenv")      ? getenv (target) != NULL
          : g_str_equal (deed, "descriptor")  ? fcntl (number, F_GETFD) >= 0
