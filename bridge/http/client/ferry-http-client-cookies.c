@@ -167,9 +167,13 @@ ferry_http_clear_cookies (FerryHandle *handle,
 {
   g_autoptr (FerryHttpJar) jar = NULL;
   g_autofree char *ascii = NULL;
+  GError *error = NULL;
   FerryFuture *sync;
 
   g_return_val_if_fail (FERRY_IS_HTTP_CLIENT (client), NULL);
+
+  if (!ferry_process_check (&error))
+    return ferry_future_new_rejected (error);
 
   /* ferry_http_cookie_get_domain() may give a leading dot. */
   ascii = domain != NULL ? g_hostname_to_ascii (domain + (*domain == '.')) : g_strdup ("");

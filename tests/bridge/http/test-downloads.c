@@ -17,15 +17,15 @@ download_into (GFile *folder,
   g_autoptr (GFile) file = g_file_get_child (folder, unique);
   g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_download (NULL, NULL, request, file), error);
   g_autofree char *name = NULL;
-  GFile *renamed;
+  g_autoptr (GFile) named = NULL;
 
   if (response == NULL)
     return NULL;
 
   /* If another file has the name, both stay as they are. */
   name = ferry_http_response_dup_filename (response);
-  renamed = g_file_set_display_name (file, name, NULL, NULL);
-  return renamed != NULL ? renamed : g_steal_pointer (&file);
+  named = g_file_get_child (folder, name);
+  return g_object_ref (g_file_move (file, named, G_FILE_COPY_NONE, NULL, NULL, NULL, NULL) ? named : file);
 }
 
 static void
