@@ -31,7 +31,7 @@ FerryHttpCacheControl ferry_http_parse_cache_control (const FerryHttpHeaders *he
 /* The members of all the fields called @name, without the blanks around them. A comma in quotes parts nothing. */
 char **ferry_http_split_list (const FerryHttpHeaders *headers, const char *name);
 
-/* These two give FERRY_HTTP_ABSENT if the field is missing or malformed. A date before 1970 is 0. */
+/* These two give FERRY_HTTP_ABSENT if the field is missing or malformed. */
 GTimeSpan ferry_http_parse_age (const FerryHttpHeaders *headers);
 gint64 ferry_http_parse_date (const char *value);
 char *ferry_http_format_date (gint64 time);

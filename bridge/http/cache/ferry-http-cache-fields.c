@@ -2,7 +2,7 @@
 
 #include "bridge/http/cache/ferry-http-cache-fields-private.h"
 
-static const char months[][4] = { "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec" };
+#include "bridge/http/format/ferry-http-date-private.h"
 
 static const char *
 find_member_end (const char *at)
@@ -118,68 +118,21 @@ ferry_http_parse_age (const FerryHttpHeaders *headers)
   return *ages != NULL ? parse_seconds (*ages, "") : FERRY_HTTP_ABSENT;
 }
 
-static int
-find_month (const char *name)
-{
-  for (guint i = 0; i < G_N_ELEMENTS (months); i++)
-    if (g_ascii_strncasecmp (name, months[i], 3) == 0)
-      return (int) i + 1;
-
-  return 0;
-}
-
-/* In @layout, each letter of "ydhms" is a digit of that number, and "bbb" is the month. */
-static gint64
-match_date (const char *text,
-            const char *layout)
-{
-  static const char letters[] = "ydhms";
-  int numbers[sizeof letters] = { 0 };
-  g_autoptr (GDateTime) date = NULL;
-
-  if (strlen (text) != strlen (layout))
-    return FERRY_HTTP_ABSENT;
-
-  for (gsize i = 0; layout[i] != '\0'; i++)
-    {
-      const char *letter = strchr (letters, layout[i]);
-
-      if (letter != NULL && g_ascii_isdigit (text[i]))
-        numbers[letter - letters] = numbers[letter - letters] * 10 + g_ascii_digit_value (text[i]);
-      else if (layout[i] != 'b' && layout[i] != g_ascii_toupper (text[i]))
-        return FERRY_HTTP_ABSENT;
-    }
-
-  if (strstr (layout, "yyyy") == NULL)
-    numbers[0] += numbers[0] < 70 ? 2000 : 1900;
-
-  /* GLib has no leap second. */
-  date = g_date_time_new_utc (numbers[0], find_month (text + strcspn (layout, "b")), numbers[1],
-                              numbers[2], numbers[3], numbers[4] == 60 ? 59 : numbers[4]);
-  return date != NULL ? MAX (g_date_time_to_unix (date), 0) * G_TIME_SPAN_SECOND : FERRY_HTTP_ABSENT;
-}
-
+/* RFC 9111, section 4.2, makes a date in another zone invalid. Only the form of asctime(), which has no comma, names none. */
 gint64
 ferry_http_parse_date (const char *value)
 {
-  /* What follows the weekday in the three forms of RFC 9110, section 5.6.7. */
-  static const char *const layouts[] = {
-    ", dd bbb yyyy hh:mm:ss GMT",
-    ", dd-bbb-yy hh:mm:ss GMT",
-    " bbb dd hh:mm:ss yyyy",
-    " bbb  d hh:mm:ss yyyy",
-  };
-  gint64 time = FERRY_HTTP_ABSENT;
+  const char *zone = value != NULL ? strrchr (value, ' ') : NULL;
+  gboolean is_utc = zone != NULL && (g_ascii_strcasecmp (zone, " GMT") == 0 || strchr (value, ',') == NULL);
+  gint64 seconds = is_utc ? ferry_http_date_parse (value) : 0;
 
-  for (guint i = 0; value != NULL && i < G_N_ELEMENTS (layouts) && time == FERRY_HTTP_ABSENT; i++)
-    time = match_date (value + strcspn (value, ", "), layouts[i]);
-
-  return time;
+  return seconds != 0 ? seconds * G_TIME_SPAN_SECOND : FERRY_HTTP_ABSENT;
 }
 
 char *
 ferry_http_format_date (gint64 time)
 {
+  static const char months[][4] = { "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec" };
   static const char days[][4] = { "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun" };
   g_autoptr (GDateTime) date = g_date_time_new_from_unix_utc (time / G_TIME_SPAN_SECOND);
 
