@@ -62,7 +62,8 @@ prepare (Rig *self,
          const char *path,
          const char *fields)
 {
-  FerryHttpRequest *made = request (method, lasting ("%s%s", self->url, path));
+  g_autofree char *url = g_strconcat (self->url, path, NULL);
+  FerryHttpRequest *made = request (method, url);
   g_auto (GStrv) lines = g_strsplit (fields, "\n", -1);
 
   ferry_http_request_set_check_status (made, FALSE);

@@ -398,7 +398,11 @@ test_clients_share_a_limit (void **state)
       FerryFuture *futures[14];
 
       for (guint i = 0; i < G_N_ELEMENTS (futures); i++)
-        futures[i] = ferry_http_send (rig->handle, i % 2 == 0 ? rig->client : other, prepare (rig, "GET", lasting ("/hello?%d-%u", round, i), ""));
+        {
+          g_autofree char *path = g_strdup_printf ("/hello?%d-%u", round, i);
+
+          futures[i] = ferry_http_send (rig->handle, i % 2 == 0 ? rig->client : other, prepare (rig, "GET", path, ""));
+        }
       for (guint i = 0; i < G_N_ELEMENTS (futures); i++)
         response_of (futures[i]);
     }
