@@ -13,8 +13,8 @@
 typedef struct
 {
   FerryHttpStoredHead head;
-  FerryHttpDigest owner;
-  FerryHttpDigest variant;
+  FerryHttpHash owner;
+  FerryHttpHash variant;
   guint64 body_size;
   guint64 file_size;
   gint64 used_at;
@@ -38,7 +38,7 @@ void ferry_http_entry_free (FerryHttpEntry *self);
 GBytes *ferry_http_entry_read (FerryHttpEntry *self, guint64 start, guint64 end);
 gboolean ferry_http_entry_append (FerryHttpEntry *self, const guint8 *bytes, gsize size);
 
-/* Writes the head and the digests, for the first time or again. A kill leaves the old ones or the new. */
+/* Writes the head and the hashes, for the first time or again. A kill leaves the old ones or the new. */
 gboolean ferry_http_entry_save (FerryHttpEntry *self);
 
 /* Puts it last in the order of eviction. */

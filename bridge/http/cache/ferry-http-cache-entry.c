@@ -33,8 +33,8 @@ typedef struct
 /* The blocks' checksums follow it, and then the head. */
 typedef struct
 {
-  FerryHttpDigest owner;
-  FerryHttpDigest variant;
+  FerryHttpHash owner;
+  FerryHttpHash variant;
   guint64 request_time;
   guint64 response_time;
   guint64 body_size;

@@ -8,13 +8,13 @@
 typedef struct
 {
   guint8 bytes[32];
-} FerryHttpDigest;
+} FerryHttpHash;
 
 /* Says which stored replies a request may see. */
 typedef struct
 {
-  FerryHttpDigest resource; /* what is asked for */
-  FerryHttpDigest owner;    /* that, who asks, and whom they trust */
+  FerryHttpHash resource;   /* what is asked for */
+  FerryHttpHash owner;      /* that, who asks, and whom they trust */
   FerryHttpHeaders headers; /* the request's, for Vary */
   char *files[2];           /* (nullable) that @owner has yet to cover */
 } FerryHttpCacheKey;
@@ -27,14 +27,14 @@ void ferry_http_cache_key_clear (FerryHttpCacheKey *self);
 void ferry_http_cache_key_complete (FerryHttpCacheKey *self);
 
 /* @owner, and the request's fields that a reply with @reply_headers varies by. */
-FerryHttpDigest ferry_http_cache_key_get_variant (const FerryHttpCacheKey *self, const FerryHttpHeaders *reply_headers);
+FerryHttpHash ferry_http_cache_key_get_variant (const FerryHttpCacheKey *self, const FerryHttpHeaders *reply_headers);
 
 /* The resource that @exchange would ask for if it had @url. */
-FerryHttpDigest ferry_http_digest_resource (const FerryHttpExchange *exchange, const FerryHttpUrl *url);
+FerryHttpHash ferry_http_hash_resource (const FerryHttpExchange *exchange, const FerryHttpUrl *url);
 
 static inline gboolean
-ferry_http_digest_equal (const FerryHttpDigest *a,
-                         const FerryHttpDigest *b)
+ferry_http_hash_equal (const FerryHttpHash *a,
+                       const FerryHttpHash *b)
 {
   return memcmp (a->bytes, b->bytes, sizeof a->bytes) == 0;
 }

@@ -9,7 +9,7 @@
 #include "bridge/http/cache/ferry-http-cache-fields-private.h"
 
 static GChecksum *
-begin_digest (const FerryHttpDigest *earlier)
+begin_hash (const FerryHttpHash *earlier)
 {
   GChecksum *sum = g_checksum_new (G_CHECKSUM_SHA256);
 
@@ -20,15 +20,15 @@ begin_digest (const FerryHttpDigest *earlier)
 }
 
 /* Takes @sum. */
-static FerryHttpDigest
-end_digest (GChecksum *sum)
+static FerryHttpHash
+end_hash (GChecksum *sum)
 {
-  FerryHttpDigest digest;
-  gsize size = sizeof digest.bytes;
+  FerryHttpHash hash;
+  gsize size = sizeof hash.bytes;
 
-  g_checksum_get_digest (sum, digest.bytes, &size);
+  g_checksum_get_digest (sum, hash.bytes, &size);
   g_checksum_free (sum);
-  return digest;
+  return hash;
 }
 
 /* A pair without a value adds nothing, so that a new kind of pair changes no older key. */
@@ -66,11 +66,11 @@ split_url (const FerryHttpUrl *url,
   return authority;
 }
 
-FerryHttpDigest
-ferry_http_digest_resource (const FerryHttpExchange *exchange,
-                            const FerryHttpUrl *url)
+FerryHttpHash
+ferry_http_hash_resource (const FerryHttpExchange *exchange,
+                          const FerryHttpUrl *url)
 {
-  GChecksum *sum = begin_digest (NULL);
+  GChecksum *sum = begin_hash (NULL);
   g_autofree char *text = NULL;
   const char *target;
 
@@ -81,7 +81,7 @@ ferry_http_digest_resource (const FerryHttpExchange *exchange,
   add_pair (sum, "url", text);
   add_pair (sum, "socket", exchange->settings->unix_socket);
   add_fields (sum, &exchange->headers, "host");
-  return end_digest (sum);
+  return end_hash (sum);
 }
 
 static char *
@@ -104,13 +104,13 @@ ferry_http_cache_key_init (FerryHttpCacheKey *self,
   GChecksum *sum;
 
   *self = (FerryHttpCacheKey){
-    .resource = ferry_http_digest_resource (exchange, exchange->url),
+    .resource = ferry_http_hash_resource (exchange, exchange->url),
     .headers = ferry_http_headers_copy (&exchange->headers),
   };
   if (account != NULL)
     ferry_http_headers_set (&self->headers, "Authorization", NULL);
 
-  sum = begin_digest (&self->resource);
+  sum = begin_hash (&self->resource);
   add_pair (sum, "account", account);
   add_pair (sum, "user", user);
   add_fields (sum, &self->headers, "authorization");
@@ -129,7 +129,7 @@ ferry_http_cache_key_init (FerryHttpCacheKey *self,
       add_pair (sum, "certificate", self->files[1]);
     }
 
-  self->owner = end_digest (sum);
+  self->owner = end_hash (sum);
 }
 
 void
@@ -156,9 +156,9 @@ ferry_http_cache_key_complete (FerryHttpCacheKey *self)
 
       version = g_strdup_printf ("%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT ".%09ld", (guint64) status.st_ino,
                                  (gint64) status.st_size, (gint64) status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-      sum = begin_digest (&self->owner);
+      sum = begin_hash (&self->owner);
       add_pair (sum, "file", version);
-      self->owner = end_digest (sum);
+      self->owner = end_hash (sum);
     }
 }
 
@@ -192,12 +192,12 @@ add_varied_field (GChecksum *sum,
   add_pair (sum, name, value);
 }
 
-FerryHttpDigest
+FerryHttpHash
 ferry_http_cache_key_get_variant (const FerryHttpCacheKey *self,
                                   const FerryHttpHeaders *reply_headers)
 {
   g_auto (GStrv) names = ferry_http_split_list (reply_headers, "Vary");
-  GChecksum *sum = begin_digest (&self->owner);
+  GChecksum *sum = begin_hash (&self->owner);
 
   for (char **name = names; *name != NULL; name++)
     {
@@ -205,5 +205,5 @@ ferry_http_cache_key_get_variant (const FerryHttpCacheKey *self,
       add_varied_field (sum, &self->headers, *name);
     }
 
-  return end_digest (sum);
+  return end_hash (sum);
 }

@@ -16,8 +16,8 @@ typedef struct
 #define FERRY_HTTP_N_SHARDS 64
 
 void ferry_http_folder_init (FerryHttpFolder *self, const char *directory, guint64 max_size);
-char *ferry_http_folder_get_shard_path (const FerryHttpFolder *self, const FerryHttpDigest *resource);
-char *ferry_http_folder_get_slot_path (const FerryHttpFolder *self, const FerryHttpDigest *resource, guint slot);
+char *ferry_http_folder_get_shard_path (const FerryHttpFolder *self, const FerryHttpHash *resource);
+char *ferry_http_folder_get_slot_path (const FerryHttpFolder *self, const FerryHttpHash *resource, guint slot);
 
 /* Makes a file for an entry to be written in. It counts as abandoned once its descriptor is closed. */
 int ferry_http_folder_create_draft (const FerryHttpFolder *self, char **path);
@@ -36,15 +36,15 @@ FerryHttpLedger *ferry_http_ledger_open (const FerryHttpFolder *folder);
 void ferry_http_ledger_close (FerryHttpLedger *self);
 
 /* Moves a draft of @size to a slot, unless the resource was thrown out after the server was asked for it. */
-gboolean ferry_http_ledger_add (FerryHttpLedger *self, const char *draft, guint64 size, const FerryHttpDigest *resource, guint slot, gint64 request_time);
-void ferry_http_ledger_remove (FerryHttpLedger *self, const FerryHttpDigest *resource, guint slot);
+gboolean ferry_http_ledger_add (FerryHttpLedger *self, const char *draft, guint64 size, const FerryHttpHash *resource, guint slot, gint64 request_time);
+void ferry_http_ledger_remove (FerryHttpLedger *self, const FerryHttpHash *resource, guint slot);
 
 /* These two also keep out the replies that are on their way. */
-void ferry_http_ledger_invalidate (FerryHttpLedger *self, const FerryHttpDigest *resource);
+void ferry_http_ledger_invalidate (FerryHttpLedger *self, const FerryHttpHash *resource);
 gboolean ferry_http_ledger_clear (FerryHttpLedger *self, GError **error);
 
 /* For an entry that has grown in place. It takes the lock only if that matters. */
-void ferry_http_folder_note_growth (const FerryHttpFolder *self, const FerryHttpDigest *resource, guint64 old_size, guint64 new_size);
+void ferry_http_folder_note_growth (const FerryHttpFolder *self, const FerryHttpHash *resource, guint64 old_size, guint64 new_size);
 
 /* What a file of @size counts for. */
 static inline guint64

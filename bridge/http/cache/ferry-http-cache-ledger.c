@@ -72,7 +72,7 @@ ferry_http_folder_init (FerryHttpFolder *self,
 }
 
 static guint
-get_shard (const FerryHttpDigest *resource)
+get_shard (const FerryHttpHash *resource)
 {
   return resource->bytes[0] % FERRY_HTTP_N_SHARDS;
 }
@@ -87,14 +87,14 @@ get_path (const FerryHttpFolder *self,
 
 char *
 ferry_http_folder_get_shard_path (const FerryHttpFolder *self,
-                                  const FerryHttpDigest *resource)
+                                  const FerryHttpHash *resource)
 {
   return get_path (self, get_shard (resource), "");
 }
 
 char *
 ferry_http_folder_get_slot_path (const FerryHttpFolder *self,
-                                 const FerryHttpDigest *resource,
+                                 const FerryHttpHash *resource,
                                  guint slot)
 {
   char name[NAME_DIGITS + 3] = { [NAME_DIGITS] = '.', [NAME_DIGITS + 1] = HEX_DIGITS[slot] };
@@ -353,7 +353,7 @@ ferry_http_ledger_close (FerryHttpLedger *self)
 }
 
 static guint64
-abbreviate (const FerryHttpDigest *resource)
+abbreviate (const FerryHttpHash *resource)
 {
   guint64 number;
 
@@ -364,7 +364,7 @@ abbreviate (const FerryHttpDigest *resource)
 /* A time in the future was noted before the clock was put back. */
 static gboolean
 was_thrown_out (FerryHttpLedger *self,
-                const FerryHttpDigest *resource,
+                const FerryHttpHash *resource,
                 gint64 since)
 {
   const Figures *figures = &self->figures;
@@ -390,7 +390,7 @@ gboolean
 ferry_http_ledger_add (FerryHttpLedger *self,
                        const char *draft,
                        guint64 size,
-                       const FerryHttpDigest *resource,
+                       const FerryHttpHash *resource,
                        guint slot,
                        gint64 request_time)
 {
@@ -408,7 +408,7 @@ ferry_http_ledger_add (FerryHttpLedger *self,
 
 void
 ferry_http_ledger_remove (FerryHttpLedger *self,
-                          const FerryHttpDigest *resource,
+                          const FerryHttpHash *resource,
                           guint slot)
 {
   g_autofree char *path = ferry_http_folder_get_slot_path (self->folder, resource, slot);
@@ -420,7 +420,7 @@ ferry_http_ledger_remove (FerryHttpLedger *self,
 
 void
 ferry_http_ledger_invalidate (FerryHttpLedger *self,
-                              const FerryHttpDigest *resource)
+                              const FerryHttpHash *resource)
 {
   guint index = self->figures.n_invalidations++ % N_INVALIDATIONS;
 
@@ -461,7 +461,7 @@ ferry_http_ledger_clear (FerryHttpLedger *self,
 
 void
 ferry_http_folder_note_growth (const FerryHttpFolder *self,
-                               const FerryHttpDigest *resource,
+                               const FerryHttpHash *resource,
                                guint64 old_size,
                                guint64 new_size)
 {

@@ -21,9 +21,9 @@ static gboolean
 is_selected (const FerryHttpCacheKey *key,
              const FerryHttpEntry *entry)
 {
-  FerryHttpDigest variant = ferry_http_cache_key_get_variant (key, &entry->head.headers);
+  FerryHttpHash variant = ferry_http_cache_key_get_variant (key, &entry->head.headers);
 
-  return ferry_http_digest_equal (&entry->variant, &variant);
+  return ferry_http_hash_equal (&entry->variant, &variant);
 }
 
 FerryHttpEntry *
@@ -97,8 +97,8 @@ outdates (const FerryHttpEntry *newer,
   g_auto (GStrv) newer_vary = ferry_http_split_list (&newer->head.headers, "Vary");
   g_auto (GStrv) older_vary = ferry_http_split_list (&older->head.headers, "Vary");
 
-  return ferry_http_digest_equal (&newer->owner, &older->owner) &&
-         (ferry_http_digest_equal (&newer->variant, &older->variant) ||
+  return ferry_http_hash_equal (&newer->owner, &older->owner) &&
+         (ferry_http_hash_equal (&newer->variant, &older->variant) ||
           !g_strv_equal ((const char *const *) newer_vary, (const char *const *) older_vary));
 }
 

@@ -60,7 +60,7 @@ struct _FerryHttpTransaction
   FerryHttpDraft draft;
   GByteArray *batch; /* (nullable) for the draft */
   gboolean has_failed_to_write;
-  FerryHttpDigest outdated[2]; /* besides its own resource */
+  FerryHttpHash outdated[2]; /* besides its own resource */
   guint n_outdated;
 };
 
@@ -394,7 +394,7 @@ note_change (FerryHttpTransaction *self)
       FerryHttpUrl url = { NULL };
 
       if (location != NULL && ferry_http_url_init_relative (&url, exchange->url, location) && g_str_equal (url.origin, exchange->url->origin))
-        self->outdated[self->n_outdated++] = ferry_http_digest_resource (exchange, &url);
+        self->outdated[self->n_outdated++] = ferry_http_hash_resource (exchange, &url);
       ferry_http_url_clear (&url);
     }
 
