@@ -46,7 +46,7 @@ pread (int fd,
 ssize_t
 pwrite (int fd,
         const void *buf,
-        size_t n,
+        size_t nbytes,
         off_t offset)
 {
   Gate *gate = write_gate;
@@ -55,7 +55,7 @@ pwrite (int fd,
   if (gate != NULL)
     pass_gate (gate, NULL);
   if (atomic_fetch_sub (&n_writes_left, 1) > 0)
-    return syscall (SYS_pwrite64, fd, buf, n, offset);
+    return syscall (SYS_pwrite64, fd, buf, nbytes, offset);
 
   errno = ENOSPC;
   return -1;
