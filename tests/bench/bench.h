@@ -182,10 +182,10 @@ bench_run (const char *name,
   else if (strcmp (name, "idle_mem") == 0)
     printf ("%s %.2f B\n", name, (double) workload->round () / IDLE_TASKS);
   else if (strcmp (name, "rest_mem") == 0)
-printf ("%s %.2f MB\n", name, (double) workload->round () / 1e6);
-else if (strncmp (name, "latency_", 8) == 0)
-printf ("%s %.2f us\n", name, (double) workload->round () / 1e3);
-else if (strncmp (name, "flood_", 6) == 0)
+    printf ("%s %.2f MB\n", name, (double) workload->round () / 1e6);
+  else if (strncmp (name, "latency_", 8) == 0)
+    printf ("%s %.2f us\n", name, (double) workload->round () / 1e3);
+  else if (strncmp (name, "flood_", 6) == 0)
     printf ("%s %.2f ms\n", name, (double) workload->round () / 1e6);
   else if (strcmp (name, "http_stream") == 0)
     printf ("%s %.2f MB/s\n", name, 1e3 / ns_per_operation (workload->round));
