@@ -91,6 +91,7 @@ converse (Fixture *f,
 
   ferry_http_request_set_header (handshake, "Sec-WebSocket-Protocol", "chat.v3, chat.v2", NULL);
   ferry_http_request_set_compress_messages (handshake, compress);
+  ferry_http_request_set_ping_interval (handshake, 0); /* a ping would hide a lost wake-up */
   socket = socket_of (ferry_http_connect_web_socket (f->handle, client, handshake));
   assert_string_equal (ferry_web_socket_get_protocol (socket), "chat.v2");
   assert_int_equal (ferry_http_response_get_header (ferry_web_socket_get_response (socket), "Sec-WebSocket-Extensions") != NULL, compress);
@@ -496,7 +497,7 @@ is_long (void)
   return g_getenv ("FERRY_TESTS_LONG") != NULL;
 }
 
-/* A few at a time, as libsoup listens with a backlog of 10. */
+/* A few at a time, to stay within the server's backlog. */
 static GPtrArray *
 connect_many (Fixture *f,
               FerryHttpRequest *handshake,
@@ -519,9 +520,9 @@ test_open_sockets_need_no_thread_and_sleep (void **state)
 {
   Fixture *f = *state;
   guint count = is_long () ? 1000 : 100;
-  g_autoptr (FerryWebSocket) first = connect_to (f, NULL, web_socket_url (SERVER_SOUP, FALSE, "/echo"));
+  g_autoptr (FerryWebSocket) first = connect_to (f, NULL, python_url ("/echo"));
   guint n_threads = count_threads ();
-  g_autoptr (GPtrArray) sockets = connect_many (f, GET (web_socket_url (SERVER_SOUP, FALSE, "/echo")), count);
+  g_autoptr (GPtrArray) sockets = connect_many (f, GET (python_url ("/echo")), count);
 
   for (guint i = 0; i < count; i++)
     assert_echoes (sockets->pdata[i], TEXT, new_text (1));
@@ -542,7 +543,7 @@ test_pings_cost_two_wake_ups (void **state)
 {
   guint count = is_long () ? 1000 : 20;
   guint interval_ms = is_long () ? 2000 : 500;
-  FerryHttpRequest *handshake = GET (web_socket_url (SERVER_SOUP, FALSE, "/echo"));
+  FerryHttpRequest *handshake = GET (python_url ("/echo"));
   g_autoptr (GPtrArray) sockets = NULL;
   gint64 start;
   guint64 n_switches, n_pings;
@@ -592,7 +593,13 @@ test_closed_sockets_leave_no_descriptor (void **state)
   n_descriptors = count_descriptors ();
 
   for (guint i = 0; i < count; i++)
-    open_and_close (f, client, i);
+    {
+      open_and_close (f, client, i);
+
+      /* A long run winds the watchdog up again. */
+      if (i % 500 == 499)
+        harness_setup (NULL);
+    }
   assert_int_equal (count_descriptors (), n_descriptors);
   assert_int_equal (ferry_http_get_counter (f->handle, client, FERRY_HTTP_COUNTER_IN_FLIGHT), 0);
 }
