@@ -68,11 +68,17 @@ static FerryHandle *
 find_scope (ObjectScopes *self,
             FerryInstance *instance)
 {
+  gboolean is_disposed;
   FerryHandle *scope;
 
   ferry_lock (&self->lock);
   scope = g_hash_table_lookup (self->scopes, instance);
+  is_disposed = self->is_disposed;
   ferry_unlock (&self->lock);
+
+  /* It may have been added since, by a thread that has yet to come here. */
+  if (scope != NULL && is_disposed)
+    ferry_handle_begin_close (scope, FERRY_SCOPE_CANCELLED);
 
   return scope;
 }
@@ -87,7 +93,6 @@ add_scope (ObjectScopes *self,
   GHashTableIter iter;
   gpointer other;
   gpointer scope;
-  gboolean is_disposed;
 
   ferry_lock (&self->lock);
   g_hash_table_iter_init (&iter, self->scopes);
@@ -98,16 +103,11 @@ add_scope (ObjectScopes *self,
         g_hash_table_iter_steal (&iter);
       }
 
-  scope = g_hash_table_lookup (self->scopes, instance);
-  if (scope == NULL)
-    g_hash_table_insert (self->scopes, ferry_instance_ref (instance), scope = ferry_handle_ref (fresh));
-  is_disposed = self->is_disposed;
+  if (!g_hash_table_contains (self->scopes, instance))
+    g_hash_table_insert (self->scopes, ferry_instance_ref (instance), ferry_handle_ref (fresh));
   ferry_unlock (&self->lock);
 
-  if (is_disposed)
-    ferry_handle_begin_close (fresh, FERRY_SCOPE_CANCELLED);
-
-  return scope;
+  return find_scope (self, instance);
 }
 
 /**
