@@ -253,7 +253,7 @@ on_deactivate (FerryCall *call,
                GError **error)
 {
   Life *life = data;
-  Actor *self = begin_hook (life, call, life->deactivate_mode, (Actor){ world, .depth = DEPTH }, life->seed);
+  Actor *self = begin_hook (life, call, life->deactivate_mode, (Actor){ world, .area = life->area, .depth = DEPTH }, life->seed);
 
   g_assert_cmpuint (tally (&life->n_deactivations), ==, 0);
   self->cause = trace_begin (NULL, "a hook", "deactivate");

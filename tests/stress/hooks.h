@@ -41,7 +41,7 @@ void stage_shut_down (Area *caller);
 
 /* How many activations have begun, and a check that those of @plugin among them have ended. */
 guint stage_count_lives (void);
-void stage_check_unloaded (FerryPlugin *plugin, guint n_lives);
+void stage_check_unloaded (FerryPlugin *plugin, guint count);
 
 /* Floating arguments that make a hook a child of @caller. Its answer has @number, and if it may
  * wait it first sends partial answers with the numbers from 0. */

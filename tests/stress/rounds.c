@@ -46,13 +46,14 @@ static void
 catch_failures (void)
 {
   static char memory[256 * 1024];
+  struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK };
   stack_t stack;
 
   if (sigaltstack (NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE))
     sigaltstack (&(stack_t){ .ss_sp = memory, .ss_size = sizeof memory }, NULL);
 
-  signal (SIGABRT, on_fatal_signal);
-  sigaction (SIGSEGV, &(struct sigaction){ .sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK }, NULL);
+  sigaction (SIGABRT, &action, NULL);
+  sigaction (SIGSEGV, &action, NULL);
   if (__sanitizer_set_death_callback != NULL)
     __sanitizer_set_death_callback (report_failure);
 }
