@@ -185,7 +185,7 @@ static void
 test_shutdown_removes_what_another_thread_unloaded (void **state)
 {
   Rig *rig = *state;
-  g_autoptr (FerryExtensionSet) set = new_panels (rig, NULL);
+  G_GNUC_UNUSED g_autoptr (FerryExtensionSet) set = new_panels (rig, NULL);
   g_autoptr (GError) error = NULL;
 
   load_polite (rig);
@@ -360,7 +360,7 @@ static void
 test_type_that_does_not_fit_fails_the_load (void **state)
 {
   Rig *rig = *state;
-  g_autoptr (FerryExtensionSet) set = new_panels (rig, NULL);
+  G_GNUC_UNUSED g_autoptr (FerryExtensionSet) set = new_panels (rig, NULL);
   const struct
   {
     GType types[2];
