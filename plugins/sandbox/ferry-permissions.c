@@ -117,7 +117,10 @@ normalize_folder (const char *value)
   if (!(value[0] == '/' || g_str_has_prefix (padded, "~/") || find_special_folder (value) >= 0) || strstr (padded, "/../") != NULL)
     return NULL;
 
-  return g_strndup (value, length - (length > 1 && value[length - 1] == '/'));
+  while (length > 1 && value[length - 1] == '/')
+    length--;
+
+  return g_strndup (value, length);
 }
 
 char *

@@ -201,6 +201,7 @@ ferry_message_decode (FerryMessage *self,
                       const atomic_bool *give_up,
                       GError **error)
 {
+  static atomic_bool never;
   g_autoptr (GBytes) data = NULL;
   g_autoptr (GVariant) value = NULL;
   FerryFrameHeader header;
@@ -228,7 +229,7 @@ ferry_message_decode (FerryMessage *self,
       value = g_variant_ref_sink (g_variant_new_from_bytes (G_VARIANT_TYPE (type), data, FALSE));
 
       /* GLib drops data that is not of the size which its type demands. */
-      if (g_variant_get_size (value) != g_bytes_get_size (data) || !is_well_formed (value, give_up != NULL ? give_up : &(atomic_bool){ FALSE }))
+      if (g_variant_get_size (value) != g_bytes_get_size (data) || !is_well_formed (value, give_up != NULL ? give_up : &never))
         return ferry_message_reject (error, "a value is malformed");
     }
 

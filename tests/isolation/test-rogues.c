@@ -413,6 +413,10 @@ crash_and_restart (FerryPlugin *rogue,
       call_for_number (rogue, "pid");
       assert_dies (misbehave (rogue, "do-main", "abort"), "SIGABRT");
       forget_log ();
+
+      /* A long run winds the watchdog up again. */
+      if (times % 100 == 99)
+        harness_setup (NULL);
     }
 }
 
