@@ -156,6 +156,21 @@ drop_message (const char *domain,
 {
 }
 
+static void
+check_loader (FerryPluginHost *host,
+              FerryPlugin *plugin)
+{
+  g_autoptr (GKeyFile) manifest = g_key_file_new ();
+
+  if (!g_key_file_load_from_file (manifest, ferry_plugin_get_path (plugin), G_KEY_FILE_NONE, NULL) ||
+      !g_key_file_has_key (manifest, "Plugin", "Loader", NULL))
+    return;
+
+  assert_no_error (ferry_plugin_get_error (plugin));
+  assert_false (ferry_plugin_host_load_plugin (host, plugin, NULL));
+  assert_error (ferry_plugin_get_error (plugin), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER);
+}
+
 /* Returns how many manifests libpeas accepts. It warns of each other one. */
 static guint
 compare_directory (const char *directory)
@@ -175,7 +190,18 @@ compare_directory (const char *directory)
 
       assert_non_null (plugin);
       compare_plugin (plugin, link->data);
-      assert_same (ferry_plugin_get_data_dir (plugin), peas_plugin_info_get_data_dir (link->data));
+
+      /* The data folders differ for a plugin in a subdirectory that is not named after it. */
+      if (g_str_equal (peas_plugin_info_get_module_dir (link->data), directory) ||
+          g_str_equal (peas_plugin_info_get_module_dir (link->data), peas_plugin_info_get_data_dir (link->data)))
+        assert_same (ferry_plugin_get_data_dir (plugin), peas_plugin_info_get_data_dir (link->data));
+    }
+
+  for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (host)); i++)
+    {
+      g_autoptr (FerryPlugin) plugin = g_list_model_get_item (G_LIST_MODEL (host), i);
+
+      check_loader (host, plugin);
     }
 
   print_message ("%s: libpeas lists %u plugins, and Ferry %u\n", directory, n_accepted, g_list_model_get_n_items (G_LIST_MODEL (host)));
