@@ -30,6 +30,7 @@ struct _FerryPluginHost
   FerryEnabled *enabled;
   GPtrArray *discovered;     /* (element-type FerryPlugin) (owned) */
   GHashTable *is_discovered; /* the same plugins, as a set */
+  GHashTable *by_id;         /* the same again, by the ids that they had then */
   GHashTable *is_listed;     /* those of @plugins, as a set */
   GHashTable *loaded;        /* from a FerryPlugin to its FerryFileMonitor, if @watch is set */
   GPtrArray *starting;
@@ -374,6 +375,7 @@ ferry_plugin_host_finalize (GObject *object)
   ferry_enabled_free (self->enabled);
   g_ptr_array_unref (self->discovered);
   g_hash_table_unref (self->is_discovered);
+  g_hash_table_unref (self->by_id);
   g_hash_table_unref (self->is_listed);
   g_hash_table_unref (self->loaded);
   g_ptr_array_unref (self->starting);
@@ -532,6 +534,7 @@ ferry_plugin_host_init (FerryPluginHost *self)
   self->enabled = ferry_enabled_new ();
   self->discovered = g_ptr_array_new ();
   self->is_discovered = g_hash_table_new (NULL, NULL);
+  self->by_id = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->is_listed = g_hash_table_new (NULL, NULL);
   self->loaded = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) ferry_file_monitor_free);
   self->starting = g_ptr_array_new ();
@@ -578,8 +581,12 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
   g_ptr_array_unref (self->discovered);
   self->discovered = found;
   g_hash_table_remove_all (self->is_discovered);
+  g_hash_table_remove_all (self->by_id);
   for (guint i = 0; i < found->len; i++)
-    g_hash_table_add (self->is_discovered, found->pdata[i]);
+    {
+      g_hash_table_add (self->is_discovered, found->pdata[i]);
+      g_hash_table_insert (self->by_id, g_strdup (ferry_plugin_get_id (found->pdata[i])), found->pdata[i]);
+    }
 
   /* Handlers of items-changed may change the list. */
   all = ferry_plugin_host_list_plugins (self);
@@ -672,8 +679,15 @@ FerryPlugin *
 ferry_plugin_host_find_plugin (FerryPluginHost *self,
                                const char *id)
 {
+  FerryPlugin *plugin;
+
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
   g_return_val_if_fail (id != NULL, NULL);
+
+  /* While the list has only what was discovered, no id is in it twice. */
+  plugin = self->plugins->len == self->discovered->len ? g_hash_table_lookup (self->by_id, id) : NULL;
+  if (plugin != NULL && g_hash_table_contains (self->is_listed, plugin) && g_str_equal (ferry_plugin_get_id (plugin), id))
+    return plugin;
 
   return ferry_find_plugin (self->plugins, id);
 }

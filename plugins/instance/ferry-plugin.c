@@ -437,7 +437,7 @@ gboolean
 ferry_plugin_read_manifest (FerryPlugin *self,
                             GError **error)
 {
-  FerryManifest *manifest = ferry_manifest_load (self->path, error);
+  FerryManifest *manifest = ferry_manifest_load (self->path, self->manifest, error);
 
   if (manifest == NULL)
     return FALSE;

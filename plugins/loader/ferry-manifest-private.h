@@ -25,6 +25,7 @@ typedef struct
   char *help_uri;
   char *loader;              /* in lower case; NULL for a shared object */
   GHashTable *external_data; /* from the name of an X- key, without that prefix, to its value */
+  char *language;            /* the user's first, when it was read */
   char *text;                /* of the file, tidied; NULL if there is none */
   GKeyFile *key_file;        /* of @text, if that names a loader or has other groups; only to be read */
 } FerryManifest;
@@ -32,8 +33,9 @@ typedef struct
 /* Any bytes are safe. The error does not name the file. */
 FerryManifest *ferry_manifest_parse (const char *data, gsize size, GError **error);
 
-/* Reads a .plugin file. For any other path it gives what ferry_manifest_new_for_name() does. */
-FerryManifest *ferry_manifest_load (const char *path, GError **error);
+/* Reads a .plugin file. For any other path it gives what ferry_manifest_new_for_name() does.
+ * If the file says what @known does, it may give a reference to that. */
+FerryManifest *ferry_manifest_load (const char *path, FerryManifest *known, GError **error);
 
 /* What the file's name alone tells. */
 FerryManifest *ferry_manifest_new_for_name (const char *path);

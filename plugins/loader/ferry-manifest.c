@@ -303,6 +303,7 @@ ferry_manifest_parse (const char *data,
       return NULL;
 
   reader = (Reader){ self->key_file, keys, g_get_language_names () };
+  self->language = g_strdup (reader.languages[0]);
   read_keys (self, &reader);
   read_external_data (self, &reader);
 
@@ -324,8 +325,17 @@ ferry_manifest_get_external_data (const FerryManifest *self,
   return self->external_data != NULL ? g_hash_table_lookup (self->external_data, key) : NULL;
 }
 
+static gboolean
+is_current (FerryManifest *self,
+            GByteArray *bytes)
+{
+  return self->text != NULL && strlen (self->text) == bytes->len && memcmp (self->text, bytes->data, bytes->len) == 0 &&
+         g_str_equal (self->language, g_get_language_names ()[0]);
+}
+
 FerryManifest *
 ferry_manifest_load (const char *path,
+                     FerryManifest *known,
                      GError **error)
 {
   g_autoptr (GByteArray) bytes = NULL;
@@ -336,7 +346,7 @@ ferry_manifest_load (const char *path,
 
   bytes = ferry_read_file (path, MAX_SIZE, error);
   if (bytes != NULL)
-    self = ferry_manifest_parse ((const char *) bytes->data, bytes->len, error);
+    self = is_current (known, bytes) ? g_rc_box_acquire (known) : ferry_manifest_parse ((const char *) bytes->data, bytes->len, error);
 
   if (self == NULL)
     ferry_prefix_load_error (error, path);
@@ -380,6 +390,7 @@ manifest_clear (gpointer data)
   g_free (self->help_uri);
   g_free (self->loader);
   g_clear_pointer (&self->external_data, g_hash_table_unref);
+  g_free (self->language);
   g_free (self->text);
   g_clear_pointer (&self->key_file, g_key_file_unref);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
 /* Opens the editor's windows in this process, with its own plugin and with drivers/editor-probe.c.
- * FERRY_EDITOR_CYCLES sets the length of the long test. */
+ * FERRY_EDITOR_CYCLES sets the length of the long test. In a run of many hundreds, LeakSanitizer
+ * reports the quark tables that GLib has outgrown, which it leaks on purpose: 16 KiB, 32 KiB and so on. */
 
 #include "tests/examples/drivers/editor-probe.h"
 #include "tests/examples/stage.h"
