@@ -350,13 +350,13 @@ forge (FerryPlugin *rogue,
 {
   g_autoptr (GVariant) sunk = g_variant_ref_sink (value);
   g_autoptr (GByteArray) frame = g_byte_array_new ();
-  const char *type = g_variant_get_type_string (value);
+  const char *type = g_variant_get_type_string (sunk);
 
   g_byte_array_append (frame, (guint8 *) &(FerryFrameHeader){ kind, id, number }, sizeof (FerryFrameHeader));
   g_byte_array_append (frame, (const guint8 *) "", 1);
   g_byte_array_append (frame, (const guint8 *) type, strlen (type) + 1);
   g_byte_array_append (frame, (const guint8[8]){ 0 }, -frame->len % 8);
-  g_byte_array_append (frame, g_variant_get_data (value), g_variant_get_size (value));
+  g_byte_array_append (frame, g_variant_get_data (sunk), g_variant_get_size (sunk));
 
   return ferry_plugin_call (rogue, "forge", g_variant_new ("(@ayuuu)", g_variant_new_fixed_array (G_VARIANT_TYPE_BYTE, frame->data, frame->len, 1), 1, 0, 0));
 }

@@ -96,7 +96,7 @@ HOOK (misbehave_later)
 {
   g_autoptr (GVariant) heard = ferry_await (ferry_plugin_call_host (ferry_call_get_plugin (call), "note", args), error);
 
-  return misbehave (call, args, data, error);
+  return heard != NULL ? misbehave (call, args, data, error) : NULL;
 }
 
 HOOK (pid)
