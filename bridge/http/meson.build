@@ -20,6 +20,7 @@ ferry_sources += files(
   'client/ferry-http-chain.c',
   'client/ferry-http-client-cache.c',
   'client/ferry-http-client-cookies.c',
+  'client/ferry-http-client-fields.c',
   'client/ferry-http-client-interceptors.c',
   'client/ferry-http-client.c',
   'client/ferry-http-decoding.c',

@@ -40,3 +40,21 @@ foreach name, command : bindings_tests
     timeout: 120,
   )
 endforeach
+
+client_tests = {
+  'python': [interpret.full_path(), 'python', files('test_client.py')],
+  'gjs': [interpret.full_path(), 'gjs', files('test-client.js')],
+}
+if has_vala
+  client_tests += {'vala': executable('test-client-vala', 'test-client.vala', c_args: '-w', dependencies: [ferry_dep, ferry_vapi_dep])}
+endif
+
+foreach name, command : client_tests
+  test('bindings-client-' + name, interpret,
+    args: ['python', files('with_site.py'), command],
+    depends: ferry_gir,
+    env: bindings_env,
+    suite: 'bindings',
+    timeout: 120,
+  )
+endforeach

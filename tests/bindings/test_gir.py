@@ -12,8 +12,9 @@ C = "{http://www.gtk.org/introspection/c/1.0}"
 GLIB = "{http://www.gtk.org/introspection/glib/1.0}"
 NAMESPACE = ET.parse(GIR).find(CORE + "namespace")
 
-# These run only on a thread's own stack: from a main loop, or a handler also on the pool.
-SAFE_CALLBACKS = {"HandlerFunc", "Gio.AsyncReadyCallback", "HttpProgressFunc", "PartialFunc"}
+# These run only on a thread's own stack: from a main loop, or a handler or a renewal on the pool.
+SAFE_CALLBACKS = {"HandlerFunc", "Gio.AsyncReadyCallback", "HttpProgressFunc", "HttpRenewFunc",
+                  "PartialFunc"}
 
 
 def is_bound(element):

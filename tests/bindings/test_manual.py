@@ -58,6 +58,12 @@ class Manual(unittest.TestCase):
             self.assertIn(textwrap.indent(block, "" if language == "vala" else " " * 8),
                           (HERE / files[language]).read_text("utf-8"))
 
+    def test_client_recipes_are_those_that_are_tested(self):
+        section = PAGE.split("## Settings, threads and sign-in")[1].split("\n## ")[0]
+        python, javascript = re.findall(r"^```\w+\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+        self.assertIn(textwrap.indent(python, " " * 8), (HERE / "test_client.py").read_text("utf-8"))
+        self.assertIn(javascript, (HERE / "test-client.js").read_text("utf-8"))
+
     def test_vala(self):
         self.assertIn(find_block("vala"), (HERE / "test-vala.vala").read_text(encoding="utf-8"))
 

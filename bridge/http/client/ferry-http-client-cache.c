@@ -38,7 +38,8 @@ ferry_http_client_set_cache (FerryHttpClient *self,
   settings = ferry_http_dispatcher_edit_settings (ferry_http_client_get_dispatcher (self));
   g_free (settings->cache_directory);
   settings->cache_directory = absolute;
-  settings->cache_max_size = max_bytes;
+  if (max_bytes > 0)
+    settings->cache_max_size = max_bytes;
   ferry_http_dispatcher_commit_settings (ferry_http_client_get_dispatcher (self), settings);
 }
 

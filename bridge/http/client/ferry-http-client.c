@@ -15,6 +15,8 @@
  * Connections, limits, cookies and settings that requests share. Any thread may call any of its
  * methods at any time; a setting applies to the requests that are sent afterwards.
  *
+ * Most settings are also properties, which notify only when they are set as such.
+ *
  * Releasing a client cancels nothing. Its connections close when its last transfer has ended.
  *
  * Since: 0.1
@@ -37,11 +39,6 @@ G_DEFINE_ENUM_TYPE (FerryHttpCounter,
                     G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_COMPLETED, "completed"),
                     G_DEFINE_ENUM_VALUE (FERRY_HTTP_COUNTER_FAILED, "failed"))
 
-enum
-{
-  PROP_HANDLE = 1,
-};
-
 static void
 ferry_http_client_set_property (GObject *object,
                                 guint id,
@@ -49,6 +46,12 @@ ferry_http_client_set_property (GObject *object,
                                 GParamSpec *spec)
 {
   FerryHttpClient *self = FERRY_HTTP_CLIENT (object);
+
+  if (id != FERRY_HTTP_CLIENT_PROP_HANDLE)
+    {
+      ferry_http_client_set_setting (self, id, value);
+      return;
+    }
 
   self->handle = ferry_handle_ref (ferry_handle_resolve (g_value_get_boxed (value)));
   self->dispatcher = ferry_http_dispatcher_new (self->handle);
@@ -60,7 +63,10 @@ ferry_http_client_get_property (GObject *object,
                                 GValue *value,
                                 GParamSpec *spec)
 {
-  g_value_set_boxed (value, FERRY_HTTP_CLIENT (object)->handle);
+  if (id == FERRY_HTTP_CLIENT_PROP_HANDLE)
+    g_value_set_boxed (value, FERRY_HTTP_CLIENT (object)->handle);
+  else
+    ferry_http_client_get_setting (FERRY_HTTP_CLIENT (object), id, value);
 }
 
 static void
@@ -91,9 +97,10 @@ ferry_http_client_class_init (FerryHttpClientClass *klass)
    *
    * Since: 0.1
    */
-  g_object_class_install_property (object_class, PROP_HANDLE,
+  g_object_class_install_property (object_class, FERRY_HTTP_CLIENT_PROP_HANDLE,
                                    g_param_spec_boxed ("handle", NULL, NULL, FERRY_TYPE_HANDLE,
                                                        G_PARAM_READWRITE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS));
+  ferry_http_client_install_settings (object_class);
 }
 
 static void

@@ -58,7 +58,13 @@ FerryHttpSettings *ferry_http_dispatcher_dup_settings (FerryHttpDispatcher *self
 /* Between these two the dispatcher is locked. The first returns a copy to change, and the second installs it. */
 FerryHttpSettings *ferry_http_dispatcher_edit_settings (FerryHttpDispatcher *self);
 void ferry_http_dispatcher_commit_settings (FerryHttpDispatcher *self, FerryHttpSettings *settings);
+
+#define FERRY_HTTP_DEFAULT_MAX_TOTAL 128
+#define FERRY_HTTP_DEFAULT_MAX_PER_ORIGIN 64
+
+/* A limit of 0 stays as it is. */
 void ferry_http_dispatcher_set_limits (FerryHttpDispatcher *self, guint total, guint per_origin);
+void ferry_http_dispatcher_get_limits (FerryHttpDispatcher *self, guint *total, guint *per_origin);
 
 /* Once the future has entered its scope, on that thread.
  * Attaching returns the client's settings, and submitting hands the operation to the network loop. */

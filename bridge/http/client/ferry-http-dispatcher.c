@@ -7,9 +7,6 @@
 
 /* A transfer may need three descriptors while it connects, and as many connections again may be idle.
  * That still leaves the program half of the usual 1,024. */
-#define DEFAULT_MAX_TOTAL 128
-#define DEFAULT_MAX_PER_ORIGIN 64
-
 struct _FerryHttpDispatcher
 {
   atomic_uint refs;
@@ -148,8 +145,8 @@ ferry_http_dispatcher_new (FerryHandle *handle)
   self->root = ferry_handle_ref (ferry_handle_get_root (handle));
   self->runnable.run = run_dispatcher;
   self->settings = ferry_http_settings_new ();
-  self->max_total = DEFAULT_MAX_TOTAL;
-  self->max_per_origin = DEFAULT_MAX_PER_ORIGIN;
+  self->max_total = FERRY_HTTP_DEFAULT_MAX_TOTAL;
+  self->max_per_origin = FERRY_HTTP_DEFAULT_MAX_PER_ORIGIN;
   ferry_list_init (&self->operations);
   self->facilities.queue = ferry_http_queue_new (on_granted);
   self->facilities.router = ferry_http_router_new ();
@@ -237,11 +234,22 @@ ferry_http_dispatcher_set_limits (FerryHttpDispatcher *self,
                                   guint per_origin)
 {
   ferry_lock (&self->lock);
-  self->max_total = total;
-  self->max_per_origin = per_origin;
+  self->max_total = total > 0 ? total : self->max_total;
+  self->max_per_origin = per_origin > 0 ? per_origin : self->max_per_origin;
   ferry_unlock (&self->lock);
 
   notify (self);
+}
+
+void
+ferry_http_dispatcher_get_limits (FerryHttpDispatcher *self,
+                                  guint *total,
+                                  guint *per_origin)
+{
+  ferry_lock (&self->lock);
+  *total = self->max_total;
+  *per_origin = self->max_per_origin;
+  ferry_unlock (&self->lock);
 }
 
 void

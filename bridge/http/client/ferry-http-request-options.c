@@ -105,7 +105,8 @@ ferry_http_request_set_follow_redirects (FerryHttpRequest *self,
  * @check: `FALSE` to get the response whatever its status
  *
  * Sets whether a status of 400 or more is `FERRY_HTTP_ERROR_STATUS`, as by default it is.
- * Most bindings lose the response that the error carries, and turn this off to read it.
+ * Most bindings lose the response that the error carries, and turn this off to read it;
+ * [method@Ferry.HttpResponse.check_status] then gives the same error.
  *
  * Any thread may call it, while no other uses @self.
  *

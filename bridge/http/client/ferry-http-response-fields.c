@@ -5,6 +5,8 @@
 #include "bridge/http/client/ferry-http-response-private.h"
 
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
+#include "bridge/http/engine/ferry-http-url-parser-private.h"
+#include "bridge/http/format/ferry-http-error-private.h"
 #include "bridge/http/format/ferry-http-filename-private.h"
 #include "bridge/http/format/ferry-http-link-private.h"
 
@@ -68,4 +70,34 @@ ferry_http_response_dup_filename (FerryHttpResponse *self)
   path = ferry_http_url_init (&url, ferry_http_response_get_url (self), NULL) ? ferry_http_url_dup_path (&url) : g_strdup ("/");
   ferry_http_url_clear (&url);
   return ferry_http_filename_choose (ferry_http_response_get_header (self, "Content-Disposition"), path);
+}
+
+/**
+ * ferry_http_response_check_status:
+ * @self: a response
+ * @error: return location for an error
+ *
+ * Makes the check that [method@Ferry.HttpRequest.set_check_status] turns off. So a language that loses
+ * the response of an error can have both. Any thread may call it.
+ *
+ * Returns: `FALSE`, with `FERRY_HTTP_ERROR_STATUS`, if the status is 400 or more
+ * Since: 0.2
+ */
+gboolean
+ferry_http_response_check_status (FerryHttpResponse *self,
+                                  GError **error)
+{
+  FerryHttpUrl url;
+  gboolean has_origin;
+
+  g_return_val_if_fail (FERRY_IS_HTTP_RESPONSE (self), FALSE);
+
+  if (ferry_http_response_get_status (self) < 400)
+    return TRUE;
+
+  has_origin = ferry_http_url_init (&url, ferry_http_response_get_url (self), NULL);
+  g_propagate_error (error, ferry_http_error_new_status (g_object_ref (self), ferry_http_response_get_status (self), has_origin ? url.origin : "The server"));
+  ferry_http_url_clear (&url);
+
+  return FALSE;
 }

@@ -17,5 +17,5 @@ void ferry_http_bearer_set_renew_func (FerryHttpBearer *self, FerryHttpRenewFunc
 char *ferry_http_bearer_dup_token (FerryHttpBearer *self, guint64 *version);
 
 /* Waits until the token is newer than @version, and starts a renewal in @client's scope if that is needed.
- * Returns FALSE with no error if there is no way to renew. */
-gboolean ferry_http_bearer_renew (FerryHttpBearer *self, guint64 version, FerryHttpClient *client, GError **error);
+ * With no renew function, @asked (if not NULL) emits "needs-token". Returns FALSE with no error if there is no way to renew. */
+gboolean ferry_http_bearer_renew (FerryHttpBearer *self, guint64 version, FerryHttpClient *client, FerryHttpSignIn *asked, GError **error);

@@ -2,6 +2,7 @@
 
 #include "bridge/http/sign-in/ferry-http-bearer-private.h"
 
+#include "bridge/ferry-deliver.h"
 #include "bridge/http/client/ferry-http-client-private.h"
 #include "runtime/pool/ferry-job.h"
 
@@ -29,11 +30,13 @@ struct _FerryHttpBearer
 typedef struct
 {
   FerryHttpBearer *bearer;
-  Renewer *renewer;
+  Renewer *renewer; /* NULL if the renewal is a signal of @asked */
   FerryHttpClient *client;
   guint64 version; /* that it replaces */
   char *token;
   GError *error;
+  FerryHttpSignIn *asked;
+  gboolean was_asked; /* so whoever sets the token ends the renewal */
 } Renewal;
 
 static void
@@ -140,6 +143,17 @@ renew_in_job (gpointer data,
 }
 
 static void
+ask_at_home (gpointer value,
+             const GError *error,
+             gpointer data)
+{
+  Renewal *self = data;
+
+  self->was_asked = TRUE;
+  g_signal_emit_by_name (self->asked, "needs-token");
+}
+
+static void
 renewal_free (gpointer data)
 {
   g_autofree Renewal *self = data;
@@ -150,7 +164,7 @@ renewal_free (gpointer data)
 
   /* A token that was set meanwhile, as by signing out, wins. After a failure the old one stays. */
   ferry_lock (&bearer->lock);
-  if (bearer->version != self->version)
+  if (bearer->version != self->version || self->was_asked)
     ferry_unlock (&bearer->lock);
   else
     {
@@ -162,19 +176,26 @@ renewal_free (gpointer data)
   g_free (self->token);
   g_clear_error (&self->error);
   g_object_unref (self->client);
-  renewer_unref (self->renewer);
+  g_clear_pointer (&self->renewer, renewer_unref);
+  g_clear_object (&self->asked);
   ferry_http_bearer_unref (bearer);
 }
 
-/* Under the lock. */
+/* Under the lock. NULL if there is no way to renew. */
 static Renewal *
 begin_renewal (FerryHttpBearer *self,
-               FerryHttpClient *client)
+               FerryHttpClient *client,
+               FerryHttpSignIn *asked)
 {
-  Renewal renewal = { self, self->renewer, g_object_ref (client), self->version };
+  Renewal renewal = { self, self->renewer != NULL && self->renewer->func != NULL ? self->renewer : NULL, client, self->version };
 
+  if (renewal.renewer != NULL)
+    ferry_refs_acquire (&renewal.renewer->refs);
+  else if (!g_set_object (&renewal.asked, asked))
+    return NULL;
+
+  g_object_ref (client);
   ferry_refs_acquire (&self->refs);
-  ferry_refs_acquire (&self->renewer->refs);
   self->is_renewing = TRUE;
   return g_memdup2 (&renewal, sizeof renewal);
 }
@@ -182,9 +203,17 @@ begin_renewal (FerryHttpBearer *self,
 static void
 spawn_renewal (Renewal *renewal)
 {
-  g_autoptr (FerryFuture) job = ferry_spawn_blocking (ferry_http_client_get_handle (renewal->client), renew_in_job, renewal, renewal_free, NULL);
+  FerryHandle *scope = ferry_http_client_get_handle (renewal->client);
+  g_autoptr (FerryFuture) job = NULL;
+
+  if (renewal->asked != NULL)
+    {
+      ferry_deliver (scope, ferry_future_new_resolved (FERRY_NO_VALUE, NULL), ask_at_home, renewal, renewal_free);
+      return;
+    }
 
   /* Every thread of the pool may be waiting for this token. */
+  job = ferry_spawn_blocking (scope, renew_in_job, renewal, renewal_free, NULL);
   ferry_job_promote (job);
 }
 
@@ -192,6 +221,7 @@ gboolean
 ferry_http_bearer_renew (FerryHttpBearer *self,
                          guint64 version,
                          FerryHttpClient *client,
+                         FerryHttpSignIn *asked,
                          GError **error)
 {
   static const FerryWaitSite site = { FERRY_WAIT_SUSPEND, "The renewal of a token", NULL, "a task" };
@@ -203,8 +233,8 @@ ferry_http_bearer_renew (FerryHttpBearer *self,
     return FALSE;
 
   ferry_lock (&self->lock);
-  if (self->version == version && !self->is_renewing && self->renewer != NULL && self->renewer->func != NULL)
-    renewal = begin_renewal (self, client);
+  if (self->version == version && !self->is_renewing)
+    renewal = begin_renewal (self, client, asked);
   ferry_unlock (&self->lock);
 
   g_clear_pointer (&renewal, spawn_renewal);

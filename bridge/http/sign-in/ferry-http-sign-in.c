@@ -34,6 +34,8 @@ struct _FerryHttpSignIn
 
 G_DEFINE_FINAL_TYPE (FerryHttpSignIn, ferry_http_sign_in, G_TYPE_OBJECT)
 
+static guint needs_token_signal;
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FerryHttpUrl, ferry_http_url_clear)
 
 static void
@@ -60,6 +62,21 @@ static void
 ferry_http_sign_in_class_init (FerryHttpSignInClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = ferry_http_sign_in_finalize;
+
+  /**
+   * FerryHttpSignIn::needs-token:
+   * @self: the sign-in
+   *
+   * Takes the place of a renew function, for a renewal that runs on a main loop. It is emitted once for
+   * all the requests that wait, at the home of their client's scope. They wait until
+   * [method@Ferry.HttpSignIn.set_token] is called, now or later. To give up, set `NULL`.
+   *
+   * A request for the token must not wait for it too, so send that on another client or with an
+   * `Authorization` header of its own.
+   *
+   * Since: 0.2
+   */
+  needs_token_signal = g_signal_new ("needs-token", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
 static void
@@ -240,15 +257,22 @@ send_as_bearer (FerryHttpSignIn *self,
                 GError **error)
 {
   FerryHttpClient *client = ferry_http_chain_get_client (next);
+  FerryHttpSignIn *asked = g_signal_has_handler_pending (self, needs_token_signal, 0, FALSE) ? self : NULL;
   g_autoptr (FerryHttpResponse) response = NULL;
   guint64 version;
   g_autofree char *token = ferry_http_bearer_dup_token (self->bearer, &version);
 
-  if (token == NULL && !ferry_http_bearer_renew (self->bearer, version, client, error) && *error != NULL)
-    return NULL;
+  if (token == NULL && !ferry_http_bearer_renew (self->bearer, version, client, asked, error))
+    {
+      if (*error != NULL)
+        return NULL;
+
+      /* Whoever has just declined is not asked again. */
+      asked = NULL;
+    }
 
   response = send_with_token (self, request, next, &version, error);
-  if (is_refused_by (response, origin) && ferry_http_bearer_renew (self->bearer, version, client, error) && ferry_http_chain_can_send (next, request))
+  if (is_refused_by (response, origin) && ferry_http_bearer_renew (self->bearer, version, client, asked, error) && ferry_http_chain_can_send (next, request))
     return send_with_token (self, request, next, &version, error);
 
   return *error == NULL ? g_steal_pointer (&response) : NULL;

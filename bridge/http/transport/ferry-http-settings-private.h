@@ -13,6 +13,10 @@
 /* Timeouts that were set are stored as 0 or more. */
 #define FERRY_HTTP_TIMEOUT_UNSET (-1)
 
+#define FERRY_HTTP_DEFAULT_CONNECT_TIMEOUT_MS 30000
+#define FERRY_HTTP_DEFAULT_STALL_TIMEOUT_MS 60000
+#define FERRY_HTTP_DEFAULT_CACHE_SIZE ((guint64) 64 * 1024 * 1024)
+
 /* A client's settings. They are replaced rather than changed, so a transfer keeps those it began with. */
 typedef struct
 {

@@ -108,4 +108,8 @@ FerryHttpResponse *ferry_http_response_new (FerryHttpRequest  *request,
                                             const char *const *headers,
                                             GBytes            *body);
 
+FERRY_AVAILABLE_IN_0_2
+gboolean           ferry_http_response_check_status (FerryHttpResponse  *self,
+                                                     GError            **error);
+
 G_END_DECLS
