@@ -89,10 +89,9 @@ import('pkgconfig').generate(libferry,
   filebase: api_name,
   subdirs: api_name,
   requires: gio_dep,
+  variables: {'vapidir': '${prefix}' / get_option('datadir') / 'vala' / 'vapi'},
+  uninstalled_variables: {'vapidir': meson.current_build_dir()},
 )
-
-subdir('plugins/runner')
-subdir('plugins/cli')
 
 # A project that embeds Ferry gets the library and ferry-host, and must ask for anything more.
 standalone = not meson.is_subproject()
@@ -121,6 +120,9 @@ if build_gir
     install: true,
   )
 endif
+
+subdir('plugins/runner')
+subdir('plugins/cli')
 
 if build_vapi
   ferry_vapi_dep = gnome.generate_vapi(api_name, sources: ferry_gir[0], packages: 'gio-2.0', install: true)

@@ -3,6 +3,7 @@ ferry_sources += files(
   'instance/ferry-plugin-http.c',
   'loader/ferry-elf.c',
   'loader/ferry-escape.c',
+  'loader/ferry-language.c',
   'loader/ferry-manifest.c',
   'loader/ferry-native-loader.c',
   'loader/ferry-origin.c',
@@ -43,6 +44,7 @@ ferry_sources += files(
   'sandbox/ferry-sandbox.c',
 
   'process/ferry-child-linux.c',
+  'process/ferry-interpreter.c',
   'process/ferry-output.c',
   'process/ferry-process-loader.c',
   'process/ferry-supervisor-causes.c',

@@ -27,6 +27,9 @@ subdir('install')
 if build_gir
   subdir('bindings')
 endif
+if build_gir and get_option('examples')
+  subdir('languages')
+endif
 
 foreach program : test_programs
   test(program['name'],

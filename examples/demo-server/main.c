@@ -11,6 +11,7 @@
 static const char summary[] =
     "Listens on loopback, prints its base URL, and serves until SIGTERM or SIGINT.\n"
     "\n"
+    "  /json/N                      a JSON object with a title\n"
     "  /page/N[?title=TEXT]         a small HTML page\n"
     "  /status/CODE                 an answer with that status\n"
     "  /stall[/ANYTHING]            no answer, ever\n"

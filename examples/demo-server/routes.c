@@ -29,6 +29,15 @@ serve_page (Exchange *exchange,
 }
 
 static void
+serve_json (Exchange *exchange,
+            const char *number)
+{
+  g_autofree char *json = g_strdup_printf ("{\"title\": \"Page %" G_GUINT64_FORMAT "\"}\n", g_ascii_strtoull (number, NULL, 10));
+
+  exchange_reply (exchange, 200, "application/json", json);
+}
+
+static void
 serve_status (Exchange *exchange,
               const char *code)
 {
@@ -138,6 +147,7 @@ routes_serve (Exchange *exchange)
     { "/answer", serve_answer },
     { "/bytes/", serve_bytes },
     { "/echo", serve_echo },
+    { "/json/", serve_json },
     { "/page/", serve_page },
     { "/search/", serve_search },
     { "/stall", serve_stall },

@@ -42,6 +42,11 @@ void           ferry_plugin_set_isolation      (FerryPlugin    *self,
 FERRY_AVAILABLE_IN_0_2
 FerryIsolation ferry_plugin_get_isolation      (FerryPlugin *self);
 
+/* Plugins in Python ("python3") or JavaScript ("gjs"), which always have a process of their own. */
+FERRY_AVAILABLE_IN_0_2
+gboolean       ferry_plugin_host_enable_loader (FerryPluginHost *self,
+                                                const char      *loader);
+
 /* A permission is a line of a manifest with one value, such as "Network=https://example.org". */
 FERRY_AVAILABLE_IN_0_2
 char         **ferry_plugin_list_permissions   (FerryPlugin  *self,
@@ -58,5 +63,14 @@ char         **ferry_plugin_dup_grant          (FerryPlugin *self);
 FERRY_AVAILABLE_IN_0_2
 int            ferry_runner_main               (int    argc,
                                                 char **argv);
+
+/* The same in two steps, for the scripts of Ferry's own that run a plugin in an interpreter. */
+FERRY_AVAILABLE_IN_0_2
+FerryPlugin   *ferry_runner_start              (const char    *version,
+                                                const char    *plugin_id,
+                                                GCancellable  *running,
+                                                char         **script);
+FERRY_AVAILABLE_IN_0_2
+void           ferry_runner_report             (const char *failure);
 
 G_END_DECLS

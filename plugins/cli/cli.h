@@ -20,6 +20,7 @@ typedef struct
   FerryPluginHost *host;
   gint64 timeout_ms;
   gboolean stats;
+  const char *language; /* of a new plugin; NULL for C */
   gboolean grants;
   atomic_bool interrupted; /* stop the present command */
   atomic_bool terminated;  /* and start no other */

@@ -22,7 +22,7 @@ _ferry_host () {
   for ((i = 1; i < COMP_CWORD; i++)); do
     option=${COMP_WORDS[i]}
     case $option in
-      -p | --plugin-dir | -t | --timeout | -i | --isolate)
+      -p | --plugin-dir | -t | --timeout | -i | --isolate | -l | --language)
         [[ ${COMP_WORDS[i + 1]} == = ]] && ((i++))
         ((++i >= COMP_CWORD)) && previous=$option
         [[ $option == -p || $option == --plugin-dir ]] && directories+=(-p "${COMP_WORDS[i]/#\~/$HOME}")
@@ -38,6 +38,10 @@ _ferry_host () {
       _ferry_host_offer "${current#=}" < <(printf '%s\n' none process sandbox)
       return
       ;;
+    -l | --language)
+      _ferry_host_offer "${current#=}" < <(printf '%s\n' c js python vala)
+      return
+      ;;
     -p | --plugin-dir)
       compopt -o dirnames 2>/dev/null
       return 0
@@ -45,7 +49,7 @@ _ferry_host () {
   esac
 
   if [[ $current == -* ]]; then
-    _ferry_host_offer "$current" < <(printf '%s\n' --grant --help --isolate --plugin-dir --stats --timeout --version)
+    _ferry_host_offer "$current" < <(printf '%s\n' --grant --help --isolate --language --plugin-dir --stats --timeout --version)
     return
   fi
 

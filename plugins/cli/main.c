@@ -31,6 +31,7 @@ static struct
   GOptionContext *context;
   char **directories;
   char **words;
+  char *language;
   gint64 timeout_ms;
   FerryIsolation isolation;
   gboolean grant;
@@ -98,6 +99,7 @@ parse_options (char ***argv,
     { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
     { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own, or in a sandbox", "process|sandbox" },
     { "grant", 'g', 0, G_OPTION_ARG_NONE, &options.grant, "Grant a sandboxed plugin what its manifest asks for", NULL },
+    { "language", 'l', 0, G_OPTION_ARG_STRING, &options.language, "Write a new plugin in this language", "c|python|js|vala" },
     { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
     { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
@@ -179,7 +181,7 @@ static Status
 run_session (void)
 {
   g_autoptr (FerryPluginHost) host = ferry_plugin_host_new (NULL);
-  Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats, .grants = options.grant };
+  Session session = { .host = host, .timeout_ms = options.timeout_ms, .stats = options.stats, .grants = options.grant, .language = options.language };
   g_autoptr (GError) error = NULL;
   gboolean hurried;
   Status status;
@@ -190,6 +192,8 @@ run_session (void)
   supervisor_start (&session);
   g_signal_connect (host, "stalled", G_CALLBACK (on_stalled), NULL);
   ferry_plugin_host_add_hook (host, "log", "s", FERRY_HOOK_MODE_MAIN, log_hook, NULL, NULL);
+  ferry_plugin_host_enable_loader (host, "python3");
+  ferry_plugin_host_enable_loader (host, "gjs");
   add_search_paths (host);
 
   status = run_command (&session, commands, options.words);
@@ -254,6 +258,7 @@ main (int argc,
   g_option_context_free (options.context);
   g_strfreev (options.directories);
   g_strfreev (options.words);
+  g_free (options.language);
 
   return status;
 }

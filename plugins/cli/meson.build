@@ -25,6 +25,7 @@ meson.override_find_program('ferry-host', ferry_host)
 
 # So that the template is known to compile.
 template_plugin = shared_module('template', 'template/plugin.c', dependencies: ferry_dep)
+vala_template = files('template/plugin.vala')
 
 install_man('ferry-host.1')
 install_data('ferry-host.bash',

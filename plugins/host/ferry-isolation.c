@@ -4,6 +4,7 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
+#include "plugins/loader/ferry-language-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
 #include "plugins/sandbox/ferry-permissions-private.h"
 
@@ -97,7 +98,42 @@ ferry_plugin_get_isolation (FerryPlugin *self)
 
   serving = ferry_instance_set_find (ferry_plugin_get_instances (self), FERRY_INSTANCE_ROLE_SERVING);
 
-  return serving != NULL ? ferry_instance_get_isolation (serving) : ferry_plugin_choose_isolation (self);
+  if (serving != NULL)
+    return ferry_instance_get_isolation (serving);
+
+  return MAX (ferry_plugin_choose_isolation (self), ferry_plugin_get_manifest (self)->loader != NULL ? FERRY_ISOLATION_PROCESS : FERRY_ISOLATION_NONE);
+}
+
+/**
+ * ferry_plugin_host_enable_loader:
+ * @self: a plugin host
+ * @loader: `python3` or `gjs`, in any case
+ *
+ * Lets the host load the plugins whose manifests name this `Loader`. Each runs in a process
+ * of its own, or in a sandbox if its isolation says so, and the app links no interpreter. A
+ * missing interpreter shows only as a plugin is loaded.
+ *
+ * Call it on the host's thread.
+ *
+ * Returns: `FALSE` if Ferry has no such loader
+ * Since: 0.2
+ */
+gboolean
+ferry_plugin_host_enable_loader (FerryPluginHost *self,
+                                 const char *loader)
+{
+  g_autofree char *name = NULL;
+  const FerryLanguage *language;
+
+  g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), FALSE);
+  g_return_val_if_fail (loader != NULL, FALSE);
+
+  name = g_ascii_strdown (loader, -1);
+  language = ferry_language_find (name);
+  if (language != NULL)
+    ferry_instance_get_link (ferry_plugin_host_get_root (self))->languages |= ferry_language_get_flag (language);
+
+  return language != NULL || g_str_equal (name, "c");
 }
 
 /**

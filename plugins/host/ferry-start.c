@@ -4,6 +4,7 @@
 
 #include "plugins/host/ferry-plugin-host-private.h"
 
+#include "plugins/loader/ferry-language-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
 #include "plugins/process/ferry-process-loader-private.h"
 
@@ -116,6 +117,32 @@ set_awaited (FerryLoad *load,
 }
 
 static FerryModule *
+open_script (Start *start,
+             const char *script,
+             GError **error)
+{
+  FerryHostLink *link = ferry_instance_get_link (ferry_plugin_get_root (start->plugin));
+  FerryManifest *manifest = ferry_plugin_get_manifest (start->plugin);
+  const FerryLanguage *language = ferry_language_find (manifest->loader);
+  g_autofree char *name = g_filename_display_name (script);
+
+  if (link->script_loader != NULL)
+    return link->script_loader->open (script, error);
+
+  if (language == NULL || (link->languages & ferry_language_get_flag (language)) == 0)
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, which %s", manifest->loader,
+                 language != NULL ? "this host has not enabled" : "is none of C, python3 and gjs");
+  else if (!g_file_test (script, G_FILE_TEST_IS_REGULAR))
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNREADABLE, "Module is “%s”, and there is no file “%s”", manifest->id, name);
+  else
+    return ferry_process_module_new (MAX (start->isolation, FERRY_ISOLATION_PROCESS));
+
+  ferry_prefix_load_error (error, ferry_plugin_get_path (start->plugin));
+
+  return NULL;
+}
+
+static FerryModule *
 open_module (Start *start,
              GError **error)
 {
@@ -126,12 +153,7 @@ open_module (Start *start,
   FerryModule *module;
 
   if (manifest->loader != NULL)
-    {
-      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, but this host loads only shared objects",
-                   manifest->loader);
-      ferry_prefix_load_error (error, path);
-      return NULL;
-    }
+    return open_script (start, module_path, error);
 
   if (start->isolation != FERRY_ISOLATION_NONE)
     return ferry_process_module_new (start->isolation);

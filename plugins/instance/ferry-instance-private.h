@@ -37,9 +37,11 @@ typedef struct
   _Atomic gint64 start_timeout_ms;
   _Atomic gint64 cancel_grace_ms;
   _Atomic guint64 memory_limit;
-  GData *isolations;           /* what plugins were given, by their ids, for the host's thread */
-  GSList *extension_observers; /* (element-type FerryExtensionObserver) the host's thread only */
-  gboolean refuses_extensions; /* a plugin that adds one fails to load */
+  GData *isolations;                /* what plugins were given, by their ids, for the host's thread */
+  GSList *extension_observers;      /* (element-type FerryExtensionObserver) the host's thread only */
+  gboolean refuses_extensions;      /* a plugin that adds one fails to load */
+  guint languages;                  /* the flags of those that are enabled */
+  const FerryLoader *script_loader; /* in an interpreter's process, where a script runs in place */
 } FerryHostLink;
 
 FerryInstance *ferry_instance_new_root (FerryHandle *parent);

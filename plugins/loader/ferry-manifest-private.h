@@ -44,7 +44,7 @@ void ferry_manifest_unref (FerryManifest *self);
 /* @key may have its "X-" or not. */
 const char *ferry_manifest_get_external_data (const FerryManifest *self, const char *key);
 
-/* The shared object of the plugin at @path, whether or not it exists. */
+/* The shared object or the script of the plugin at @path, whether or not it exists. */
 char *ferry_manifest_find_module (const FerryManifest *self, const char *path);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FerryManifest, ferry_manifest_unref)

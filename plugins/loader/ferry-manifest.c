@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "plugins/loader/ferry-language-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
 
 #define GROUP "Plugin"
@@ -278,8 +279,8 @@ check_module (const char *module,
   if (module == NULL)
     return fail (error, "Its [" GROUP "] group has no Module");
 
-  if (strpbrk (module, "/\"" ID_SEPARATORS) != NULL || g_str_has_suffix (module, ".so"))
-    return fail (error, "Module is “%s”, but must be a bare name, such as “hello” for libhello.so", module);
+  if (strpbrk (module, "/\"" ID_SEPARATORS) != NULL || g_str_has_suffix (module, ".so") || g_str_has_suffix (module, ".py"))
+    return fail (error, "Module is “%s”, but must be a bare name, such as “hello” for libhello.so or hello.py", module);
 
   return TRUE;
 }
@@ -405,6 +406,7 @@ char *
 ferry_manifest_find_module (const FerryManifest *self,
                             const char *path)
 {
+  const FerryLanguage *language = ferry_language_find (self->loader);
   g_autofree char *directory = NULL;
   g_autofree char *usual = NULL;
   g_autofree char *bare = NULL;
@@ -413,6 +415,9 @@ ferry_manifest_find_module (const FerryManifest *self,
     return g_strdup (path);
 
   directory = g_path_get_dirname (path);
+  if (language != NULL)
+    return ferry_language_find_script (language, directory, self->id);
+
   usual = g_strconcat (directory, "/lib", self->id, ".so", NULL);
   bare = g_strconcat (directory, "/", self->id, ".so", NULL);
 

@@ -48,12 +48,19 @@ ferry_child_clear (FerryChild *self)
   close_fd (&self->lifeline[1]);
 }
 
+char *
+ferry_find_library (void)
+{
+  Dl_info library;
+
+  return dladdr (ferry_find_library, &library) != 0 ? realpath (library.dli_fname, NULL) : NULL;
+}
+
 /* The runner is installed in a folder below the library's, and is built below it too. So it moves with its prefix. */
 char *
 ferry_find_runner (GError **error)
 {
-  Dl_info library;
-  g_autofree char *path = dladdr (ferry_find_runner, &library) != 0 ? realpath (library.dli_fname, NULL) : NULL;
+  g_autofree char *path = ferry_find_library ();
   g_autofree char *directory = g_path_get_dirname (path != NULL ? path : "");
   g_autofree char *installed = g_build_filename (directory, FERRY_API_NAME, RUNNER_NAME, NULL);
   g_autofree char *built = g_build_filename (directory, "plugins", "runner", RUNNER_NAME, NULL);

@@ -25,6 +25,9 @@ typedef struct
 void ferry_child_init (FerryChild *self);
 void ferry_child_clear (FerryChild *self);
 
+/* The file of this copy of the library, or NULL if that has been replaced since it was loaded. */
+char *ferry_find_library (void);
+
 /* The runner that belongs to this copy of the library. */
 char *ferry_find_runner (GError **error);
 

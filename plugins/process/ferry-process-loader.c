@@ -323,9 +323,17 @@ static gboolean
 plan (Module *self,
       GError **error)
 {
+  const FerryLanguage *language = ferry_language_find (ferry_plugin_get_manifest (self->plugin)->loader);
+  gboolean is_sandboxed = self->module.isolation == FERRY_ISOLATION_SANDBOX;
   GVariant *sandbox = NULL;
 
-  if (self->module.isolation == FERRY_ISOLATION_SANDBOX)
+  if (language != NULL && (self->spec.interpreter = ferry_interpreter_new (language, self->spec.plugin_id, is_sandboxed, error)) == NULL)
+    {
+      ferry_prefix_load_error (error, ferry_plugin_get_path (self->plugin));
+      return FALSE;
+    }
+
+  if (is_sandboxed)
     {
       self->grant = ferry_grant_new (ferry_plugin_get_manifest (self->plugin), (const char *const *) ferry_plugin_get_trust (self->plugin)->grant, error);
       if (self->grant == NULL)
@@ -335,12 +343,15 @@ plan (Module *self,
         }
 
       self->broker = ferry_broker_new (self->spec.scope, self->grant);
-      sandbox = ferry_sandbox_plan (self->plugin, self->grant, &self->spec.environment);
+      sandbox = ferry_sandbox_plan (self->plugin, self->grant, language != NULL ? self->spec.interpreter->files : NULL, &self->spec.environment);
     }
   else
     {
       self->spec.environment = g_get_environ ();
     }
+
+  if (language != NULL)
+    self->spec.environment = ferry_interpreter_extend_environment (self->spec.interpreter, self->spec.environment);
 
   self->start = new_start_message (self, sandbox);
 
@@ -429,6 +440,7 @@ process_close (FerryModule *module)
   g_autofree Module *self = (Module *) module;
 
   g_strfreev (self->spec.environment);
+  g_clear_pointer (&self->spec.interpreter, ferry_interpreter_free);
   g_clear_pointer (&self->start, g_variant_unref);
   g_clear_pointer (&self->broker, ferry_broker_free);
   g_clear_pointer (&self->grant, ferry_grant_free);

@@ -97,6 +97,9 @@ ferry_supervisor_explain_end (FerrySupervisor *self,
   g_autofree char *where = self->culprit != NULL ? g_strdup_printf (" in hook “%s”", self->culprit) : g_strdup (self->is_ready ? "" : " as it started");
   g_autofree char *what = NULL;
 
+  if (end.status == FERRY_RUNNER_EXIT_NO_BINDINGS && !self->is_ready && self->spec.interpreter != NULL)
+    return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Plugin “%s” cannot start: %s", id, self->spec.interpreter->no_bindings);
+
   if (self->last_signal != 0)
     what = g_strdup_printf ("%s%s (%s)", self->overflowed ? "overflowed its stack" : "crashed", where, signal_name);
   else if (end.status == FERRY_RUNNER_EXIT_WRONG_VERSION && !self->is_ready)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugins/instance/ferry-instance-private.h"
+#include "plugins/process/ferry-interpreter-private.h"
 #include "plugins/wire/ferry-peer-private.h"
 
 /* One life of a plugin's process, from its start until it has been reaped. It is a future in the plugin's
@@ -37,6 +38,7 @@ typedef struct
   char **environment;
   const FerrySupervisorFuncs *funcs;
   gpointer data;
+  FerryInterpreter *interpreter; /* NULL for a shared object */
 } FerrySupervisorSpec;
 
 /* Starts a process after @delay_ms, with @start as its first message. It calls none of the functions itself. */

@@ -162,7 +162,7 @@ spawn (gpointer data)
   g_autofree char *runner = ferry_find_runner (&self->error);
   char *argv[] = { runner, FERRY_PROTOCOL_VERSION, (char *) self->spec.plugin_id, NULL };
 
-  if (runner != NULL && ferry_child_spawn (&self->child, argv, self->spec.environment, &self->error))
+  if (runner != NULL && ferry_child_spawn (&self->child, self->spec.interpreter != NULL ? self->spec.interpreter->argv : argv, self->spec.environment, &self->error))
     {
       g_autofree char *name = g_strdup_printf ("pid %d", self->child.pid);
 

@@ -5,6 +5,7 @@
 
 #include "plugins/runner/ferry-runner-private.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
@@ -31,6 +32,7 @@ static struct
   FerryRunnable connect;
   FerryWaiter closed;
   atomic_bool has_closed;
+  GCancellable *running;              /* tells a script's runner the same */
   _Atomic (FerryInstance *) instance; /* once it is active */
   FerryLock announcing;               /* so that the app's last news of a hook is the newest */
 } runner;
@@ -113,14 +115,22 @@ connect_to_app (FerryRunnable *runnable)
 }
 
 static void
+end_script (gpointer data)
+{
+  g_cancellable_cancel (runner.running);
+}
+
+static void
 on_closed (FerryWaiter *waiter)
 {
   runner.has_closed = TRUE;
+  if (runner.running != NULL)
+    g_idle_add_once (end_script, NULL);
   g_main_context_wakeup (NULL);
 }
 
 static GVariant *
-receive_start (void)
+receive_start (gboolean leave_it)
 {
   g_autoptr (GBytes) frame = NULL;
   g_autoptr (GBytes) contents = NULL;
@@ -128,7 +138,7 @@ receive_start (void)
   GError *error = NULL;
   int file;
 
-  if (ferry_socket_receive (FERRY_RUNNER_FD, TRUE, &frame, &file, &error) != FERRY_SOCKET_DONE ||
+  if ((leave_it ? ferry_socket_peek (FERRY_RUNNER_FD, &frame, &file, &error) : ferry_socket_receive (FERRY_RUNNER_FD, TRUE, &frame, &file, &error)) != FERRY_SOCKET_DONE ||
       (file >= 0 && (contents = ferry_sealed_file_map (file, &error)) == NULL) ||
       !ferry_message_decode (&message, frame, contents, NULL, &error) || message.kind != FERRY_MESSAGE_START)
     give_up (error, NULL);
@@ -149,13 +159,14 @@ refuse (const GError *error)
 
 static gboolean
 enter_sandbox (GVariant *start,
+               gboolean (*enter) (GVariant *plan, GError **error),
                const char *plugin_id,
                GError **error)
 {
   g_autoptr (GVariant) plan = g_variant_lookup_value (start, "sandbox", NULL);
 
   runner.is_sandboxed = plan != NULL;
-  if (plan == NULL || ferry_sandbox_enter (plan, error))
+  if (plan == NULL || enter (plan, error))
     return TRUE;
 
   g_prefix_error (error, "Plugin “%s” cannot have a sandbox: ", plugin_id);
@@ -226,6 +237,9 @@ announce_plugin (void)
 
   runner.instance = ferry_instance_set_find (ferry_plugin_get_instances (runner.plugin), FERRY_INSTANCE_ROLE_SERVING);
   endpoint = ferry_instance_get_endpoint (runner.instance);
+  if (endpoint == NULL)
+    return;
+
   endpoint->changed = announce;
 
   names = ferry_endpoint_list_hooks (endpoint);
@@ -234,6 +248,71 @@ announce_plugin (void)
   announce (FERRY_DEACTIVATE_HOOK);
   announce (NULL);
   tell ((FerryMessage){ FERRY_MESSAGE_READY });
+}
+
+static void
+refuse_and_close (const GError *error)
+{
+  refuse (error);
+  ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), FERRY_SCOPE_CANCELLED);
+}
+
+/* Returns 0, or the status to exit with. */
+static int
+check_caller (const char *version)
+{
+  if (version == NULL || fcntl (FERRY_RUNNER_FD, F_GETFD) < 0)
+    {
+      (void) fputs ("ferry-runner is started by a program that isolates its plugins. To run one by hand, use: ferry-host --isolate=process\n", stderr);
+      return EXIT_USAGE;
+    }
+
+  return g_str_equal (version, FERRY_PROTOCOL_VERSION) ? 0 : FERRY_RUNNER_EXIT_WRONG_VERSION;
+}
+
+/* Returns the start message, or NULL once the app has been told why not. */
+static GVariant *
+set_up (const char *plugin_id)
+{
+  g_autoptr (GVariant) start = NULL;
+  g_autoptr (GError) error = NULL;
+  const char *locale;
+
+  (void) fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC);
+  (void) setvbuf (stdout, NULL, _IOLBF, 0);
+  (void) signal (SIGPIPE, SIG_IGN);
+  ferry_vitals_report_end ();
+
+  start = receive_start (FALSE);
+  g_variant_lookup (start, "locale", "^&ay", &locale);
+  (void) setlocale (LC_ALL, locale);
+
+  if (enter_sandbox (start, ferry_sandbox_enter, plugin_id, &error) && make_host (start, &error))
+    return g_steal_pointer (&start);
+
+  refuse (error);
+
+  return NULL;
+}
+
+/* Returns only if it fails. The interpreter receives the start message again. */
+static int
+execute_interpreter (const char *plugin_id,
+                     char **argv)
+{
+  g_autoptr (GVariant) start = receive_start (TRUE);
+  g_autoptr (GError) error = NULL;
+  g_autofree char *name = g_filename_display_name (argv[0]);
+
+  if (enter_sandbox (start, ferry_sandbox_enter_before_exec, plugin_id, &error))
+    {
+      execv (argv[0], argv);
+      g_set_error (&error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Plugin “%s” cannot run “%s” in a sandbox: %s", plugin_id, name, g_strerror (errno));
+    }
+
+  refuse (error);
+
+  return EXIT_FAILURE;
 }
 
 /**
@@ -254,43 +333,117 @@ ferry_runner_main (int argc,
 {
   g_autoptr (GVariant) start = NULL;
   g_autoptr (GError) error = NULL;
-  const char *locale;
+  int status = check_caller (argc < 3 ? NULL : argv[1]);
 
-  if (argc < 3 || fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC) != 0)
-    {
-      (void) fputs ("ferry-runner is started by a program that isolates its plugins. To run one by hand, use: ferry-host --isolate=process\n", stderr);
-      return EXIT_USAGE;
-    }
+  if (status != 0)
+    return status;
+  if (argc > 3)
+    return execute_interpreter (argv[2], argv + 3);
 
-  if (!g_str_equal (argv[1], FERRY_PROTOCOL_VERSION))
-    return FERRY_RUNNER_EXIT_WRONG_VERSION;
-
-  (void) setvbuf (stdout, NULL, _IOLBF, 0);
-  (void) signal (SIGPIPE, SIG_IGN);
-  ferry_vitals_report_end ();
-
-  start = receive_start ();
-  g_variant_lookup (start, "locale", "^&ay", &locale);
-  (void) setlocale (LC_ALL, locale);
-
-  if (!enter_sandbox (start, argv[2], &error) || !make_host (start, &error))
-    {
-      refuse (error);
-      return EXIT_FAILURE;
-    }
+  start = set_up (argv[2]);
+  if (start == NULL)
+    return EXIT_FAILURE;
 
   if (load_plugin (start, &error))
-    {
-      announce_plugin ();
-    }
+    announce_plugin ();
   else
-    {
-      refuse (error);
-      ferry_handle_begin_close (ferry_scope_get_handle (runner.scope), FERRY_SCOPE_CANCELLED);
-    }
+    refuse_and_close (error);
 
   while (!runner.has_closed)
     g_main_context_iteration (NULL, TRUE);
 
   return EXIT_SUCCESS;
+}
+
+static FerryModule *open_script (const char *path, GError **error);
+
+/* The script's own runner adds the hooks, between ferry_runner_start() and ferry_runner_report(). */
+static gboolean
+activate_script (FerryModule *module,
+                 FerryPlugin *plugin,
+                 GError **error)
+{
+  return TRUE;
+}
+
+static const FerryLoader script_loader = { open_script, activate_script, (void (*) (FerryModule *)) g_free };
+
+static FerryModule *
+open_script (const char *path,
+             GError **error)
+{
+  return g_memdup2 (&(FerryModule){ &script_loader }, sizeof (FerryModule));
+}
+
+/**
+ * ferry_runner_start:
+ * @version: the first argument of the process
+ * @plugin_id: the second
+ * @running: is cancelled, on the main loop, once the process should end
+ * @script: (out) (transfer full) (type filename): the plugin's main file
+ *
+ * Joins an interpreter to the host that started it, and enters the sandbox if there is one. If that
+ * fails, the process exits. Only Ferry's own runners for Python and JavaScript have a use for it. They
+ * call it once on the main thread, run @script, call [func@Ferry.runner_report] and run the main loop.
+ *
+ * Returns: (transfer none): the plugin, which has no hooks yet
+ * Since: 0.2
+ */
+FerryPlugin *
+ferry_runner_start (const char *version,
+                    const char *plugin_id,
+                    GCancellable *running,
+                    char **script)
+{
+  g_autoptr (GVariant) start = NULL;
+  g_autoptr (GError) error = NULL;
+  int status;
+
+  g_return_val_if_fail (runner.scope == NULL && plugin_id != NULL, NULL);
+  g_return_val_if_fail (G_IS_CANCELLABLE (running) && script != NULL, NULL);
+
+  status = check_caller (version);
+  if (status != 0)
+    _exit (status);
+
+  runner.running = g_object_ref (running);
+  start = set_up (plugin_id);
+  if (start == NULL)
+    _exit (EXIT_FAILURE);
+
+  ferry_instance_get_link (ferry_plugin_host_get_root (runner.host))->script_loader = &script_loader;
+  if (!load_plugin (start, &error))
+    {
+      refuse (error);
+      _exit (EXIT_FAILURE);
+    }
+
+  *script = ferry_manifest_find_module (ferry_plugin_get_manifest (runner.plugin), ferry_plugin_get_path (runner.plugin));
+
+  return runner.plugin;
+}
+
+/**
+ * ferry_runner_report:
+ * @failure: (nullable): why the script cannot serve, or `NULL` if it has added its hooks
+ *
+ * Ends the start that [func@Ferry.runner_start] began. Call it once, on the main thread.
+ *
+ * Since: 0.2
+ */
+void
+ferry_runner_report (const char *failure)
+{
+  g_autoptr (GError) error = NULL;
+
+  g_return_if_fail (runner.running != NULL && runner.instance == NULL);
+
+  if (failure == NULL)
+    {
+      announce_plugin ();
+      return;
+    }
+
+  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "Plugin “%s” failed to activate: %s", ferry_plugin_get_id (runner.plugin), failure);
+  refuse_and_close (error);
 }

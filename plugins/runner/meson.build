@@ -7,3 +7,12 @@ ferry_runner = executable('ferry-runner', 'main.c',
 )
 
 ferry_crash_source = files('ferry-crash-linux.c')
+
+# The runners of scripts lie beside it, in a build directory as in a prefix.
+script_runners = []
+if build_gir
+  fs = import('fs')
+  runner_dir = get_option('libdir') / api_name
+  subdir('python')
+  subdir('gjs')
+endif

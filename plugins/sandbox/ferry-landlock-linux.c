@@ -93,6 +93,7 @@ gboolean
 ferry_restrict_files (const char *const *readable,
                       const char *const *writable,
                       guint max_abi,
+                      gboolean may_execute,
                       GError **error)
 {
   long offered = syscall (SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -110,6 +111,9 @@ ferry_restrict_files (const char *const *readable,
       errno = offered < 0 ? errno : ENOSYS;
       return fail (error, "It needs Landlock, which Linux has from 5.13 on if “landlock” is among its security modules");
     }
+
+  if (may_execute)
+    handled.handled_access_fs &= ~LANDLOCK_ACCESS_FS_EXECUTE;
 
   ruleset = (int) syscall (SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
   if (ruleset < 0)

@@ -8,6 +8,7 @@ gboolean
 ferry_restrict_files (const char *const *readable,
                       const char *const *writable,
                       guint max_abi,
+                      gboolean may_execute,
                       GError **error)
 {
   return ferry_restrict_system_calls (error);

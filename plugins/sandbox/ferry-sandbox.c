@@ -147,6 +147,7 @@ add_installed_files (GStrvBuilder *readable,
 GVariant *
 ferry_sandbox_plan (FerryPlugin *plugin,
                     const FerryGrant *grant,
+                    char **own_files,
                     char ***environment)
 {
   const char *max_abi = secure_getenv ("FERRY_LANDLOCK_ABI");
@@ -157,6 +158,8 @@ ferry_sandbox_plan (FerryPlugin *plugin,
   g_auto (GStrv) readable = NULL;
 
   add_installed_files (builder, plugin);
+  if (own_files != NULL)
+    g_strv_builder_addv (builder, (const char **) own_files);
   for (char **permission = grant->granted; *permission != NULL; permission++)
     {
       g_autofree char *special = NULL;
@@ -224,24 +227,42 @@ list_special_folders (const char *lines,
          (make_folder (g_get_user_config_dir (), error) && g_file_set_contents_full (path, lines, -1, G_FILE_SET_CONTENTS_NONE, 0600, error));
 }
 
+static gboolean
+restrict_files (GVariant *plan,
+                gboolean may_execute,
+                GError **error)
+{
+  g_autofree const char **readable = NULL;
+  g_autofree const char **writable = NULL;
+  guint32 max_abi;
+
+  g_variant_get (plan, "(^a&ay^a&ay@ayu)", &readable, &writable, NULL, &max_abi);
+  umask (077);
+
+  /* Nothing inside the plugin's folders is touched before the lock, since it may be a link to anything. */
+  return make_folder (writable[0], error) && make_folder (writable[1], error) && ferry_restrict_files (readable, writable, max_abi, may_execute, error);
+}
+
+gboolean
+ferry_sandbox_enter_before_exec (GVariant *plan,
+                                 GError **error)
+{
+  return restrict_files (plan, TRUE, error);
+}
+
 gboolean
 ferry_sandbox_enter (GVariant *plan,
                      GError **error)
 {
-  g_autofree const char **readable = NULL;
   g_autofree const char **writable = NULL;
   const char *special_folders;
-  guint32 max_abi;
 
-  g_variant_get (plan, "(^a&ay^a&ay^&ayu)", &readable, &writable, &special_folders, &max_abi);
+  g_variant_get (plan, "(@aay^a&ay^&ayu)", NULL, &writable, &special_folders, NULL);
 
-  umask (077);
   for (gsize i = 0; i < G_N_ELEMENTS (start_variables); i++)
     g_unsetenv (start_variables[i]);
 
-  /* Nothing inside the plugin's folders is touched before the lock, since it may be a link to anything. */
-  if (!make_folder (writable[0], error) || !make_folder (writable[1], error) ||
-      !ferry_restrict_files (readable, writable, max_abi, error) || !ferry_restrict_system_calls (error))
+  if (!restrict_files (plan, FALSE, error) || !ferry_restrict_system_calls (error))
     return FALSE;
 
   if (chdir (writable[0]) != 0)

@@ -14,6 +14,7 @@
 #define FERRY_RUNNER_FD 3
 #define FERRY_RUNNER_EXIT_DISCONNECTED 121
 #define FERRY_RUNNER_EXIT_WRONG_VERSION 122
+#define FERRY_RUNNER_EXIT_NO_BINDINGS 123 /* from a script's runner, which then cannot call the library */
 
 #define FERRY_MAX_NAME_LENGTH 1024
 #define FERRY_MAX_TYPE_LENGTH 1024

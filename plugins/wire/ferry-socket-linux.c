@@ -45,12 +45,12 @@ ferry_socket_send (int fd,
   return errno == EAGAIN ? FERRY_SOCKET_BUSY : FERRY_SOCKET_ENDED;
 }
 
-FerrySocketResult
-ferry_socket_receive (int fd,
-                      gboolean may_wait,
-                      GBytes **frame,
-                      int *file,
-                      GError **error)
+static FerrySocketResult
+receive (int fd,
+         int flags,
+         GBytes **frame,
+         int *file,
+         GError **error)
 {
   char buffer[FERRY_MAX_FRAME_SIZE];
   struct iovec part = { buffer, sizeof buffer };
@@ -62,7 +62,7 @@ ferry_socket_receive (int fd,
 
   /* A peer that has gone without reading causes one reset, which comes before what it sent. */
   do
-    size = recvmsg (fd, &message, MSG_CMSG_CLOEXEC | (may_wait ? 0 : MSG_DONTWAIT));
+    size = recvmsg (fd, &message, MSG_CMSG_CLOEXEC | flags);
   while (size < 0 && (errno == EINTR || errno == ECONNRESET));
 
   *file = -1;
@@ -86,6 +86,25 @@ ferry_socket_receive (int fd,
     close (*file);
 
   return FERRY_SOCKET_ENDED;
+}
+
+FerrySocketResult
+ferry_socket_receive (int fd,
+                      gboolean may_wait,
+                      GBytes **frame,
+                      int *file,
+                      GError **error)
+{
+  return receive (fd, may_wait ? 0 : MSG_DONTWAIT, frame, file, error);
+}
+
+FerrySocketResult
+ferry_socket_peek (int fd,
+                   GBytes **frame,
+                   int *file,
+                   GError **error)
+{
+  return receive (fd, MSG_PEEK, frame, file, error);
 }
 
 int

@@ -19,6 +19,9 @@ FerrySocketResult ferry_socket_send (int fd, GBytes *frame, int file);
 /* *@file is the caller's, or -1. A frame that cannot be taken ends the socket with an error. */
 FerrySocketResult ferry_socket_receive (int fd, gboolean may_wait, GBytes **frame, int *file, GError **error);
 
+/* The same, but it waits, and leaves the frame to be received again. */
+FerrySocketResult ferry_socket_peek (int fd, GBytes **frame, int *file, GError **error);
+
 /* A file in memory that has the data of @value and can never change, or -1. */
 int ferry_sealed_file_new (GVariant *value, GError **error);
 

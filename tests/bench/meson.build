@@ -20,13 +20,23 @@ foreach peer, package : {'curl': 'libcurl', 'floor': 'threads', 'glib': 'libsoup
   endif
 endforeach
 
+isolation_plugin = shared_module('isolation-plugin', 'isolation-plugin.c', dependencies: ferry_dep, build_by_default: false)
+
 run_target('bench-isolation',
   command: [
     executable('isolation', 'isolation.c', dependencies: ferry_dep, build_by_default: false),
-    shared_module('isolation-plugin', 'isolation-plugin.c', dependencies: ferry_dep, build_by_default: false),
+    isolation_plugin,
   ],
   depends: ferry_runner,
 )
+
+if build_gir
+  run_target('bench-scripts',
+    command: [find_program('../bindings/interpret'), 'python', files('scripts.py'), isolation_plugin],
+    depends: [ferry_gir, ferry_runner, script_runners],
+    env: {'GI_TYPELIB_PATH': meson.project_build_root(), 'LD_LIBRARY_PATH': meson.project_build_root()},
+  )
+endif
 
 bench_peas_dep = dependency('libpeas-1.0', required: false, include_type: 'system')
 if bench_peas_dep.found()

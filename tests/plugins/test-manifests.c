@@ -111,7 +111,7 @@ test_errors_name_the_file_and_the_cause (void **state)
     FAULT ("[Plugin]\nModule=CAFE", "is “CAFE”"),
     FAULT ("[Plugin]\nModule=cafe.", "is “cafe.”"),
     FAULT ("[Plugin]\nModule=ｃａｆｅ", "is “ｃａｆｅ”"),
-    FAULT ("[Plugin]\nModule=cafe\nLoader=python3", "only shared objects"),
+    FAULT ("[Plugin]\nModule=cafe\nLoader=python3", "has not enabled"),
     FAULT ("[Plugin]\nModule=cafe\nDescription=C:\\data", "stray backslash"),
     FAULT ("[Plugin]\nModule=cafe\nName=Caf\xe9", "Line 3 is not UTF-8"),
     FAULT ("[Plugin]\nModule=ca\0fe", "Line 2 is not UTF-8"),
