@@ -91,12 +91,14 @@ HOOK (misbehave)
   return NULL;
 }
 
-/* Once the host has heard that it runs. */
+/* Once the host has heard that it runs, even if it is cancelled meanwhile. */
 HOOK (misbehave_later)
 {
   g_autoptr (GVariant) heard = ferry_await (ferry_plugin_call_host (ferry_call_get_plugin (call), "note", args), error);
 
-  return heard != NULL ? misbehave (call, args, data, error) : NULL;
+  g_clear_pointer (&heard, g_variant_unref);
+
+  return misbehave (call, args, data, error);
 }
 
 HOOK (pid)
