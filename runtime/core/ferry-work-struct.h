@@ -14,12 +14,12 @@ typedef enum
   FERRY_N_POOLS,
 } FerryPoolKind;
 
-/* Ids of the jobs from which a piece of work descends, or 0. A job counts itself once it runs. A full
- * pool uses them to tell which queued jobs its own threads may be waiting for. */
+/* The jobs from which a piece of work descends. A job counts itself once it runs. A full pool takes it
+ * that a thread may be waiting for any later generation of its job's family. */
 typedef struct
 {
-  guint64 outermost;
-  guint64 nearest[FERRY_POOL_CHORE]; /* on each of the users' pools */
+  guint64 outermost; /* its id, or 0 */
+  guint64 count;
 } FerryAncestors;
 
 /* What each switch writes is in the middle, so that it shares no cache line with work on another worker. */

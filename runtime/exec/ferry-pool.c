@@ -9,8 +9,8 @@ typedef struct
   FerryPool *pool;
   FerryWaker waker;
   FerrySpin spin;
-  FerryLink link; /* in the idle or the busy list, or in neither while it searches */
-  guint64 job_id; /* while it is busy */
+  FerryLink link;         /* in the idle or the busy list, or in neither while it searches */
+  FerryAncestors lineage; /* of what its job spawns, while it is busy */
 } PoolThread;
 
 /* A thread is idle (asleep, in @idle), busy (in @busy) or searching: awake, and bound to look at
@@ -110,9 +110,9 @@ runs_ancestor (FerryPool *self,
 {
   FERRY_LIST_FOREACH (link, &self->busy)
     {
-      guint64 id = FERRY_CONTAINER_OF (link, PoolThread, link)->job_id;
+      FerryAncestors *lineage = &FERRY_CONTAINER_OF (link, PoolThread, link)->lineage;
 
-      if (id == job->work.ancestors.outermost || id == job->work.ancestors.nearest[self->kind])
+      if (job->work.ancestors.outermost == lineage->outermost && job->work.ancestors.count >= lineage->count)
         return TRUE;
     }
 
@@ -126,7 +126,7 @@ descends_from_busy_job (FerryPool *self,
   FerryPool *compute = self->executor->pools[FERRY_POOL_COMPUTE];
   gboolean descends = runs_ancestor (self, job);
 
-  if (!descends && self != compute && job->work.ancestors.nearest[FERRY_POOL_COMPUTE] != 0)
+  if (!descends && self != compute)
     {
       ferry_lock (&compute->lock);
       descends = runs_ancestor (compute, job);
@@ -294,7 +294,9 @@ find_job (PoolThread *thread)
     }
 
   leave_queue (self, job);
-  thread->job_id = ferry_future_get_id (&job->work.future);
+  thread->lineage = job->work.ancestors;
+  if (thread->lineage.count++ == 0)
+    thread->lineage.outermost = ferry_future_get_id (&job->work.future);
   ferry_list_append (&self->busy, &thread->link);
   self->n_busy++;
   atomic_fetch_sub (&self->n_searching, 1);
@@ -316,11 +318,7 @@ run_job (PoolThread *thread,
 
   if (unfinished)
     {
-      if (self->kind != FERRY_POOL_CHORE)
-        job->work.ancestors.nearest[self->kind] = thread->job_id;
-      if (job->work.ancestors.outermost == 0)
-        job->work.ancestors.outermost = thread->job_id;
-
+      job->work.ancestors = thread->lineage;
       ferry_work_call (&job->work, &frame);
     }
 

@@ -263,10 +263,42 @@ a_job_descends_from_another_through_a_callback_at_home (void **state)
   assert_true (ferry_runtime_shutdown (f->runtime, FERRY_FOREVER, NULL));
 }
 
+static gpointer
+leave_a_job (gpointer data,
+             GError **error)
+{
+  return start_job (NULL, return_data, data);
+}
+
+static gpointer
+await_a_grandchild (gpointer data,
+                    GError **error)
+{
+  return ferry_await (ferry_await (start_job (NULL, leave_a_job, data), error), error);
+}
+
+static gpointer
+leave_a_grandparent (gpointer data,
+                     GError **error)
+{
+  return start_job (NULL, await_a_grandchild, data);
+}
+
+/* Of the last job's three ancestors, only the middle one is still running. */
+static void
+a_job_descends_from_every_job_before_it (void **state)
+{
+  Fixture *f = *state;
+
+  fixture_configure (f, "max-blocking-threads", 1);
+  assert_yields (iterate_for (start_job (f->handle, leave_a_grandparent, f), NULL), f);
+}
+
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
+    TEST_ON_BOTH (a_job_descends_from_every_job_before_it),
     TEST_ON_BOTH (a_job_descends_from_another_through_a_callback_at_home),
     TEST_ON_BOTH (nested_jobs_never_hang),
     TEST_ON_BOTH (jobs_nested_through_tasks_never_hang),
