@@ -175,6 +175,12 @@ class Script(Behaviours):
         self.cancellable = None
         self.assertEqual(self.call("build"), "build 1")
 
+    def test_an_idle_plugin_sleeps(self):
+        """A loop that polls is always runnable, and the watchdog would end this."""
+        stat, in_a_row = Path(f"/proc/{self.call('pid')}/stat"), 0
+        while in_a_row < 1000:
+            in_a_row = in_a_row + 1 if stat.read_text().rpartition(")")[2].split()[0] == "S" else 0
+
     def test_a_killed_process_fails_its_calls(self):
         finish = self.begin("fetch", repr(self.url + "/stall"))
         self.await_server("GET /stall")

@@ -20,7 +20,7 @@ class Response {
         this.raw = raw;
         this.status = raw.get_status();
         this.url = raw.get_url();
-        account(raw.get_body().get_size());
+        account(raw.get_body().toArray().length);
     }
 
     // By their names in lower case. The values of a repeated one are joined with commas.
@@ -43,7 +43,7 @@ class Response {
 
 function newRequest(method, url, {query = {}, headers = {}, form = {}, body, json, ...properties}) {
     const request = new Ferry.HttpRequest({...properties, method, url});
-    const encode = text => new GLib.Bytes(new TextEncoder().encode(text));
+    const encode = text => new TextEncoder().encode(text);
 
     for (const [name, value] of Object.entries(query))
         request.add_query(name, String(value));
@@ -57,7 +57,7 @@ function newRequest(method, url, {query = {}, headers = {}, form = {}, body, jso
     else if (typeof body === 'string')
         request.set_body('text/plain; charset=utf-8', encode(body));
     else if (body !== undefined)
-        request.set_body('application/octet-stream', new GLib.Bytes(body));
+        request.set_body('application/octet-stream', body);
 
     return request;
 }

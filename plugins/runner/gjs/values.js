@@ -3,6 +3,7 @@
 // JavaScript's values as GVariants, and back. GJS's own conversion needs a type for
 // everything, coerces what does not fit, and rounds large integers.
 
+import Gio from 'gi://Gio';
 import GLib from 'gi://GLib';
 import System from 'system';
 
@@ -36,6 +37,16 @@ export function account(size) {
 // The array that GJS gives shares the memory of the bytes, which may be read-only.
 export function copyBytes(bytes) {
     return bytes.toArray().slice();
+}
+
+// GJS 1.74.2 never frees what GLib.Variant's constructors return, nor a GLib.Bytes that a C function
+// is given. So the values that are often large are made by functions that return a full reference.
+function packBytes(array) {
+    return Gio.BytesIcon.new(array).serialize().get_child_value(1).get_variant();
+}
+
+function packString(text, type) {
+    return Gio.dbus_gvalue_to_gvariant(text, new GLib.VariantType(type));
 }
 
 export function checkType(type) {
@@ -103,7 +114,7 @@ function packLeaf(value, type) {
             return GLib.Variant[`new_${name}`]('xt'.includes(type) ? BigInt(value) : Number(value));
     } else if (type in STRINGS) {
         if (typeof value === 'string' && !/[\0\p{Surrogate}]/u.test(value) && (type === 's' || GLib.Variant[`is_${STRINGS[type]}`](value)))
-            return GLib.Variant[`new_${STRINGS[type]}`](value);
+            return packString(value, type);
     } else if (typeof value === (type === 'b' ? 'boolean' : 'number')) {
         return type === 'b' ? GLib.Variant.new_boolean(value) : GLib.Variant.new_double(value);
     }
@@ -147,7 +158,7 @@ function packAt(value, type, depth) {
     if (type === '*' || (type === '?' && !isNothing && value !== Object(value)))
         return packAt(value, chooseType(value, depth), depth);
     if (type === 'ay' && value instanceof Uint8Array)
-        return GLib.Variant.new_from_bytes(new GLib.VariantType('ay'), new GLib.Bytes(value), true);
+        return packBytes(value);
     if (type[0] === 'a')
         return packArray(value, type.slice(1), depth);
     if (type[0] === 'm' && !isNothing)
