@@ -25,7 +25,7 @@ export default [
     {files: ['**/*.js'], languageOptions: {globals: readonly('log logError print printerr')}},
 
     // For Node.js
-    {files: ['**/*.mjs'], languageOptions: {globals: readonly('Buffer URL process')}},
+    {files: ['**/*.mjs'], languageOptions: {globals: readonly('Buffer Headers URL process')}},
 
     // gi-docgen reads it as a script that sets one global.
     {files: ['doc/reference/urlmap.js'], languageOptions: {sourceType: 'script', globals: {baseURLs: 'writable'}}},

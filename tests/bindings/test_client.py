@@ -39,8 +39,8 @@ class Client(unittest.TestCase):
         plain, changed = Ferry.HttpClient(), Ferry.HttpClient(key_password="x", **values)
         for spec in plain.list_properties():
             if spec.name != "handle" and spec.flags & GObject.ParamFlags.READABLE:
-                self.assertEqual(plain.get_property(spec.name), getattr(spec, "default_value", None),
-                                 spec.name)
+                default = getattr(spec, "default_value", None)
+                self.assertEqual(plain.get_property(spec.name), default, spec.name)
                 self.assertEqual(changed.get_property(spec.name),
                                  values.pop(spec.name.replace("-", "_")))
         self.assertEqual(values, {})

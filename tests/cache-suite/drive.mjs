@@ -81,7 +81,7 @@ for (const [kind, minimum] of Object.entries(MINIMUM)) {
 
   console.log(`${kind}: ${count} of ${ids.length} pass`)
   if (count < minimum) errors.push(`fewer than ${minimum} ${kind} tests pass`)
-  for (const id of ids.filter(id => passes(id) === expected.has(id))) {
+  for (const id of ids.filter(each => passes(each) === expected.has(each))) {
     errors.push(passes(id) ? `${id} passes, but is in failures.txt` : `${id}: ${results[id][1] ?? 'its prerequisite failed'}`)
   }
 }
