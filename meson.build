@@ -56,6 +56,8 @@ libferry_internal = static_library('ferry-internal', ferry_sources,
   c_args: ferry_c_args + cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt'),
   dependencies: ferry_private_deps,
   include_directories: root_inc,
+  objects: ferry_assembly,
+  c_pch: 'runtime/base/ferry-precompiled.h',
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )

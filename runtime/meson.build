@@ -60,9 +60,11 @@ ferry_sources += files(
   'inspect/ferry-dump.c',
 )
 
+# Assembly is built apart, since it cannot take a precompiled header.
+ferry_assembly = []
 cpu = host_machine.cpu_family()
 if get_option('context_switch') == 'auto' and cpu in ['x86_64', 'aarch64'] and cc.sizeof('void *') == 8
-  ferry_sources += files('platform/ferry-context-@0@.S'.format(cpu))
+  ferry_assembly += static_library('ferry-assembly', 'platform/ferry-context-@0@.S'.format(cpu), pic: true).extract_all_objects(recursive: false)
 else
   ferry_sources += files('platform/ferry-context-ucontext.c')
   ferry_c_args += '-DFERRY_USE_UCONTEXT'

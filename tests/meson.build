@@ -31,9 +31,30 @@ if build_gir and get_option('examples')
   subdir('languages')
 endif
 
+# The tests are most of the build. So they are not optimised, and are compiled together behind one
+# precompiled header, but for those whose flags would clash.
+compiled_apart = ['examples', 'fuzz', 'stress']
+common = {'sources': [], 'c_args': [], 'dependencies': []}
 foreach program : test_programs
+  foreach key, values : program['suite'] in compiled_apart ? {} : common
+    common += {key: values + program.get(key, [])}
+  endforeach
+endforeach
+
+test_objects = static_library('test-objects', common['sources'],
+  c_args: common['c_args'],
+  c_pch: 'support/precompiled.h',
+  dependencies: [ferry_internal_dep, test_support_dep, common['dependencies']],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+
+foreach program : test_programs
+  is_apart = program['suite'] in compiled_apart
   test(program['name'],
-    executable('test-' + program['name'], program['sources'],
+    executable('test-' + program['name'], is_apart ? program['sources'] : [],
+      objects: is_apart ? [] : test_objects.extract_objects(program['sources']),
+      override_options: ['optimization=0'],
       c_args: program.get('c_args', []),
       dependencies: [
         program.get('library', program.get('internal', false) ? ferry_internal_dep : ferry_dep),

@@ -1,9 +1,24 @@
-# The library again, with delays at its hand-offs; see jitter-hooks.h. It is built from copies
+# The library again, with delays at its hand-offs; see tests/support/jitter-hooks.h. It is built from copies
 # of the sources, so that tools which read the compilation database meet each file once.
 copy = generator(find_program('cp'), output: '@PLAINNAME@', arguments: ['@INPUT@', '@OUTPUT@'])
 
-libferry_jittered = shared_library('ferry-jittered', copy.process(ferry_sources),
-  c_args: ferry_c_args + ['-Wno-shadow', '-include', meson.current_source_dir() / 'jitter-hooks.h'],
+# The other folders have no hand-offs that the test reaches.
+jittered_folders = ['runtime/', 'bridge/ferry-', 'bridge/gio/', '/body/', '-dispatcher', 'plugins/call/', 'plugins/instance/', 'plugins/host/']
+jittered_sources = []
+steady_sources = []
+foreach source : ferry_sources
+  is_jittered = false
+  foreach folder : jittered_folders
+    is_jittered = is_jittered or '@0@'.format(source).contains(folder)
+  endforeach
+  jittered_sources += is_jittered ? source : []
+  steady_sources += is_jittered ? [] : source
+endforeach
+
+libferry_jittered = shared_library('ferry-jittered', copy.process(jittered_sources),
+  objects: [ferry_assembly, libferry_internal.extract_objects(steady_sources)],
+  c_args: ferry_c_args + '-Wno-shadow',
+  c_pch: '../support/jitter-hooks.h',
   link_whole: static_library('jitter', 'jitter.c', include_directories: root_inc),
   dependencies: ferry_private_deps,
   include_directories: root_inc,

@@ -93,12 +93,9 @@ count_in_scratch_file (const char *name,
                        const char *part)
 {
   g_autofree char *text = dup_scratch_text (name);
-  guint count = 0;
+  g_auto (GStrv) pieces = g_strsplit (text, part, -1);
 
-  for (const char *at = strstr (text, part); at != NULL; at = strstr (at + 1, part))
-    count++;
-
-  return count;
+  return MAX (g_strv_length (pieces), 1) - 1;
 }
 
 static void

@@ -4,13 +4,10 @@
  * each file, so the real one has no hooks. Every hand-off between threads is an atomic operation,
  * locks included, and <stdatomic.h> turns those into the builtins that are wrapped here. */
 
-#pragma once
-
-#ifndef __ASSEMBLER__
-
 #include "tests/stress/jitter.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -51,5 +48,3 @@ jitter_after (const uint32_t *site)
 
 #define pthread_create(...) (jitter_refuses () ? EAGAIN : pthread_create (__VA_ARGS__))
 #define mmap(...) (jitter_refuses () ? (errno = ENOMEM, MAP_FAILED) : mmap (__VA_ARGS__))
-
-#endif

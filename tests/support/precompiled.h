@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Compiled once for the test programs. */
+
+#include <gio/gio.h>
