@@ -24,9 +24,14 @@ void ferry_http_response_drop_stream (FerryHttpResponse *self);
 /* Reads the rest of an opened body, which nobody else has seen, into memory. It waits as a receive does. */
 gboolean ferry_http_response_buffer (FerryHttpResponse *self, gsize limit, GError **error);
 
-/* Whether a redirect turned its request into a GET. */
-void ferry_http_response_set_became_get (FerryHttpResponse *self, gboolean became_get);
-gboolean ferry_http_response_get_became_get (FerryHttpResponse *self);
+/* What redirects did to its request. */
+typedef struct
+{
+  gboolean became_get;
+  gboolean left_origin;
+} FerryHttpDetour;
+
+FerryHttpDetour *ferry_http_response_get_detour (FerryHttpResponse *self);
 
 /* Of a response with status 101, or NULL. Setting takes it, and is for a response that nobody else has seen. */
 FerryHttpTunnel *ferry_http_response_get_tunnel (FerryHttpResponse *self);

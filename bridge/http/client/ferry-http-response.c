@@ -25,7 +25,7 @@ struct _FerryHttpResponse
   _Atomic (FerryHttpStream *) stream; /* made on demand for a buffered body */
   FerryHttpTunnel *tunnel;            /* (nullable) */
   gboolean is_encoded;
-  gboolean became_get;
+  FerryHttpDetour detour;
   gsize max_event_size;
 };
 
@@ -164,17 +164,10 @@ ferry_http_response_buffer (FerryHttpResponse *self,
   return *error == NULL;
 }
 
-void
-ferry_http_response_set_became_get (FerryHttpResponse *self,
-                                    gboolean became_get)
+FerryHttpDetour *
+ferry_http_response_get_detour (FerryHttpResponse *self)
 {
-  self->became_get = became_get;
-}
-
-gboolean
-ferry_http_response_get_became_get (FerryHttpResponse *self)
-{
-  return self->became_get;
+  return &self->detour;
 }
 
 FerryHttpTunnel *

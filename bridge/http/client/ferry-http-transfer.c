@@ -120,7 +120,7 @@ take_response (Transfer *self)
 {
   FerryHttpResponse *response = ferry_http_reply_take_response (&self->reply, &self->message, self->operation.future);
 
-  ferry_http_response_set_became_get (response, self->message.lost_body);
+  *ferry_http_response_get_detour (response) = (FerryHttpDetour){ self->message.lost_body, self->message.left_origin };
   return response;
 }
 

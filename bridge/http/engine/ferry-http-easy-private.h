@@ -44,6 +44,7 @@ struct _FerryHttpEasy
   FerryHttpWithheld withheld;
   gboolean is_holding; /* libcurl has bytes of the reply that the client did not take */
   gboolean is_complete;
+gboolean is_downgraded; /* to HTTP/1.1, as the server asked */
 
   /* For a libcurl that mishandles uploads */
   gboolean avoids_http2;

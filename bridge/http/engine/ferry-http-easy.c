@@ -120,14 +120,22 @@ on_connected (void *data,
 {
   FerryHttpEasy *self = data;
   FerryHttpExchange *exchange = self->exchange;
-  gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
+  FerryHttpSocketUser *user = &self->member.user;
+gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
+gboolean is_unverified = self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE;
 
-  ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
-  if (self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE && !check_certificate (self))
+  /* After a 417, libcurl would send the request again on the same connection. */
+if (user->has_joined)
+return CURL_PREREQFUNC_ABORT;
+
+ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
+if (is_unverified && !user->is_first && user->socket == NULL)
+self->withheld = FERRY_HTTP_WITHHELD_RISKY;
+else if (is_unverified && !check_certificate (self))
     self->withheld = FERRY_HTTP_WITHHELD_DISTRUSTED;
-  else if (self->avoids_http2 && self->may_need_http2)
+  else if (self->avoids_http2 && self->may_need_http2 && !self->is_downgraded)
     self->withheld = FERRY_HTTP_WITHHELD_NO_ALPN;
-  else if (has_one_chance && is_risky (&self->member.user))
+  else if (has_one_chance && is_risky (user))
     self->withheld = FERRY_HTTP_WITHHELD_RISKY;
 
   if (self->withheld != FERRY_HTTP_WITHHELD_NOT)
@@ -299,11 +307,19 @@ can_restart (FerryHttpEasy *self,
   if (withheld == FERRY_HTTP_WITHHELD_RISKY)
     return TRUE;
 
-  if (self->trust == NULL || self->is_sent)
-    return FALSE;
+  if (self->member.needs_http1 && ferry_http_easy_may_multiplex (self) && self->exchange->is_repeatable && !self->exchange->reads_body && self->exchange->head->size == 0)
+{
+self->is_sent = self->member.was_stopped = self->member.needs_http1 = FALSE;
+set_avoids_http2 (self, TRUE);
+self->is_downgraded = TRUE;
+return TRUE;
+}
+
+if (self->trust == NULL || self->is_sent)
+return FALSE;
 
   /* A server that speaks only HTTP/2 agrees to nothing, or ends the handshake. */
-  if (withheld == FERRY_HTTP_WITHHELD_NO_ALPN || (self->avoids_http2 && code == CURLE_SSL_CONNECT_ERROR && ferry_http_quirks_is_alert (self->detail)))
+  if (withheld == FERRY_HTTP_WITHHELD_NO_ALPN || (self->avoids_http2 && !self->is_downgraded && code == CURLE_SSL_CONNECT_ERROR && ferry_http_quirks_is_alert (self->detail)))
     {
       set_avoids_http2 (self, FALSE);
       return TRUE;
@@ -350,8 +366,8 @@ note_loss (FerryHttpEasy *self,
   /* A server may close a connection at any time between requests, but one that drops its first has a fault. */
   if (was_unprocessed (self))
     exchange->loss = FERRY_HTTP_LOSS_UNPROCESSED;
-  else if (!self->member.user.is_first)
-    exchange->loss = FERRY_HTTP_LOSS_UNANSWERED;
+  else if (!self->member.user.is_first || self->member.was_stopped)
+exchange->loss = FERRY_HTTP_LOSS_UNANSWERED;
 
   if (exchange->loss != FERRY_HTTP_LOSS_NONE || self->member.was_stopped)
     g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, "%s closed the connection without a reply, and %s", exchange->url->origin,
@@ -400,6 +416,7 @@ ferry_http_easy_init (FerryHttpEasy *self)
   CURL *easy = self->member.easy;
 
   self->member.done = on_done;
+self->member.detail = self->detail;
   self->member.public_origin = exchange->is_public_only && exchange->proxy == NULL ? exchange->url->origin : NULL;
   self->headers = ferry_http_options_apply (easy, exchange);
   if (self->trust != NULL)
@@ -456,5 +473,5 @@ ferry_http_easy_clear (FerryHttpEasy *self)
   g_clear_error (&self->distrust);
   g_clear_error (&self->error);
 
-  return self->is_complete;
+  return self->is_complete && !self->is_downgraded;
 }

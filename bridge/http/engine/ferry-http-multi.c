@@ -264,6 +264,14 @@ is_public (const struct curl_sockaddr *address)
   return address->family == AF_INET6 && ferry_http_address_is_public (start + G_STRUCT_OFFSET (struct sockaddr_in6, sin6_addr), sizeof (struct in6_addr));
 }
 
+static gboolean
+stop_resending (FerryHttpMember *member)
+{
+  member->was_stopped = member->user.has_joined;
+  member->needs_http1 |= member->was_stopped && ferry_http_quirks_is_http1_required (member->detail);
+  return member->was_stopped;
+}
+
 static curl_socket_t
 open_connection (void *data,
                  curlsocktype purpose,
@@ -273,9 +281,8 @@ open_connection (void *data,
   GError *error = NULL;
   int fd;
 
-  member->was_stopped = member->user.has_joined;
-  if (member->was_stopped)
-    return CURL_SOCKET_BAD;
+  if (stop_resending (member))
+return CURL_SOCKET_BAD;
 
   if (member->public_origin != NULL && !is_public (address))
     {
@@ -298,10 +305,7 @@ start_look_up (void *resolver,
                void *reserved,
                void *data)
 {
-  FerryHttpMember *member = data;
-
-  member->was_stopped = member->user.has_joined;
-  return member->was_stopped;
+  return stop_resending (data);
 }
 
 FerryHttpMulti *
@@ -401,7 +405,13 @@ ferry_http_member_join (FerryHttpMember *self,
                         int remote_port,
                         int local_port)
 {
-  ferry_http_sockets_join (self->multi->sockets, &self->user, remote_address, remote_port, local_port);
+  curl_socket_t fd = CURL_SOCKET_BAD;
+
+/* A Unix socket has no port to be known by. Newer versions of libcurl give its descriptor. */
+if (local_port <= 0)
+curl_easy_getinfo (self->easy, CURLINFO_ACTIVESOCKET, &fd);
+
+ferry_http_sockets_join (self->multi->sockets, &self->user, remote_address, remote_port, local_port, fd);
   curl_easy_setopt (self->easy, CURLOPT_FRESH_CONNECT, 1L);
 }
 

@@ -38,6 +38,7 @@ FerryHttpNote ferry_http_quirks_parse_note (const char *line, gsize length, guin
 /* These read libcurl's error buffer, where its code stands for several causes. */
 gboolean ferry_http_quirks_is_lost_handshake (const char *text);
 gboolean ferry_http_quirks_is_clean_close (CURLcode code, const char *text);
+gboolean ferry_http_quirks_is_http1_required (const char *text);
 gboolean ferry_http_quirks_is_alert (const char *text);
 gboolean ferry_http_quirks_is_bad_chunk (const char *text);
 

@@ -148,6 +148,12 @@ ferry_http_quirks_is_clean_close (CURLcode code,
 }
 
 gboolean
+ferry_http_quirks_is_http1_required (const char *text)
+{
+  return strstr (text, "HTTP_1_1_REQUIRED") != NULL;
+}
+
+gboolean
 ferry_http_quirks_is_alert (const char *text)
 {
   return strstr (text, " alert") != NULL;

@@ -273,7 +273,7 @@ establish (FerryHttpSockets *self,
     {
       FerryHttpSocket *socket = g_hash_table_lookup (self->by_fd, GINT_TO_POINTER (user->opened[i]));
 
-      if ((socket == NULL || !socket->is_established) && has_local_port (user->opened[i], local_port))
+      if ((socket == NULL || !socket->is_established) && (local_port > 0 ? has_local_port (user->opened[i], local_port) : user->opened[i] == address >> 32))
         {
           if (socket == NULL)
             socket = add (self, user->opened[i]);
@@ -293,9 +293,11 @@ ferry_http_sockets_join (FerryHttpSockets *self,
                          FerryHttpSocketUser *user,
                          const char *remote_address,
                          int remote_port,
-                         int local_port)
+int local_port,
+int fd)
 {
-  gint64 address = hash_address (remote_address, remote_port, local_port);
+int unix_fd = user->n_opened > 0 ? user->opened[(user->n_opened - 1) % G_N_ELEMENTS (user->opened)] : fd;
+gint64 address = local_port > 0 ? hash_address (remote_address, remote_port, local_port) : (gint64) ((guint64) (guint) unix_fd << 32);
   FerryHttpSocket *socket = user->n_opened > 0 ? establish (self, user, address, local_port) : NULL;
 
   user->has_joined = TRUE;

@@ -22,7 +22,7 @@ typedef struct
 
   gboolean is_established; /* a request has joined it */
   gboolean is_dead;        /* it was idle, and one end has hung up */
-  gint64 address;          /* a hash of both its ends, or 0 */
+  gint64 address;          /* a hash of both its ends, or of a Unix socket's descriptor */
   FerryList users;         /* (element-type FerryHttpSocketUser) */
   guint n_joins;
   int n_corks;
@@ -66,8 +66,8 @@ gboolean ferry_http_sockets_set_interest (FerryHttpSockets *self, int fd, int wh
 /* Stops polling @fd, and leaves it open. */
 void ferry_http_sockets_forget (FerryHttpSockets *self, int fd);
 
-/* Notes that @user's request is about to go out on the connection that has these ends. */
-void ferry_http_sockets_join (FerryHttpSockets *self, FerryHttpSocketUser *user, const char *remote_address, int remote_port, int local_port);
+/* Notes that @user's request is about to go out on the connection that has these ends, or with no port on @fd, which may be -1. */
+void ferry_http_sockets_join (FerryHttpSockets *self, FerryHttpSocketUser *user, const char *remote_address, int remote_port, int local_port, int fd);
 void ferry_http_sockets_leave (FerryHttpSockets *self, FerryHttpSocketUser *user);
 
 /* @func may hang up, and must close nothing. */

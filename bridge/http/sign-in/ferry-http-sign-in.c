@@ -221,15 +221,41 @@ ferry_http_sign_in_set_password (FerryHttpSignIn *self,
   ferry_unlock (&self->lock);
 }
 
-/* Whether @origin itself refused, and no other that a redirect led to. */
+/* Once a redirect has left the origin, another server chose where it led, so that gets no credentials. */
+static gboolean
+is_refused (FerryHttpResponse *response)
+{
+  return response != NULL && ferry_http_response_get_status (response) == 401 && !ferry_http_response_get_detour (response)->left_origin;
+}
+
+/* What came before a redirect has been done, so the request starts again where that led. Returns whether it moved. */
+static gboolean
+move_to (FerryHttpRequest *request,
+         FerryHttpResponse *response)
+{
+  FerryHttpSpec *spec = ferry_http_request_edit_spec (request);
+  gboolean became_get = ferry_http_response_get_detour (response)->became_get;
+  gboolean has_moved = became_get || !g_str_equal (spec->url, ferry_http_response_get_url (response));
+
+  g_object_set (request, "url", ferry_http_response_get_url (response), NULL);
+  if (became_get)
+    {
+      g_object_set (request, "method", "GET", NULL);
+      ferry_http_body_clear (&spec->body);
+      ferry_http_headers_set (&spec->headers, "Content-Type", NULL);
+    }
+
+  return has_moved;
+}
+
+/* An interceptor further in may have sent the request elsewhere. */
 static gboolean
 is_refused_by (FerryHttpResponse *response,
                const char *origin)
 {
   g_auto (FerryHttpUrl) url = { NULL };
 
-  return response != NULL && ferry_http_response_get_status (response) == 401 &&
-         ferry_http_url_init (&url, ferry_http_response_get_url (response), NULL) && g_str_equal (url.origin, origin);
+  return is_refused (response) && ferry_http_url_init (&url, ferry_http_response_get_url (response), NULL) && g_str_equal (url.origin, origin);
 }
 
 /* With a token that is NULL, the request goes as nobody's. */
@@ -272,10 +298,11 @@ send_as_bearer (FerryHttpSignIn *self,
     }
 
   response = send_with_token (self, request, next, &version, error);
-  if (is_refused_by (response, origin) && ferry_http_bearer_renew (self->bearer, version, client, asked, error) && ferry_http_chain_can_send (next, request))
-    return send_with_token (self, request, next, &version, error);
+  if (!is_refused_by (response, origin) || !ferry_http_bearer_renew (self->bearer, version, client, asked, error))
+    return *error == NULL ? g_steal_pointer (&response) : NULL;
 
-  return *error == NULL ? g_steal_pointer (&response) : NULL;
+  move_to (request, response);
+  return ferry_http_chain_can_send (next, request) ? send_with_token (self, request, next, &version, error) : g_steal_pointer (&response);
 }
 
 /* Takes @challenge, which is NULL to use the origin's last. */
@@ -303,27 +330,6 @@ answer_challenge (FerryHttpSignIn *self,
   ferry_unlock (&self->lock);
 
   return ferry_http_request_set_header (request, "Authorization", answer, error);
-}
-
-/* An answer is for one URL, so after a redirect the request starts again where that led. */
-static gboolean
-move_to (FerryHttpRequest *request,
-         FerryHttpResponse *response)
-{
-  FerryHttpSpec *spec = ferry_http_request_edit_spec (request);
-
-  if (g_str_equal (spec->url, ferry_http_response_get_url (response)))
-    return FALSE;
-
-  g_object_set (request, "url", ferry_http_response_get_url (response), NULL);
-  if (ferry_http_response_get_became_get (response))
-    {
-      g_object_set (request, "method", "GET", NULL);
-      ferry_http_body_clear (&spec->body);
-      ferry_http_headers_set (&spec->headers, "Content-Type", NULL);
-    }
-
-  return TRUE;
 }
 
 /* libcurl's own Digest would start afresh for each request, and could not send an upload twice. */

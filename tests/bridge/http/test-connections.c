@@ -281,6 +281,58 @@ an_early_answer_ends_an_upload (void **state)
     }
 }
 
+static ScriptEnding
+refuse_expectation (int fd,
+                    gpointer data)
+{
+  script_say (fd, "HTTP/1.1 417 No\r\nContent-Length: 0\r\n\r\n");
+  return THEN_KEEP;
+}
+
+static void
+a_failed_expectation_is_an_answer (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  FerryHttpRequest *post = request ("POST", script_get_url (script));
+
+  script_add_func (script, refuse_expectation, NULL);
+  script_add (script, REPLY_OK, THEN_KEEP);
+  set_text_body (post, NULL, "once");
+  ferry_http_request_set_header (post, "Expect", "100-continue", NULL);
+  assert_contains (error_of (ferry_http_send (f->handle, NULL, post))->message, "417");
+  assert_string_equal (text_of (get (f, NULL, script_get_url (script))), "ok");
+  assert_contains (script_get_request (script, 1), "GET / ");
+}
+
+static void
+a_server_may_ask_for_http_1_1 (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = new_trusting_client (f);
+  FerryHttpRequest *one = GET (apache_url (TRUE, "/by-certificate"));
+
+  ferry_http_request_set_check_status (one, FALSE);
+  assert_string_equal (ferry_http_response_get_version (response_of (ferry_http_send (f->handle, client, one))), "HTTP/1.1");
+}
+
+static void
+an_idle_unix_connection_is_closed_too (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  guint n_before;
+
+  response_of (get (f, client, nginx_url (NGINX_HTTP, "/hello")));
+  ferry_http_client_set_unix_socket (client, nginx_file ("socket"));
+  n_before = count_descriptors ();
+  send_many (f, client, "POST", "http://local.test/slow?s=0.02&say=x", 12, "x\n");
+  send_many (f, client, "POST", "http://local.test/hello?", 12, "hello\n");
+
+  nginx_reload ();
+  iterate_until (count_descriptors () <= n_before);
+}
+
 static void
 check_descriptors_come_back (Fixture *f,
                              NginxPort port,
@@ -491,7 +543,10 @@ main (int argc,
     TEST_ON_MULTI_THREAD (a_long_poll_holds_up_nobody_without_http2),
     TEST_ON_MULTI_THREAD (an_early_answer_ends_an_upload),
     TEST_ON_MULTI_THREAD (idle_connections_that_the_server_closes_are_closed),
-    TEST_ON_MULTI_THREAD (a_stopped_process_sees_no_stall),
+    TEST_ON_MULTI_THREAD (an_idle_unix_connection_is_closed_too),
+TEST_ON_MULTI_THREAD (a_failed_expectation_is_an_answer),
+TEST_ON_MULTI_THREAD (a_server_may_ask_for_http_1_1),
+TEST_ON_MULTI_THREAD (a_stopped_process_sees_no_stall),
     TEST_ON_MULTI_THREAD (a_forked_child_keeps_no_connection_open),
     TEST_ON_MULTI_THREAD (many_origins_leave_few_descriptors),
   };

@@ -306,6 +306,64 @@ the_strongest_challenge_is_answered (void **state)
   assert_contains (script_get_request (script, 2), "response=\"ce271160974e81651f8c124a6c3f3761\"");
 }
 
+#define CHALLENGE "HTTP/1.1 401 No\r\nContent-Length: 0\r\nWWW-Authenticate: Digest realm=r, nonce=n\r\n\r\n"
+#define REDIRECT(status, url) lasting ("HTTP/1.1 " status " There\r\nLocation: %s\r\nContent-Length: 0\r\n\r\n", url)
+
+static FerryHttpClient *
+new_signed_client (Fixture *f,
+                   Script *script,
+                   gboolean by_digest)
+{
+  static Event renewals;
+  g_autoptr (FerryHttpSignIn) sign_in = ferry_http_sign_in_new ("ann");
+  FerryHttpClient *client = ferry_http_client_new (f->handle);
+
+  ferry_http_sign_in_add_origin (sign_in, script_get_url (script), NULL);
+  ferry_http_sign_in_set_password (sign_in, by_digest ? "pass" : NULL);
+  ferry_http_sign_in_set_renew_func (sign_in, count_renewal, &renewals, NULL);
+  ferry_http_client_add_sign_in (client, sign_in);
+  return client;
+}
+
+static void
+a_post_that_was_redirected_is_not_made_again (void **state)
+{
+  Fixture *f = *state;
+
+  for (gboolean by_digest = FALSE; by_digest <= TRUE; by_digest++)
+    {
+      g_autoptr (Script) script = script_new ();
+      g_autoptr (FerryHttpClient) client = new_signed_client (f, script, by_digest);
+
+      script_add (script, REDIRECT ("303", "/form"), THEN_KEEP);
+      script_add (script, CHALLENGE, THEN_KEEP);
+      script_add (script, REPLY_OK, THEN_KEEP);
+      assert_string_equal (text_of (ferry_http_send (f->handle, client, request ("POST", lasting ("%s/form", script_get_url (script))))), "ok");
+      assert_contains (script_get_request (script, 2), "GET /form ");
+      assert_contains (script_get_request (script, 2), "Authorization: ");
+    }
+}
+
+static void
+another_origin_cannot_choose_what_is_signed (void **state)
+{
+  Fixture *f = *state;
+
+  for (gboolean by_digest = FALSE; by_digest <= TRUE; by_digest++)
+    {
+      g_autoptr (Script) ours = script_new ();
+      g_autoptr (Script) other = script_new ();
+      g_autoptr (FerryHttpClient) client = new_signed_client (f, ours, by_digest);
+
+      script_add (ours, REDIRECT ("307", script_get_url (other)), THEN_KEEP);
+      script_add (other, REDIRECT ("307", lasting ("%s/delete", script_get_url (ours))), THEN_KEEP);
+      script_add (ours, CHALLENGE, THEN_KEEP);
+      assert_http_error (ferry_http_send (f->handle, client, GET (script_get_url (ours))), STATUS);
+      assert_int_equal (script_get_requests (ours)->count, 2);
+      assert_lacks (script_get_request (ours, 1), "Authorization");
+    }
+}
+
 int
 main (void)
 {
@@ -316,7 +374,9 @@ main (void)
     TEST_ON_MULTI_THREAD (signing_out_beats_a_renewal),
     TEST_ON_MULTI_THREAD (a_renewal_ends_with_its_clients_scope),
     TEST_ON_MULTI_THREAD (no_token_goes_to_another_origin),
-    TEST_ON_MULTI_THREAD (apache_takes_a_digest),
+    TEST_ON_MULTI_THREAD (a_post_that_was_redirected_is_not_made_again),
+TEST_ON_MULTI_THREAD (another_origin_cannot_choose_what_is_signed),
+TEST_ON_MULTI_THREAD (apache_takes_a_digest),
     TEST_ON_MULTI_THREAD (httpbin_takes_a_digest_of_sha_256),
     TEST_ON_MULTI_THREAD (the_strongest_challenge_is_answered),
   };

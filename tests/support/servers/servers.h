@@ -46,7 +46,8 @@ char *nginx_dup_log (void);
 
 /* Apache, with mod_http2 on its secure port. It has nginx's certificate, and of its paths
  * /echo, /small-only, /files/ and /gzip/. /br/ compresses with Brotli, and /private has status 401.
- * /digest/echo asks for the user "ann" by Digest authentication, and /to-digest leads there with status 303. */
+ * /digest/echo asks for the user "ann" by Digest authentication, and /to-digest leads there with status 303.
+ * /by-certificate wants a client certificate, which HTTP/2 cannot ask for. */
 #define APACHE_PASSWORD "circle of life"
 #define apache_url(is_secure, ...) get_apache_url (is_secure, lasting (__VA_ARGS__))
 const char *get_apache_url (gboolean is_secure, const char *path);
