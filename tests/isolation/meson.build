@@ -8,7 +8,7 @@ stage_dep = declare_dependency(
 foreach name : ['everywhere', 'rogues', 'sandbox', 'broker']
   test_programs += {
     'name': 'isolation-' + name,
-    'sources': files('test-@0@.c'.format(name), name == 'broker' ? '../bridge/http/websocket/servers.c' : []),
+    'sources': files('test-@0@.c'.format(name)) + (name == 'broker' ? web_socket_servers : []),
     'suite': 'isolation',
     'dependencies': [stage_dep, name == 'broker' ? http_checks_dep : [], test_resolver_dep],
     'env': web_socket_env,

@@ -179,12 +179,12 @@ posts_that_a_goaway_leaves_out_are_served_once (void **state)
   g_autofree char *log = NULL;
   g_auto (GStrv) lines = NULL;
 
-  send_many (f, client, "POST", nginx_url (NGINX_HTTPS, "/hello?log=1"), 5000, "hello\n");
+  send_many (f, client, "POST", nginx_url (NGINX_HTTPS, "/echo?log=1"), 5000, "x");
 
   log = nginx_dup_log ();
   lines = g_strsplit (log, "\n", -1);
   for (char **line = lines; *line != NULL; line++)
-    if (g_str_has_prefix (*line, "POST /hello"))
+    if (g_str_has_prefix (*line, "POST /echo"))
       assert_true (g_hash_table_add (seen, *line));
   assert_int_equal (g_hash_table_size (seen), 5000);
 }
@@ -197,7 +197,7 @@ a_goaway_through_a_proxy_fails_nothing (void **state)
 
   ferry_http_client_set_proxy (client, tinyproxy_url ("user:secret"));
   send_many (f, client, "GET", nginx_url (NGINX_HTTPS, "/hello?"), 2200, "hello\n");
-  send_many (f, client, "POST", nginx_url (NGINX_HTTPS, "/hello?"), 1200, "hello\n");
+  send_many (f, client, "POST", nginx_url (NGINX_HTTPS, "/echo?"), 1200, "x");
 }
 
 static void
@@ -267,6 +267,9 @@ an_early_answer_ends_an_upload (void **state)
 {
   Fixture *f = *state;
   g_autoptr (GBytes) text = g_bytes_new_static ("early", 5);
+  g_autoptr (FerryHttpClient) client = new_trusting_client (f);
+
+  send_many (f, client, "POST", nginx_url (NGINX_HTTPS, "/hello?"), 20, "hello\n");
 
   publish_file ("early", text);
   for (gboolean is_streamed = FALSE; is_streamed <= TRUE; is_streamed++)
@@ -544,9 +547,9 @@ main (int argc,
     TEST_ON_MULTI_THREAD (an_early_answer_ends_an_upload),
     TEST_ON_MULTI_THREAD (idle_connections_that_the_server_closes_are_closed),
     TEST_ON_MULTI_THREAD (an_idle_unix_connection_is_closed_too),
-TEST_ON_MULTI_THREAD (a_failed_expectation_is_an_answer),
-TEST_ON_MULTI_THREAD (a_server_may_ask_for_http_1_1),
-TEST_ON_MULTI_THREAD (a_stopped_process_sees_no_stall),
+    TEST_ON_MULTI_THREAD (a_failed_expectation_is_an_answer),
+    TEST_ON_MULTI_THREAD (a_server_may_ask_for_http_1_1),
+    TEST_ON_MULTI_THREAD (a_stopped_process_sees_no_stall),
     TEST_ON_MULTI_THREAD (a_forked_child_keeps_no_connection_open),
     TEST_ON_MULTI_THREAD (many_origins_leave_few_descriptors),
   };

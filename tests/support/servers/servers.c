@@ -187,8 +187,8 @@ nginx_dup_log (void)
   "ScriptAlias /echo \"${root}/echo\"\nScriptAlias /small-only \"${root}/echo\"\n"                           \
   "<Location /small-only>\n  LimitRequestBody 1024\n</Location>\n"                                           \
   "Redirect 401 /private\nRedirect 303 /to-digest /digest/echo\nScriptAlias /digest/echo \"${root}/echo\"\n" \
-  "<Location /by-certificate>\n  SSLVerifyClient require\n</Location>\n" \
-"<Location /digest>\n  AuthType Digest\n  AuthName test\n  AuthUserFile users\n  Require valid-user\n</Location>\n"
+  "<Location /by-certificate>\n  SSLVerifyClient optional_no_ca\n</Location>\n"                              \
+  "<Location /digest>\n  AuthType Digest\n  AuthName test\n  AuthUserFile users\n  Require valid-user\n</Location>\n"
 
 const char *
 get_apache_url (gboolean is_secure,

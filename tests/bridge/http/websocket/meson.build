@@ -13,10 +13,11 @@ if get_option('examples')
   web_socket_depends += example_plugins
 endif
 
+web_socket_servers = files('servers.c')
 foreach name, sources : {'frames': files('test-frames.c', 'peer.c'), 'servers': files('test-servers.c')}
   test_programs += {
     'name': 'web-socket-' + name,
-    'sources': sources + files('servers.c'),
+    'sources': sources + web_socket_servers,
     'suite': 'http',
     'dependencies': http_checks_dep,
     'depends': name == 'servers' ? web_socket_depends : [],
