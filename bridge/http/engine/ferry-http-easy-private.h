@@ -40,11 +40,12 @@ struct _FerryHttpEasy
   gboolean is_sent; /* it has been given to a connection */
   guint32 stream;   /* there, if that is known */
   gboolean was_refused;
+  gboolean has_alert;  /* that libcurl may not get to read */
   gboolean is_leaving; /* libcurl looks for another connection, and its log may be of any */
   FerryHttpWithheld withheld;
   gboolean is_holding; /* libcurl has bytes of the reply that the client did not take */
   gboolean is_complete;
-gboolean is_downgraded; /* to HTTP/1.1, as the server asked */
+  gboolean is_downgraded; /* to HTTP/1.1, as the server asked */
 
   /* For a libcurl that mishandles uploads */
   gboolean avoids_http2;

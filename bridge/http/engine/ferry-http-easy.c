@@ -11,6 +11,9 @@
 /* Any server allows this many streams, though most allow a hundred. */
 #define SAFE_STREAMS 4
 
+/* Of an encrypted alert of TLS 1.3. No other record that comes before a reply is this small. */
+#define ALERT_SIZE 24
+
 /* What HTTP/2 lets a client send before the server asks for more. */
 #define INITIAL_WINDOW 65535
 
@@ -40,6 +43,10 @@ on_log (CURL *easy,
   guint32 stream = 0;
   FerryHttpNote note = type == CURLINFO_TEXT ? ferry_http_quirks_parse_note (line, length, &stream) : FERRY_HTTP_NOTE_NONE;
 
+  /* With TLS 1.3 a client certificate is refused after the handshake, and sending may fail before the alert is read. */
+  if (type == CURLINFO_TEXT && socket != NULL && self->member.user.is_first && self->exchange->head->size == 0)
+    self->has_alert |= ferry_http_socket_count_unread (socket) == ALERT_SIZE;
+
   if (note == FERRY_HTTP_NOTE_STREAM)
     self->stream = stream;
   else if (note == FERRY_HTTP_NOTE_REFUSED)
@@ -68,7 +75,7 @@ trace (FerryHttpEasy *self,
         curl_easy_setopt (FERRY_HTTP_MEMBER (link)->easy, CURLOPT_VERBOSE, 1L);
     }
 
-  curl_easy_setopt (self->member.easy, CURLOPT_VERBOSE, (long) (has_one_chance || (socket != NULL && socket->is_traced)));
+  curl_easy_setopt (self->member.easy, CURLOPT_VERBOSE, (long) (has_one_chance || self->member.user.is_first || (socket != NULL && socket->is_traced)));
 }
 
 /* With no source of trust, the connection's certificate must be the one that was accepted for its host. */
@@ -121,17 +128,17 @@ on_connected (void *data,
   FerryHttpEasy *self = data;
   FerryHttpExchange *exchange = self->exchange;
   FerryHttpSocketUser *user = &self->member.user;
-gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
-gboolean is_unverified = self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE;
+  gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
+  gboolean is_unverified = self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE;
 
   /* After a 417, libcurl would send the request again on the same connection. */
-if (user->has_joined)
-return CURL_PREREQFUNC_ABORT;
+  if (user->has_joined)
+    return CURL_PREREQFUNC_ABORT;
 
-ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
-if (is_unverified && !user->is_first && user->socket == NULL)
-self->withheld = FERRY_HTTP_WITHHELD_RISKY;
-else if (is_unverified && !check_certificate (self))
+  ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
+  if (is_unverified && !user->is_first && user->socket == NULL)
+    self->withheld = FERRY_HTTP_WITHHELD_RISKY;
+  else if (is_unverified && !check_certificate (self))
     self->withheld = FERRY_HTTP_WITHHELD_DISTRUSTED;
   else if (self->avoids_http2 && self->may_need_http2 && !self->is_downgraded)
     self->withheld = FERRY_HTTP_WITHHELD_NO_ALPN;
@@ -183,6 +190,8 @@ on_header (char *line,
   exchange->head->retry_after = retry_after;
   if (self->member.user.socket != NULL)
     self->member.user.socket->has_answered = TRUE;
+  if (self->member.user.socket != NULL && !self->member.user.socket->is_traced)
+    curl_easy_setopt (self->member.easy, CURLOPT_VERBOSE, 0L);
   self->notify (self, FERRY_HTTP_EASY_HEARD);
   return exchange->funcs->head (exchange) == FERRY_HTTP_FLOW_STOP ? CURL_WRITEFUNC_ERROR : length;
 }
@@ -308,15 +317,15 @@ can_restart (FerryHttpEasy *self,
     return TRUE;
 
   if (self->member.needs_http1 && ferry_http_easy_may_multiplex (self) && self->exchange->is_repeatable && !self->exchange->reads_body && self->exchange->head->size == 0)
-{
-self->is_sent = self->member.was_stopped = self->member.needs_http1 = FALSE;
-set_avoids_http2 (self, TRUE);
-self->is_downgraded = TRUE;
-return TRUE;
-}
+    {
+      self->is_sent = self->member.was_stopped = self->member.needs_http1 = FALSE;
+      set_avoids_http2 (self, TRUE);
+      self->is_downgraded = TRUE;
+      return TRUE;
+    }
 
-if (self->trust == NULL || self->is_sent)
-return FALSE;
+  if (self->trust == NULL || self->is_sent)
+    return FALSE;
 
   /* A server that speaks only HTTP/2 agrees to nothing, or ends the handshake. */
   if (withheld == FERRY_HTTP_WITHHELD_NO_ALPN || (self->avoids_http2 && !self->is_downgraded && code == CURLE_SSL_CONNECT_ERROR && ferry_http_quirks_is_alert (self->detail)))
@@ -363,11 +372,17 @@ note_loss (FerryHttpEasy *self,
   if (!self->member.was_stopped && !ferry_http_failure_is_loss (code, self->detail))
     return;
 
+  if (self->has_alert)
+    {
+      g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "Cannot make a secure connection to %s: it ended the handshake with an alert, as when it refuses the client's certificate", exchange->url->origin);
+      return;
+    }
+
   /* A server may close a connection at any time between requests, but one that drops its first has a fault. */
   if (was_unprocessed (self))
     exchange->loss = FERRY_HTTP_LOSS_UNPROCESSED;
   else if (!self->member.user.is_first || self->member.was_stopped)
-exchange->loss = FERRY_HTTP_LOSS_UNANSWERED;
+    exchange->loss = FERRY_HTTP_LOSS_UNANSWERED;
 
   if (exchange->loss != FERRY_HTTP_LOSS_NONE || self->member.was_stopped)
     g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, "%s closed the connection without a reply, and %s", exchange->url->origin,
@@ -416,7 +431,7 @@ ferry_http_easy_init (FerryHttpEasy *self)
   CURL *easy = self->member.easy;
 
   self->member.done = on_done;
-self->member.detail = self->detail;
+  self->member.detail = self->detail;
   self->member.public_origin = exchange->is_public_only && exchange->proxy == NULL ? exchange->url->origin : NULL;
   self->headers = ferry_http_options_apply (easy, exchange);
   if (self->trust != NULL)

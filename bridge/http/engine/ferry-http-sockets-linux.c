@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -124,6 +125,15 @@ gboolean
 ferry_http_socket_is_closed (FerryHttpSocket *socket)
 {
   return has_events (socket, POLLRDHUP);
+}
+
+int
+ferry_http_socket_count_unread (FerryHttpSocket *socket)
+{
+  int count = 0;
+
+  ioctl (socket->registration.fd, FIONREAD, &count);
+  return count;
 }
 
 gboolean
@@ -293,11 +303,11 @@ ferry_http_sockets_join (FerryHttpSockets *self,
                          FerryHttpSocketUser *user,
                          const char *remote_address,
                          int remote_port,
-int local_port,
-int fd)
+                         int local_port,
+                         int fd)
 {
-int unix_fd = user->n_opened > 0 ? user->opened[(user->n_opened - 1) % G_N_ELEMENTS (user->opened)] : fd;
-gint64 address = local_port > 0 ? hash_address (remote_address, remote_port, local_port) : (gint64) ((guint64) (guint) unix_fd << 32);
+  int unix_fd = user->n_opened > 0 ? user->opened[(user->n_opened - 1) % G_N_ELEMENTS (user->opened)] : fd;
+  gint64 address = local_port > 0 ? hash_address (remote_address, remote_port, local_port) : (gint64) ((guint64) (guint) unix_fd << 32);
   FerryHttpSocket *socket = user->n_opened > 0 ? establish (self, user, address, local_port) : NULL;
 
   user->has_joined = TRUE;

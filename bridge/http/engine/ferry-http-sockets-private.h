@@ -86,3 +86,4 @@ gboolean ferry_http_socket_is_untried (FerryHttpSocket *socket);
 /* These ask the kernel: whether the server has closed, and whether libcurl has work here that it has not been told of. */
 gboolean ferry_http_socket_is_closed (FerryHttpSocket *socket);
 gboolean ferry_http_socket_is_ready (FerryHttpSocket *socket);
+int ferry_http_socket_count_unread (FerryHttpSocket *socket);

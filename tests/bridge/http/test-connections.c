@@ -394,7 +394,8 @@ trickle (gpointer data)
       while (n_fds < N_TRICKLES && (fds[n_fds] = accept4 (self->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
         if (recv (fds[n_fds], unread, sizeof unread, 0) > 0)
           script_say (fds[n_fds++], head);
-      for (guint i = 0; i < n_fds; i++)
+      /* The newest comes first, so that the reader does not meet them in the order of their timers. */
+      for (guint i = n_fds; i-- > 0;)
         script_say (fds[i], ".");
       g_usleep (50 * G_TIME_SPAN_MILLISECOND);
     }

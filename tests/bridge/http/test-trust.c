@@ -195,16 +195,22 @@ a_lost_handshake_is_retried (void **state)
     }
 }
 
-/* It answers any GET, on one connection at a time. */
+/* It trusts no client, and hangs up at once after a handshake, with whatever is still unread. */
 static const char *
-start_openssl (const char *name,
-               const char *verify)
+start_python (const char *name,
+              gboolean wants_certificate)
 {
+  static const char program[] = "import contextlib, socket, ssl, sys\n"
+                                "tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)\n"
+                                "tls.load_cert_chain(sys.argv[2] + '.pem', sys.argv[2] + '.key')\n"
+                                "tls.verify_mode = ssl.CERT_REQUIRED if sys.argv[3] else ssl.CERT_NONE\n"
+                                "server = socket.create_server(('127.0.0.1', int(sys.argv[1])))\n"
+                                "while True:\n"
+                                "    with contextlib.suppress(OSError):\n"
+                                "        tls.wrap_socket(server.accept()[0], server_side=True).close()\n";
   guint16 port = reserve_port ();
 
-  assert_true (launch ((const char *[]){ "/bin/sh", "-c", "exec openssl \"$@\" 2>/dev/null", "sh", "s_server", "-quiet", "-www", "-accept", lasting ("127.0.0.1:%u", port), "-cert", lasting ("%s.pem", name),
-                                         "-key", lasting ("%s.key", name), verify, "1", "-verify_return_error", NULL },
-                       port));
+  assert_true (launch ((const char *[]){ "/usr/bin/python3", "-c", program, lasting ("%u", port), name, wants_certificate ? "yes" : "", NULL }, port));
   return lasting ("https://127.0.0.1:%u/", port);
 }
 
@@ -212,15 +218,19 @@ static void
 a_refused_client_certificate_is_a_tls_error (void **state)
 {
   Fixture *f = *state;
-  const char *url = (secure_url (), start_openssl ("server", "-Verify"));
+  const char *url = (secure_url (), start_python ("server", TRUE));
+  g_autoptr (GBytes) body = new_noise ((gsize) 4 * 1024 * 1024);
 
   for (int i = 0; i < 40; i++)
     {
       g_autoptr (FerryHttpClient) client = new_trusting_client (f);
+      FerryHttpRequest *one = request ("POST", url);
 
       if (i % 2 == 0)
         ferry_http_client_set_certificate (client, scratch_file ("client.pem"), scratch_file ("client.key"), NGINX_KEY_PASSWORD);
-      assert_http_error (get (f, client, url), TLS);
+      if (i % 4 < 2)
+        ferry_http_request_set_body (one, NULL, body);
+      assert_http_error (ferry_http_send (f->handle, client, one), TLS);
     }
 }
 
@@ -307,7 +317,7 @@ an_error_gives_the_certificate_and_its_fault (void **state)
 
   assert_true (run_shell ("openssl req " NEW_KEY " -subj /CN=old -addext subjectAltName=IP:127.0.0.1 -keyout old.key | "
                           "openssl x509 -req -days -1 -copy_extensions copy -CA server.pem -CAkey server.key -out old.pem"));
-  assert_rejected (get (f, client, start_openssl ("old", NULL)), "127.0.0.1", "old.pem", G_TLS_CERTIFICATE_EXPIRED);
+  assert_rejected (get (f, client, start_python ("old", FALSE)), "127.0.0.1", "old.pem", G_TLS_CERTIFICATE_EXPIRED);
 
   assert_null (ferry_http_error_get_certificate (error_of (get (f, client, refusing_url ())), NULL, NULL));
   assert_null (ferry_http_error_get_certificate (NULL, NULL, NULL));
