@@ -353,8 +353,8 @@ launch (FerryEndpoint *callee,
   if (sender != NULL)
     check_partials (self, sender);
   ferry_attribution_apply (&hook->attribution, self->scope);
-if (callee != owner)
-ferry_handle_act_for (self->scope, callee->scope);
+  if (callee != owner)
+    ferry_handle_act_for (self->scope, callee->scope);
   ferry_future_set_name (self->future, name);
 
   if (!ferry_future_enter (self->future, owner->scope, &error))

@@ -26,8 +26,8 @@ struct _FerryHandle
   FerryHome *home;          /* (owned) NULL for a root */
   FerryMonitor monitor;     /* set before the scope is used */
   FerryHandle *owner;       /* likewise */
-  FerryHandle *principal; /* (owned) (nullable) likewise */
-_Atomic (FerryHandleObjects *) objects;
+  FerryHandle *principal;   /* (owned) (nullable) likewise */
+  _Atomic (FerryHandleObjects *) objects;
   _Atomic FerryScopeState state;
 
   /* Under the tree lock */

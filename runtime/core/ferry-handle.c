@@ -103,7 +103,7 @@ ferry_handle_unref (FerryHandle *self)
 
       g_clear_pointer (&self->home, ferry_home_unref);
       g_clear_pointer (&self->principal, ferry_handle_unref);
-g_free (atomic_load (&self->objects));
+      g_free (atomic_load (&self->objects));
       g_free (self->name);
       g_free (self);
       self = parent;

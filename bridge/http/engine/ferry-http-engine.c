@@ -206,7 +206,7 @@ on_easy_event (FerryHttpEasy *easy,
       if (origin->protocol == PROTOCOL_UNKNOWN && ferry_http_easy_may_multiplex (easy) && easy->member.user.socket != NULL && !easy->member.user.is_first)
         origin->protocol = PROTOCOL_MULTIPLEXED;
       origin->n_connected -= request->is_counted;
-request->is_counted = ferry_http_easy_may_multiplex (easy);
+      request->is_counted = ferry_http_easy_may_multiplex (easy);
       origin->n_connected += request->is_counted;
       origin->source = easy->source;
       stop_pioneering (request);

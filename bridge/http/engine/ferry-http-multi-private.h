@@ -19,13 +19,13 @@ struct _FerryHttpMember
   void (*done) (FerryHttpMember *member, CURLcode code);
 
   const char *public_origin; /* (nullable) it may connect to this only at a public address */
-  const char *detail; /* its CURLOPT_ERRORBUFFER */
-gboolean wants_fresh;      /* no open connection will do */
+  const char *detail;        /* its CURLOPT_ERRORBUFFER */
+  gboolean wants_fresh;      /* no open connection will do */
 
   FerryHttpMulti *multi; /* NULL unless it has been added */
   gboolean was_stopped;  /* from sending its request again */
-  gboolean needs_http1; /* which is why libcurl tried that */
-FerryHttpSocketUser user;
+  gboolean needs_http1;  /* which is why libcurl tried that */
+  FerryHttpSocketUser user;
   GError *shortage;     /* what it was refused, which explains a CURLE_COULDNT_CONNECT */
   FerryLink stuck_link; /* linked if its descriptor could not be polled */
 };

@@ -282,7 +282,7 @@ open_connection (void *data,
   int fd;
 
   if (stop_resending (member))
-return CURL_SOCKET_BAD;
+    return CURL_SOCKET_BAD;
 
   if (member->public_origin != NULL && !is_public (address))
     {
@@ -407,11 +407,11 @@ ferry_http_member_join (FerryHttpMember *self,
 {
   curl_socket_t fd = CURL_SOCKET_BAD;
 
-/* A Unix socket has no port to be known by. Newer versions of libcurl give its descriptor. */
-if (local_port <= 0)
-curl_easy_getinfo (self->easy, CURLINFO_ACTIVESOCKET, &fd);
+  /* A Unix socket has no port to be known by. Newer versions of libcurl give its descriptor. */
+  if (local_port <= 0)
+    curl_easy_getinfo (self->easy, CURLINFO_ACTIVESOCKET, &fd);
 
-ferry_http_sockets_join (self->multi->sockets, &self->user, remote_address, remote_port, local_port, fd);
+  ferry_http_sockets_join (self->multi->sockets, &self->user, remote_address, remote_port, local_port, fd);
   curl_easy_setopt (self->easy, CURLOPT_FRESH_CONNECT, 1L);
 }
 

@@ -375,8 +375,8 @@ main (void)
     TEST_ON_MULTI_THREAD (a_renewal_ends_with_its_clients_scope),
     TEST_ON_MULTI_THREAD (no_token_goes_to_another_origin),
     TEST_ON_MULTI_THREAD (a_post_that_was_redirected_is_not_made_again),
-TEST_ON_MULTI_THREAD (another_origin_cannot_choose_what_is_signed),
-TEST_ON_MULTI_THREAD (apache_takes_a_digest),
+    TEST_ON_MULTI_THREAD (another_origin_cannot_choose_what_is_signed),
+    TEST_ON_MULTI_THREAD (apache_takes_a_digest),
     TEST_ON_MULTI_THREAD (httpbin_takes_a_digest_of_sha_256),
     TEST_ON_MULTI_THREAD (the_strongest_challenge_is_answered),
   };
