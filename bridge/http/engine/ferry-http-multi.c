@@ -145,6 +145,11 @@ prune (FerryHttpMulti *self)
   curl_easy_setopt (easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt (easy, CURLOPT_LOCALPORT, 1L); /* so no open connection suits it */
   curl_easy_setopt (easy, CURLOPT_OPENSOCKETFUNCTION, refuse_connection);
+
+  /* With GnuTLS, libcurl 7.88 cannot tell that a connection is dead. So the last try closes all that have been idle a while. */
+  if (self->n_prunes == MAX_PRUNES - 1)
+    curl_easy_setopt (easy, CURLOPT_MAXAGE_CONN, 1L);
+
   if (ferry_http_curl_enter ())
     {
       curl_multi_add_handle (self->handle, easy);
