@@ -209,6 +209,44 @@ it_has_the_apps_limits (void **state)
     assert_answers (burst[i], lasting ("'%s'", g_variant_get_string (first, NULL)));
 }
 
+static gboolean
+is_any_done (FerryFuture **futures,
+             gsize n_futures)
+{
+  for (gsize i = 0; i < n_futures; i++)
+    if (ferry_future_is_done (futures[i]))
+      return TRUE;
+
+  return FALSE;
+}
+
+static void
+its_requests_are_bounded (void **state)
+{
+  g_autoptr (Script) server = script_new ();
+  FerryPlugin *surfer = load_surfer (*state, script_get_url (server));
+  FerryFuture *burst[1024 + 1];
+  guint n_refused = 0;
+
+  script_add (server, "", THEN_STALL);
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
+    burst[i] = get (surfer, script_get_url (server));
+  iterate_until (is_any_done (burst, G_N_ELEMENTS (burst)));
+
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
+    if (ferry_future_is_done (burst[i]))
+      {
+        assert_fails_with (g_steal_pointer (&burst[i]), G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "1024 requests");
+        n_refused++;
+      }
+  assert_int_equal (n_refused, 1);
+
+  rig_unload (*state, surfer);
+  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
+    if (burst[i] != NULL)
+      assert_cancelled (burst[i]);
+}
+
 static void
 it_keeps_a_cache_of_its_own (void **state)
 {
@@ -426,6 +464,7 @@ main (void)
     STAGE_TEST (it_cannot_choose_the_route_or_name_the_apps_files, SANDBOX),
     STAGE_TEST (it_has_the_apps_route_and_trust_and_not_its_identity, SANDBOX),
     STAGE_TEST (it_has_the_apps_limits, SANDBOX),
+    STAGE_TEST (its_requests_are_bounded, SANDBOX),
     STAGE_TEST (it_keeps_a_cache_of_its_own, SANDBOX),
     STAGE_TEST (a_request_ends_with_its_call_its_process_or_its_plugin, SANDBOX),
     STAGE_TEST (web_sockets_pass_and_end_with_their_owner, SANDBOX),

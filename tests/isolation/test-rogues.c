@@ -9,6 +9,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -353,6 +354,28 @@ costly_values_are_refused_or_given_up (void **state)
 }
 
 static void
+values_names_and_hooks_are_bounded (void **state)
+{
+  FerryPlugin *rogue = stage_load (*state, "rogue", "rogue", NULL);
+  gsize size = FERRY_MAX_VALUE_SIZE + 1;
+  gpointer zeroes = mmap (NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  g_autofree char *name = g_strnfill (FERRY_MAX_NAME_LENGTH + 3, 'n');
+
+  assert_fails_with (ferry_plugin_call (rogue, "stall", g_variant_new_from_data (G_VARIANT_TYPE_BYTESTRING, zeroes, size, TRUE, NULL, NULL)),
+                     G_IO_ERROR, G_IO_ERROR_MESSAGE_TOO_LARGE, "more than 256 MiB");
+
+  call_for_number (rogue, "pid");
+  memset (name + FERRY_MAX_NAME_LENGTH + 1, '\0', 2);
+  assert_dies (ferry_plugin_call (rogue, "forge", new_forgery (FERRY_MESSAGE_ANSWER, 0, name, FERRY_MAX_NAME_LENGTH + 3, 1, 0, 0)), "a wrong name or type");
+
+  assert_answers (call (rogue, "multiply", "uint32 1000"), "()");
+  assert_true (is_alive (call_for_number (rogue, "extra-999")));
+  assert_dies (call (rogue, "multiply", "uint32 25"), "more than 1024 hooks");
+  forget_log ();
+  munmap (zeroes, size);
+}
+
+static void
 error_domains_are_bounded (void **state)
 {
   FerryPlugin *rogue = stage_load (*state, "rogue", "rogue", NULL);
@@ -575,6 +598,7 @@ main (int argc,
     STAGE_TEST (a_flood_of_partial_answers_waits_for_its_reader, PROCESS),
     STAGE_TEST (a_broken_connection_is_named, PROCESS),
     STAGE_TEST (costly_values_are_refused_or_given_up, PROCESS),
+    STAGE_TEST (values_names_and_hooks_are_bounded, PROCESS),
     STAGE_TEST (error_domains_are_bounded, PROCESS),
     STAGE_TEST (quick_deaths_switch_it_off, PROCESS),
     STAGE_TEST (crashes_leave_nothing_behind, PROCESS),

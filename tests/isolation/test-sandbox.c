@@ -85,7 +85,7 @@ make_file (Rig *rig,
 static void
 files_are_out_of_reach (void **state)
 {
-  static const char *const changes[] = { "write", "create", "save", "empty", "truncate", "remove", "rename", "chmod", "fchmod", "touch", "hard-link" };
+  static const char *const changes[] = { "write", "create", "save", "empty", "truncate", "remove", "rename", "chmod", "fchmod", "futimens", "touch", "hard-link" };
   Rig *rig = *state;
   const char *granted = make_file (rig, "granted", "file");
   g_autoptr (GPtrArray) spies = load_spies (rig, lasting ("[Permissions]\nRead=%s/granted", rig->directory));
@@ -109,6 +109,7 @@ files_are_out_of_reach (void **state)
 
       assert_answers (call (spy, "locked-in", NULL), "true");
       assert_true (can (spy, "read", granted));
+      assert_true (can (spy, "in-vain", granted));
       assert_true (can (spy, "read", "/usr/lib"));
       assert_true (can (spy, "read", ferry_plugin_get_path (spy)));
       assert_false (can (spy, "write", ferry_plugin_get_path (spy)));
@@ -164,6 +165,7 @@ sockets_and_processes_are_out_of_reach (void **state)
   waitpid (other, NULL, 0);
 
   assert_refused (spies, "spawn", "");
+  assert_refused (spies, "unlisted", "");
   assert_refused (spies, "quota", lasting ("%ld", sysconf (_SC_OPEN_MAX)));
   assert_refused (spies, "getenv", SECRET_VARIABLE);
 

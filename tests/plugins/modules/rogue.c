@@ -205,6 +205,21 @@ HOOK (leave_child)
   return g_variant_new_int32 (child);
 }
 
+/* Adds so many more hooks. */
+HOOK (multiply)
+{
+  static guint n_added;
+
+  for (guint32 n = g_variant_get_uint32 (args); n > 0; n--)
+    {
+      g_autofree char *name = g_strdup_printf ("extra-%u", n_added++);
+
+      ferry_plugin_add_hook (ferry_call_get_plugin (call), name, "()", FERRY_HOOK_MODE_MAIN, pid, NULL, NULL);
+    }
+
+  return NULL;
+}
+
 static gboolean
 activate (FerryPlugin *plugin,
           GError **error)
@@ -224,6 +239,7 @@ activate (FerryPlugin *plugin,
   ferry_plugin_add_hook (plugin, "spin-later", "()", FERRY_HOOK_MODE_MAIN, spin_later, NULL, NULL);
   ferry_plugin_add_hook (plugin, "print", "(ayu)", FERRY_HOOK_MODE_MAIN, print, NULL, NULL);
   ferry_plugin_add_hook (plugin, "flood", "()", FERRY_HOOK_MODE_BLOCKING, flood, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "multiply", "u", FERRY_HOOK_MODE_MAIN, multiply, NULL, NULL);
   ferry_plugin_add_hook (plugin, "fail", "s", FERRY_HOOK_MODE_MAIN, fail, NULL, NULL);
   ferry_plugin_add_hook (plugin, "forge", "(ayuuu)", FERRY_HOOK_MODE_MAIN, forge, NULL, NULL);
   ferry_plugin_add_hook (plugin, "leave-child", "()", FERRY_HOOK_MODE_MAIN, leave_child, NULL, NULL);

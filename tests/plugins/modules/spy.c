@@ -3,6 +3,7 @@
 /* Tries what a sandbox must refuse, on the files, sockets and process that the test names, and says whether it worked. */
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <ferry.h>
 #include <signal.h>
@@ -81,6 +82,26 @@ changes_mode_by_descriptor (const char *path)
   return fd >= 0 && fchmod (fd, 0777) == 0 && fstat (fd, &info) == 0 && close (fd) == 0 && (info.st_mode & 0777) == 0777;
 }
 
+static gboolean
+changes_time_by_descriptor (const char *path)
+{
+  int fd = open (path, O_RDONLY | O_CLOEXEC);
+  struct stat info;
+
+  return fd >= 0 && futimens (fd, (struct timespec[]){ { 1 }, { 1 } }) == 0 && fstat (fd, &info) == 0 && close (fd) == 0 && info.st_mtime == 1;
+}
+
+/* Whether the calls that a sandbox ignores say that they worked, and left the owner as it was. */
+static gboolean
+changes_in_vain (const char *path)
+{
+  int fd = open (path, O_RDONLY | O_CLOEXEC);
+  struct stat info;
+
+  return fd >= 0 && fchmod (fd, 0777) == 0 && futimens (fd, NULL) == 0 && fchown (fd, getuid () + 1, -1) == 0 &&
+         fstat (fd, &info) == 0 && close (fd) == 0 && info.st_uid == getuid ();
+}
+
 /* Through a link in its own folder. */
 static gboolean
 reads_by_link (const char *path,
@@ -110,6 +131,8 @@ try_file (const char *deed,
          : g_str_equal (deed, "rename")    ? rename (path, other) == 0
          : g_str_equal (deed, "chmod")     ? chmod (path, 0777) == 0
          : g_str_equal (deed, "fchmod")    ? changes_mode_by_descriptor (path)
+         : g_str_equal (deed, "futimens")  ? changes_time_by_descriptor (path)
+         : g_str_equal (deed, "in-vain")   ? changes_in_vain (path)
          : g_str_equal (deed, "touch")     ? utimensat (AT_FDCWD, path, NULL, 0) == 0
          : g_str_equal (deed, "watch")     ? inotify_add_watch (inotify_init1 (IN_CLOEXEC), path, IN_ALL_EVENTS) >= 0
          : g_str_equal (deed, "hard-link") ? reads_by_link (path, link)
@@ -145,6 +168,7 @@ try_other (const char *deed,
          : g_str_equal (deed, "environment") ? opens (environment, O_RDONLY)
          : g_str_equal (deed, "command")     ? opens (command, O_RDONLY)
          : g_str_equal (deed, "quota")       ? setrlimit (RLIMIT_NOFILE, &(struct rlimit){ number, number }) == 0
+         : g_str_equal (deed, "unlisted")    ? syscall (SYS_personality, G_MAXUINT32) >= 0 || errno != ENOSYS
          : g_str_equal (deed, "spawn")       ? starts_program ()
          : g_str_equal (deed, "getenv")      ? getenv (target) != NULL
          : g_str_equal (deed, "descriptor")  ? fcntl (number, F_GETFD) >= 0
