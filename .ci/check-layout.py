@@ -117,7 +117,8 @@ def find_objects(build: Path) -> dict[Path, Path]:
     """Maps the library's sources to their objects, which Meson names after the sources' paths."""
     sources = {str(source).replace("/", "_") + ".o": source for source in list_sources(Path())}
     names = [Path(line).name for line in output("ar", "t", build / "libferry-internal.a").split()]
-    return {sources[name]: build / "libferry-internal.a.p" / name for name in names}
+    compiled = [name for name in names if name.endswith(".c.o")]  # assembly uses nothing
+    return {sources[name]: build / "libferry-internal.a.p" / name for name in compiled}
 
 
 def check_plants(scratch: Path, objects: dict[Path, Path]) -> Iterator[str]:

@@ -69,7 +69,7 @@ static void
 test_program_fetches_for_each_window (void **state)
 {
   g_autofree char *url = g_strconcat (stage.url, "/stall", NULL);
-  g_autoptr (Child) program = child_start (stage_require_built ("EDITOR"), url, url);
+  G_GNUC_UNUSED g_autoptr (Child) program = child_start (stage_require_built ("EDITOR"), url, url);
 
   child_expect_count (stage.server, "GET /stall", 2);
 }

@@ -103,7 +103,7 @@ a_priority_changes_while_it_waits (void **state)
 {
   Line line = line_up (*state);
   g_autoptr (FerryHttpRequest) a = join (&line, "one", "a", 0);
-  g_autoptr (FerryHttpRequest) b = join (&line, "one", "b", 0);
+  G_GNUC_UNUSED g_autoptr (FerryHttpRequest) b = join (&line, "one", "b", 0);
   g_autoptr (FerryHttpRequest) c = join (&line, "two", "c", 0);
   g_autoptr (FerryHttpRequest) d = join (&line, "one", "d", 0);
 

@@ -269,7 +269,7 @@ test_inflating_lets_a_neighbour_by (void **state)
   g_autoptr (Peer) heavy_peer = peer_new ();
   g_autoptr (Peer) light_peer = peer_new ();
   g_autoptr (FerryWebSocket) heavy = peer_open (heavy_peer, f->handle, NULL, PEER_DEFLATE);
-  g_autoptr (FerryWebSocket) light = peer_open (light_peer, f->handle, NULL, "");
+  G_GNUC_UNUSED g_autoptr (FerryWebSocket) light = peer_open (light_peer, f->handle, NULL, "");
   g_autoptr (GBytes) payload = deflate_zeros (16 * MIB);
   gboolean has_passed = FALSE;
 
@@ -392,7 +392,7 @@ test_pongs_keep_it_open (void **state)
   ferry_http_request_set_ping_interval (handshake, 30);
   while (n_pings < 4)
     {
-      g_autoptr (FerryWebSocket) socket = peer_open (peer, f->handle, handshake, "");
+      G_GNUC_UNUSED g_autoptr (FerryWebSocket) socket = peer_open (peer, f->handle, handshake, "");
       guint8 first_byte;
       GBytes *ping;
 

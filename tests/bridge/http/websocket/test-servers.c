@@ -206,7 +206,7 @@ static void
 test_pongs_need_no_receiver (void **state)
 {
   const char *name = new_name ();
-  g_autoptr (FerryWebSocket) socket = connect_to (*state, NULL, python_url ("/ping?%s", name));
+  G_GNUC_UNUSED g_autoptr (FerryWebSocket) socket = connect_to (*state, NULL, python_url ("/ping?%s", name));
 
   assert_farewell (*state, SERVER_PYTHON, name, "1000 ");
 }
@@ -520,7 +520,7 @@ test_open_sockets_need_no_thread_and_sleep (void **state)
 {
   Fixture *f = *state;
   guint count = is_long () ? 1000 : 100;
-  g_autoptr (FerryWebSocket) first = connect_to (f, NULL, python_url ("/echo"));
+  G_GNUC_UNUSED g_autoptr (FerryWebSocket) first = connect_to (f, NULL, python_url ("/echo"));
   guint n_threads = count_threads ();
   g_autoptr (GPtrArray) sockets = connect_many (f, GET (python_url ("/echo")), count);
 
