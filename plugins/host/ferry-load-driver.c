@@ -140,7 +140,7 @@ start_task (FerryPluginHost *self,
  * ferry_plugin_host_load_plugin_async:
  * @self: a plugin host
  * @plugin: one of its plugins
- * @cancellable: (nullable): kills a process that is still starting, and unloads what was loaded for @plugin
+ * @cancellable: (nullable): cancelling kills a process that is still starting, and unloads what was loaded for @plugin
  * @callback: (scope async) (nullable): called in the caller's thread-default context
  * @user_data: data for @callback
  *

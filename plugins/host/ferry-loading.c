@@ -25,7 +25,7 @@ ref_plugin_at (FerryPluginHost *self,
  * failure, whatever it loaded is unloaded again.
  *
  * For a plugin in a process of its own it blocks for up to [property@Ferry.PluginHost:start-timeout-ms],
- * and meanwhile runs the hooks of the host's that the plugin calls.
+ * and meanwhile runs the hooks of the host's that the plugin calls. That wait cannot be cancelled.
  *
  * A plugin with static GTypes is not activated until its last run has ended. If that takes
  * time, its calls wait, and a failure then shows in [property@Ferry.Plugin:error].

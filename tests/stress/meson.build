@@ -27,7 +27,7 @@ libferry_jittered = shared_library('ferry-jittered', copy.process(jittered_sourc
 
 stress_plugins = []
 foreach name, c_args : {'plain': [], 'dependent': [], 'typed': ['-DWITH_STATIC_TYPE']}
-  configure_file(input: 'stress-@0@.plugin'.format(name), output: '@PLAINNAME@', copy: true)
+  stress_plugins += import('fs').copyfile('stress-@0@.plugin'.format(name))
   stress_plugins += shared_module('stress-' + name, 'plugin.c',
     c_args: c_args,
     dependencies: ferry_dep.partial_dependency(includes: true, compile_args: true),

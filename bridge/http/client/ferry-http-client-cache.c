@@ -84,7 +84,7 @@ ferry_http_clear_cache (FerryHandle *handle,
 /**
  * ferry_http_client_clear_cache_async:
  * @self: a client
- * @cancellable: (nullable): stops it if it has not begun
+ * @cancellable: (nullable): cancels it, unless it has begun
  * @callback: (scope async): called in the caller's thread-default context
  * @user_data: data for @callback
  *
