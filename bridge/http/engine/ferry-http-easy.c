@@ -55,6 +55,8 @@ on_log (CURL *easy,
     socket->last_stream = stream;
   else if (note == FERRY_HTTP_NOTE_RETRY)
     self->is_leaving = TRUE;
+  else if (note == FERRY_HTTP_NOTE_HTTP1)
+    self->member.needs_http1 = TRUE;
   else if (note == FERRY_HTTP_NOTE_NO_ALPN)
     self->may_need_http2 = TRUE;
 

@@ -30,6 +30,7 @@ typedef enum
   FERRY_HTTP_NOTE_REFUSED, /* the server refused it */
   FERRY_HTTP_NOTE_GOAWAY,  /* the server processes no stream above this one */
   FERRY_HTTP_NOTE_RETRY,   /* libcurl leaves the connection, to send the request again */
+  FERRY_HTTP_NOTE_HTTP1,   /* the server has asked for the request over HTTP/1.1 */
   FERRY_HTTP_NOTE_NO_ALPN, /* the server has agreed to no protocol that was offered */
 } FerryHttpNote;
 

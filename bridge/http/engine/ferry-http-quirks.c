@@ -112,6 +112,7 @@ ferry_http_quirks_parse_note (const char *line,
     { "HTTP/2 stream * refused by server*", "stream ", FERRY_HTTP_NOTE_REFUSED },
     { "REFUSED_STREAM, *", "", FERRY_HTTP_NOTE_REFUSED },
     { "Connection died, *", "", FERRY_HTTP_NOTE_RETRY },
+    { "Downgrades to HTTP/1.1*", "", FERRY_HTTP_NOTE_HTTP1 },
     { "ALPN: server did not agree*", "", FERRY_HTTP_NOTE_NO_ALPN },
     { "rec* GOAWAY, error=*, last_stream=*", "last_stream=", FERRY_HTTP_NOTE_GOAWAY },
   };

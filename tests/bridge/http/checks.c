@@ -315,6 +315,12 @@ libcurl_is_at_least (guint major,
 }
 
 gboolean
+libcurl_has_gnutls (void)
+{
+  return strstr (libcurl_describe (), " GnuTLS/") != NULL;
+}
+
+gboolean
 libcurl_trusts (const char *folder)
 {
   __typeof__ (&curl_version_info) get_info = dlsym (RTLD_DEFAULT, "curl_version_info");

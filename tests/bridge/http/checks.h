@@ -66,6 +66,7 @@ void wait_for_counter (FerryHttpClient *client, FerryHttpCounter counter, guint6
  * A test that linked libcurl to ask could not be run on another one. */
 const char *libcurl_describe (void);
 gboolean libcurl_is_at_least (guint major, guint minor);
+gboolean libcurl_has_gnutls (void);
 
 /* Whether it was built to trust the authorities in that folder. */
 gboolean libcurl_trusts (const char *folder);

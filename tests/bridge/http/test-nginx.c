@@ -145,7 +145,9 @@ test_ca_file_is_loaded_once (void **state)
   first = g_strdup (text_of (ferry_http_send (f->handle, client, get)));
   assert_true (read (watcher, events, sizeof events) > 0);
   assert_string_not_equal (text_of (ferry_http_send (f->handle, client, get)), first);
-  assert_true (read (watcher, events, sizeof events) < 0);
+
+  /* With GnuTLS, libcurl keeps what it has loaded only since 8.9. */
+  assert_int_equal (read (watcher, events, sizeof events) < 0, !libcurl_has_gnutls () || libcurl_is_at_least (8, 9));
   close (watcher);
 }
 

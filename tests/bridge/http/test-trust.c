@@ -225,12 +225,19 @@ a_refused_client_certificate_is_a_tls_error (void **state)
     {
       g_autoptr (FerryHttpClient) client = new_trusting_client (f);
       FerryHttpRequest *one = request ("POST", url);
+      const GError *error;
 
       if (i % 2 == 0)
         ferry_http_client_set_certificate (client, scratch_file ("client.pem"), scratch_file ("client.key"), NGINX_KEY_PASSWORD);
       if (i % 4 < 2)
         ferry_http_request_set_body (one, NULL, body);
-      assert_http_error (ferry_http_send (f->handle, client, one), TLS);
+
+      /* GnuTLS ends its handshake in several writes, and reads no alert once one has failed. */
+      error = error_of (ferry_http_send (f->handle, client, one));
+      if (libcurl_has_gnutls () && error->code == FERRY_HTTP_ERROR_CONNECT)
+        assert_contains (error->message, "ended during the handshake");
+      else
+        assert_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS);
     }
 }
 
