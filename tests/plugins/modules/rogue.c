@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "plugins/wire/ferry-message-private.h"
+#include "runtime/platform/ferry-checkers-private.h"
 
 #define HOOK(name) static GVariant *name (FerryCall *call, GVariant *args, gpointer data, GError **error)
 #define MIB ((gsize) 1024 * 1024)
@@ -80,6 +81,10 @@ commit_if_asked (const char *directory)
 __attribute__ ((constructor)) static void
 construct (void)
 {
+  /* ThreadSanitizer takes an exit() within dlopen() for a fault, and changes the status. */
+  if (FERRY_TSAN && g_str_equal (CONSTRUCTOR_DEED, "exit"))
+    syscall (SYS_exit_group, 7);
+
   commit (CONSTRUCTOR_DEED);
 }
 #endif
