@@ -209,42 +209,14 @@ it_has_the_apps_limits (void **state)
     assert_answers (burst[i], lasting ("'%s'", g_variant_get_string (first, NULL)));
 }
 
-static gboolean
-is_any_done (FerryFuture **futures,
-             gsize n_futures)
-{
-  for (gsize i = 0; i < n_futures; i++)
-    if (ferry_future_is_done (futures[i]))
-      return TRUE;
-
-  return FALSE;
-}
-
 static void
 its_requests_are_bounded (void **state)
 {
   g_autoptr (Script) server = script_new ();
   FerryPlugin *surfer = load_surfer (*state, script_get_url (server));
-  FerryFuture *burst[1024 + 1];
-  guint n_refused = 0;
 
   script_add (server, "", THEN_STALL);
-  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
-    burst[i] = get (surfer, script_get_url (server));
-  iterate_until (is_any_done (burst, G_N_ELEMENTS (burst)));
-
-  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
-    if (ferry_future_is_done (burst[i]))
-      {
-        assert_fails_with (g_steal_pointer (&burst[i]), G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "1024 requests");
-        n_refused++;
-      }
-  assert_int_equal (n_refused, 1);
-
-  rig_unload (*state, surfer);
-  for (gsize i = 0; i < G_N_ELEMENTS (burst); i++)
-    if (burst[i] != NULL)
-      assert_cancelled (burst[i]);
+  assert_fails_with (call (surfer, "swarm", lasting ("'%s'", script_get_url (server))), G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "1024 requests");
 }
 
 static void

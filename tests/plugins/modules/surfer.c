@@ -130,6 +130,29 @@ HOOK (get_cached)
   return first != NULL ? describe (ferry_http_send (NULL, client, request), error) : NULL;
 }
 
+/* Makes one request more than a sandbox allows at once, and answers as the first to end does. */
+HOOK (swarm)
+{
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (NULL);
+  g_autoptr (FerryHttpRequest) request = ferry_http_request_new ("GET", g_variant_get_string (args, NULL));
+  g_autoptr (GPtrArray) futures = g_ptr_array_new_with_free_func ((GDestroyNotify) ferry_future_unref);
+  guint n_requests = 1024 + 1;
+  int first;
+
+  ferry_http_client_set_limits (client, n_requests, n_requests);
+  while (futures->len < n_requests)
+    g_ptr_array_add (futures, ferry_http_send (NULL, client, request));
+
+  for (guint i = 0; i < n_requests; i++)
+    ferry_future_ref (futures->pdata[i]);
+  first = ferry_select ((FerryFuture **) futures->pdata, n_requests, FERRY_SELECT_NONE, error);
+
+  for (guint i = 0; i < n_requests; i++)
+    ferry_future_cancel (futures->pdata[i]);
+
+  return first >= 0 ? describe (ferry_future_ref (futures->pdata[first]), error) : NULL;
+}
+
 static FerryWebSocket *
 connect_to (const char *url,
             GError **error)
@@ -195,6 +218,7 @@ activate (FerryPlugin *plugin,
   ferry_plugin_add_hook (plugin, "hold", "s", FERRY_HOOK_MODE_TASK, hold, NULL, NULL);
   ferry_plugin_add_hook (plugin, "get-own-way", "(sss)", FERRY_HOOK_MODE_BLOCKING, get_own_way, NULL, NULL);
   ferry_plugin_add_hook (plugin, "get-cached", "s", FERRY_HOOK_MODE_TASK, get_cached, NULL, NULL);
+  ferry_plugin_add_hook (plugin, "swarm", "s", FERRY_HOOK_MODE_TASK, swarm, NULL, NULL);
   ferry_plugin_add_hook (plugin, "converse", "(say)", FERRY_HOOK_MODE_TASK, converse, NULL, NULL);
   ferry_plugin_add_hook (plugin, "hold-socket", "s", FERRY_HOOK_MODE_TASK, hold_socket, NULL, NULL);
   ferry_plugin_add_hook (plugin, "crash", "()", FERRY_HOOK_MODE_MAIN, crash, NULL, NULL);
