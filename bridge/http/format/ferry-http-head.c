@@ -128,7 +128,7 @@ ferry_http_head_parse_line (FerryHttpHead *self,
     return TRUE;
 
   is_blank = length == 0 || *line == '\r' || *line == '\n';
-  while (length > 0 && g_ascii_isspace (line[length - 1]))
+  while (length > 0 && (g_ascii_isspace (line[length - 1]) || line[length - 1] == '\0'))
     length--;
 
   if (self->status == 0)
