@@ -5,7 +5,6 @@
 #include "bridge/http/client/ferry-http-response-private.h"
 
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
-#include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
 #include "bridge/http/format/ferry-http-filename-private.h"
 #include "bridge/http/format/ferry-http-link-private.h"

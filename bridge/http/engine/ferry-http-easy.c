@@ -132,19 +132,19 @@ on_connected (void *data,
   FerryHttpSocketUser *user = &self->member.user;
   gboolean has_one_chance = !exchange->is_repeatable || exchange->reads_body;
   gboolean is_unverified = self->trust != NULL && self->source == FERRY_HTTP_TRUST_NONE;
+  gboolean is_unknown; /* its certificate must be checked, but cannot be seen */
 
   /* After a 417, libcurl would send the request again on the same connection. */
   if (user->has_joined)
     return CURL_PREREQFUNC_ABORT;
 
   ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
-  if (is_unverified && !user->is_first && user->socket == NULL)
-    self->withheld = FERRY_HTTP_WITHHELD_RISKY;
-  else if (is_unverified && !check_certificate (self))
+  is_unknown = is_unverified && !user->is_first && user->socket == NULL;
+  if (is_unverified && !is_unknown && !check_certificate (self))
     self->withheld = FERRY_HTTP_WITHHELD_DISTRUSTED;
-  else if (self->avoids_http2 && self->may_need_http2 && !self->is_downgraded)
+  else if (!is_unknown && self->avoids_http2 && self->may_need_http2 && !self->is_downgraded)
     self->withheld = FERRY_HTTP_WITHHELD_NO_ALPN;
-  else if (has_one_chance && is_risky (user))
+  else if (is_unknown || (has_one_chance && is_risky (user)))
     self->withheld = FERRY_HTTP_WITHHELD_RISKY;
 
   if (self->withheld != FERRY_HTTP_WITHHELD_NOT)

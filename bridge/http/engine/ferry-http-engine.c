@@ -350,7 +350,7 @@ engine_poll (FerryHttpTransport *transport)
   while ((link = ferry_list_first (&self->ready)) != NULL)
     {
       admit (self, FERRY_CONTAINER_OF (link, Origin, link));
-      ferry_link_remove (link);
+      ferry_link_try_remove (link);
     }
 
   if (self->multi != NULL && ferry_http_multi_is_spent (self->multi))

@@ -355,7 +355,7 @@ settle_sends (FerryWsMailbox *self)
     {
       Send *send = FERRY_CONTAINER_OF (link, Send, link);
 
-      ferry_link_remove (link);
+      ferry_link_try_remove (link);
       if (!self->has_ended)
         ferry_ws_message_queue_push (&self->outgoing, g_steal_pointer (&send->message));
       *end = send;
