@@ -159,13 +159,20 @@ await_a_sleep (gpointer handle,
 }
 
 static gpointer
+await_a_long_sleep (gpointer handle,
+                    GError **error)
+{
+  return ferry_await (ferry_sleep (handle, LONG_MS), error);
+}
+
+static gpointer
 nest_a_main_loop (gpointer data,
                   GError **error)
 {
   GError *failure = NULL;
 
   /* The callback runs on this task's stack, but parking there would corrupt GLib's state. */
-  g_assert_null (run_in (IN_MAIN_LOOP, NULL, await_a_sleep, data, &failure));
+  g_assert_null (run_in (IN_MAIN_LOOP, NULL, await_a_long_sleep, data, &failure));
   check_refused (&failure);
   return await_a_sleep (data, error);
 }
