@@ -8,7 +8,7 @@ static gpointer
 callback (gpointer data,
           GError **error)
 {
-  return ferry_block_on (NULL, ferry_sleep (NULL, 10), error);
+  return ferry_block_on (NULL, ferry_sleep (NULL, 500), error);
 }
 
 static gpointer
