@@ -217,7 +217,7 @@ flush (FerryConnection *self)
         self->backlog -= parcel->weight;
       ferry_unlock (&self->lock);
 
-      if (self->is_sealing)
+      if (parcel != NULL && self->is_sealing)
         {
           start_chore (self, parcel, seal, on_sealed);
         }
