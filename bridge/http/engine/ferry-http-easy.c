@@ -482,6 +482,14 @@ ferry_http_easy_clear (FerryHttpEasy *self)
   self->exchange = NULL;
   set_corked (self, FALSE);
   curl_easy_setopt (self->member.easy, CURLOPT_VERBOSE, 0L);
+
+  /* libcurl 7.88 never frees what it holds back if the connection has other streams. Offered to on_write(), it is dropped. */
+  if (self->is_holding && self->member.multi != NULL && ferry_http_curl_enter ())
+    {
+      curl_easy_pause (self->member.easy, CURLPAUSE_SEND);
+      ferry_http_curl_leave ();
+    }
+
   ferry_http_member_remove (&self->member, self->is_complete);
   curl_easy_setopt (self->member.easy, CURLOPT_ERRORBUFFER, NULL);
 
