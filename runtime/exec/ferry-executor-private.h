@@ -20,9 +20,9 @@ extern const FerryFutureClass ferry_local_task_class;
 extern const FerryFutureClass ferry_blocking_job_class;
 extern const FerryFutureClass ferry_chore_class; /* a job of Ferry's own, which never queues behind a user's */
 
-/* Lets @job past the cap of a pool whose threads all wait, since one of them may be waiting for it.
- * It may be called before or after @job is submitted. */
-void ferry_job_promote (FerryFuture *job);
+/* Lets the job @future past the cap of a pool whose threads all wait, since one of them may be waiting for it.
+ * It may be called before or after the job is submitted. */
+void ferry_job_promote (FerryFuture *future);
 
 /* A chore on behalf of @parent: in its scope, and shielded if it is. */
 FerryFuture *ferry_spawn_chore (FerryFuture *parent, FerryFunc func, gpointer data, GDestroyNotify data_free, GDestroyNotify result_free);

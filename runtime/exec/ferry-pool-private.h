@@ -28,7 +28,7 @@ FerryPool *ferry_pool_new (FerryExecutor *executor, FerryPoolKind kind);
 void ferry_pool_stop (FerryPool *self);
 
 /* Queues a job in the pool of its kind. */
-void ferry_pool_submit (FerryFuture *job);
+void ferry_pool_submit (FerryFuture *future);
 
 FerryPoolCounts ferry_pool_get_counts (FerryPool *self);
 gboolean ferry_pool_has_jobs (FerryPool *self);

@@ -29,9 +29,11 @@ static double
 median (long *values,
         gsize count)
 {
+  gsize middle = count / 2;
+
   qsort (values, count, sizeof *values, compare);
 
-  return (double) values[count / 2];
+  return (double) values[middle];
 }
 
 static pid_t

@@ -169,9 +169,11 @@ compare_times (gconstpointer a,
 static double
 get_median_ms (gint64 *times)
 {
+  gsize middle = N_RUNS / 2;
+
   qsort (times, N_RUNS, sizeof *times, compare_times);
 
-  return (double) times[N_RUNS / 2] / 1000;
+  return (double) times[middle] / 1000;
 }
 
 static void
