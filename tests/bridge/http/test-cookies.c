@@ -511,7 +511,7 @@ test_curl_shares_the_file (void **state)
   set (client, WWW, FOR_PEERS);
 
   web.fields = "Set-Cookie: c=3; HttpOnly\r\n";
-  run ((const char *[]){ curl, "-q", "-s", "--proxy", script_get_url (web.script), "-b", path, "-c", path, WWW "p", NULL });
+  run ((const char *[]){ curl, "-q", "-s", "--proxy", script_get_url (web.script), "-b", path, "-c", path, (WWW "p"), NULL });
   assert_contains (script_get_request (web.script, script_get_requests (web.script)->count - 1), "Cookie: a=1; b=x y\r\n");
   assert_contains (sent (client, WWW "p"), "c=3");
   assert_contains (sent (client, WWW "p"), "b=x y");
@@ -527,7 +527,7 @@ test_libsoup_shares_the_file (void **state)
   client = new_client (*state, path);
   set (client, WWW, FOR_PEERS);
 
-  assert_string_equal (run ((const char *[]){ g_getenv ("SOUP_COOKIES"), path, WWW "p", "c=3; Max-Age=60; SameSite=Strict", NULL }), "a=1; b=x y");
+  assert_string_equal (run ((const char *[]){ g_getenv ("SOUP_COOKIES"), path, (WWW "p"), "c=3; Max-Age=60; SameSite=Strict", NULL }), "a=1; b=x y");
   assert_string_equal (set (client, WWW "p", "d=4; Max-Age=60"), "a=1; b=x y; c=3");
   assert_contains (text_in (path), "\tc\t3\tStrict\n");
 }

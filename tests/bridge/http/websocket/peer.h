@@ -22,8 +22,8 @@ void peer_free (Peer *self);
 /* Takes the next connection, and reads its request. Returns the line that answers its key. */
 const char *peer_accept (Peer *self);
 
-/* Does the whole handshake, with further @fields in the reply. @request may be NULL. */
-FerryWebSocket *peer_open (Peer *self, FerryHandle *handle, FerryHttpRequest *request, const char *fields);
+/* Does the whole handshake, with further @fields in the reply. @handshake may be NULL. */
+FerryWebSocket *peer_open (Peer *self, FerryHandle *handle, FerryHttpRequest *handshake, const char *fields);
 
 #define peer_say(self, literal) assert_true (script_send ((self)->fd, literal, sizeof (literal) - 1))
 void peer_send_frame (Peer *self, guint8 first_byte, gconstpointer payload, gsize size);
