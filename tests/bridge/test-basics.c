@@ -92,10 +92,10 @@ a_callback_is_refused_on_a_worker_and_succeeds_in_a_job (void **state)
   Fixture *f = *state;
   g_autoptr (GError) error = NULL;
 
-  assert_null (run_in (IN_TASK, f->handle, synchronous_callback, GINT_TO_POINTER (LONG_MS), &error));
+  assert_null (run_in (IN_TASK, f->handle, synchronous_callback, GINT_TO_POINTER (G_MAXINT), &error));
   assert_error (error, FERRY_ERROR, FERRY_ERROR_BLOCKING_REFUSED);
   assert_contains (error->message, "ferry_spawn_blocking()");
-  assert_ptr_equal (run_in (IN_TASK, f->handle, call_back_in_a_job, GINT_TO_POINTER (1), NULL), SUCCESS);
+  assert_ptr_equal (run_in (IN_TASK, f->handle, call_back_in_a_job, GINT_TO_POINTER (1), NULL), GINT_TO_POINTER (TRUE));
 }
 
 /* Checks the exit status, and that all of the output matches @pattern. @argument may be NULL. */
