@@ -107,6 +107,7 @@ ferry_vitals_watch (FerryWorker *worker,
   sigemptyset (&signals);
   sigaddset (&signals, OWN_SIGNAL);
 
+  ferry_network_pin (worker);
   vitals.network_thread = pthread_self ();
   vitals.connection = connection;
   vitals.registration = (FerryRegistration){ signalfd (-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), on_signalled };

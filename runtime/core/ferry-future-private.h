@@ -31,6 +31,9 @@ typedef struct
   /* Somebody is about to wait for it: a task with @by_task, else anyone. The caller may hold a lock of its own. */
   void (*observed) (FerryFuture *future, gboolean by_task);
 
+  /* The network loop that will finish it, or NULL. A thread that blocks on it may run that loop meanwhile. */
+  FerryLoop *(*get_network_loop) (FerryFuture *future);
+
   /* Frees the kind's own fields, on whichever thread drops the last reference. */
   void (*finalize) (FerryFuture *future);
 

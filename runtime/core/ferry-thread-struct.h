@@ -21,6 +21,7 @@ typedef struct
   guint n_handovers;         /* switches from task to task that the loop still allows */
   guint n_own_workers;       /* current-thread runtimes made here, stopped ones too */
   guint32 turn_time;         /* coarse: when a worker's present turn began, or else 0 */
+  gboolean blocks_on_network; /* it did so for its last transfer, and so probably will for its next */
   guint64 next_id;
   FerrySpin spin; /* for blocking waits */
 } FerryThread;
@@ -73,6 +74,9 @@ void ferry_frame_expose_shielded (FerryFrame *frame);
 
 /* Whether the caller is part of @future's own work. */
 gboolean ferry_thread_is_running (FerryFuture *future);
+
+/* Whether the caller may be held up by a turn of the network loop: it has no loop of its own to keep going. */
+gboolean ferry_thread_may_borrow (void);
 
 /* What ferry_thread_enter_loop() replaced. */
 typedef struct

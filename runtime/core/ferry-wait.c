@@ -18,6 +18,12 @@ is_in_main_loop (void)
   return ferry_thread.loop != NULL || g_main_depth () > 0 || g_main_context_is_owner (NULL);
 }
 
+gboolean
+ferry_thread_may_borrow (void)
+{
+  return ferry_thread.n_own_workers == 0 && ferry_thread.cascade == NULL && !is_in_main_loop ();
+}
+
 static gboolean
 refuse (FerryWait *self,
         GError **error)
@@ -309,13 +315,33 @@ waker_is_notified (gpointer data)
   return atomic_load_explicit (&waker->state, memory_order_relaxed) == FERRY_WAKER_NOTIFIED;
 }
 
+/* Whether the waiter may borrow a network loop. A turn of that could overrun a time limit. */
+static gboolean
+awaits_network (FerryWait *self)
+{
+  return self->future != NULL && self->future->klass->get_network_loop != NULL && self->deadline == FERRY_NEVER;
+}
+
+/* The loop that a thread runs while it blocks, or NULL. */
+static FerryLoop *
+ref_loop_to_drive (FerryWait *self)
+{
+  FerryFuture *future = self->future;
+  FerryLoop *loop;
+
+  if (ferry_thread.n_own_workers > 0)
+    return ferry_executor_funcs->ref_own_loop (future != NULL && future->scope != NULL ? future->scope : self->scope);
+
+  loop = awaits_network (self) && ferry_thread_may_borrow () ? future->klass->get_network_loop (future) : NULL;
+  return loop != NULL ? ferry_loop_ref (loop) : NULL;
+}
+
 static void
 block_thread (FerryWait *self,
               FerryWaker *waker,
-              FerryLoop *own_loop)
+              FerryLoop *driven)
 {
-
-  if (own_loop == NULL && ferry_spin_try (&ferry_thread.spin, waker_is_notified, waker))
+  if (driven == NULL && ferry_spin_try (&ferry_thread.spin, waker_is_notified, waker))
     {
       ferry_waker_reset (waker);
       return;
@@ -324,7 +350,7 @@ block_thread (FerryWait *self,
   if (self->work != NULL)
     ferry_executor_funcs->set_waiting (self->work, TRUE);
 
-  if (own_loop == NULL || !ferry_executor_funcs->drive (own_loop, waker, self->deadline, NULL))
+  if (driven == NULL || !ferry_executor_funcs->drive (driven, waker, self->deadline, NULL))
     ferry_waker_sleep (waker, self->deadline);
 
   if (self->work != NULL)
@@ -345,7 +371,7 @@ note_waiting (FerryWait *self,
 static void
 park_until_outcome (FerryWait *self,
                     FerryLock *lock,
-                    FerryLoop *own_loop)
+                    FerryLoop *driven)
 {
   while ((self->outcome = find_outcome (self, !ferry_link_is_linked (&self->waiter.link))) == FERRY_WAIT_PENDING)
     {
@@ -355,7 +381,7 @@ park_until_outcome (FerryWait *self,
       if (self->in_task)
         ferry_executor_funcs->park (self->work);
       else
-        block_thread (self, self->waiter.waker, own_loop);
+        block_thread (self, self->waiter.waker, driven);
 
       note_waiting (self, FALSE);
       ferry_lock (lock);
@@ -367,20 +393,20 @@ park_with_interruptions (FerryWait *self,
                          FerryLock *lock)
 {
   Interruptions interruptions = { .waker = self->waiter.waker };
-  FerryLoop *own_loop = NULL;
+  FerryLoop *driven = NULL;
   gboolean armed;
 
   ferry_unlock (lock);
   armed = arm (self, &interruptions);
 
-  if (!self->in_task && ferry_thread.n_own_workers > 0)
-    own_loop = ferry_executor_funcs->ref_own_loop (self->future != NULL && self->future->scope != NULL ? self->future->scope : self->scope);
-  if (own_loop != NULL)
-    interruptions.waker->loop = own_loop;
+  if (!self->in_task)
+    driven = ref_loop_to_drive (self);
+  if (driven != NULL)
+    interruptions.waker->loop = driven;
 
   ferry_lock (lock);
   if (armed)
-    park_until_outcome (self, lock, own_loop);
+    park_until_outcome (self, lock, driven);
   else
     self->outcome = FERRY_WAIT_NO_TIMER;
   ferry_link_try_remove (&self->waiter.link);
@@ -388,7 +414,7 @@ park_with_interruptions (FerryWait *self,
 
   disarm (self, &interruptions);
 
-  if (own_loop != NULL)
+  if (driven != NULL)
     {
       /* A job's canceller uses the waker under this lock. */
       if (self->work != NULL)
@@ -397,7 +423,7 @@ park_with_interruptions (FerryWait *self,
           interruptions.waker->loop = NULL;
           ferry_unlock (&self->work->future.lock);
         }
-      ferry_loop_unref (own_loop);
+      ferry_loop_unref (driven);
     }
 
   ferry_lock (lock);
@@ -431,7 +457,7 @@ park (FerryWait *self,
   if (self->work == NULL)
     self->waiter.waker = &thread_waker;
 
-  if (self->cancellable != NULL || self->scope != NULL || self->in_task || ferry_thread.n_own_workers > 0)
+  if (self->cancellable != NULL || self->scope != NULL || self->in_task || ferry_thread.n_own_workers > 0 || awaits_network (self))
     {
       park_with_interruptions (self, lock);
     }

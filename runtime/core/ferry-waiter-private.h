@@ -111,6 +111,21 @@ ferry_waker_try_park (FerryWaker *self)
   return atomic_compare_exchange_strong (&self->state, &expected, FERRY_WAKER_PARKED);
 }
 
+static inline gboolean
+ferry_waker_is_parked (FerryWaker *self)
+{
+  return atomic_load (&self->state) == FERRY_WAKER_PARKED;
+}
+
+/* Takes back a park. Returns FALSE if a wake came first. */
+static inline gboolean
+ferry_waker_try_unpark (FerryWaker *self)
+{
+  guint expected = FERRY_WAKER_PARKED;
+
+  return atomic_compare_exchange_strong (&self->state, &expected, FERRY_WAKER_AWAKE);
+}
+
 static inline void
 ferry_waker_reset (FerryWaker *self)
 {

@@ -117,7 +117,7 @@ ferry_waker_sleep (FerryWaker *self,
   gboolean was_unblocked = ferry_signals_block ();
 
   if (ferry_waker_try_park (self))
-    while (atomic_load (&self->state) == FERRY_WAKER_PARKED && ferry_futex_wait (&self->state, FERRY_WAKER_PARKED, deadline))
+    while (ferry_waker_is_parked (self) && ferry_futex_wait (&self->state, FERRY_WAKER_PARKED, deadline))
       continue;
 
   ferry_waker_reset (self);

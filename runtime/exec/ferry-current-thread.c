@@ -173,12 +173,6 @@ step (FerryWorker *self,
   return ferry_loop_run_scope (&self->loop, scope, TRUE);
 }
 
-static gboolean
-is_parked (FerryWaker *waker)
-{
-  return atomic_load (&waker->state) == FERRY_WAKER_PARKED;
-}
-
 static void
 sleep_in_poller (FerryWorker *self,
                  FerryWaker *waker,
@@ -191,9 +185,9 @@ sleep_in_poller (FerryWorker *self,
       gint64 delay = ferry_worker_get_timer_delay (self);
       gint64 left = deadline == FERRY_NEVER ? FERRY_NEVER : deadline - g_get_monotonic_time ();
 
-      if (is_parked (waker) && jumps)
+      if (ferry_waker_is_parked (waker) && jumps)
         jump (self);
-      else if (is_parked (waker) && left > 0)
+      else if (ferry_waker_is_parked (waker) && left > 0)
         ferry_poller_wait (self->poller, MIN (delay, left));
     }
 
@@ -209,6 +203,8 @@ ferry_worker_drive (FerryLoop *loop,
   FerryWorker *self = (FerryWorker *) loop;
   FerryLoopEntry entry;
 
+  if (!self->runs_tasks)
+    return ferry_network_drive (self, waker);
   if (!try_enter (self))
     return FALSE;
 
@@ -220,7 +216,7 @@ ferry_worker_drive (FerryLoop *loop,
         if (!step (self, scope))
           sleep_in_poller (self, waker, deadline);
       }
-    while (is_parked (waker) && !atomic_load (&self->stop_asked) &&
+    while (ferry_waker_is_parked (waker) && !atomic_load (&self->stop_asked) &&
            (deadline == FERRY_NEVER || g_get_monotonic_time () < deadline));
 
   ferry_waker_reset (waker);

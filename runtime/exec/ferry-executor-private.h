@@ -76,6 +76,13 @@ FerryTimers *ferry_handle_get_timers (FerryHandle *scope, gboolean for_task, GEr
 /* The network thread, which starts on first use. It has a real clock, and runs no user's code: see FerryCascade. */
 FerryWorker *ferry_handle_get_network_worker (FerryHandle *scope, GError **error);
 
+/* As ferry_loop_post(), for what starts @future. A thread that is likely to block on that may run it here and now,
+ * with whatever else the network loop has ready. So the caller holds no lock. */
+gboolean ferry_network_post (FerryWorker *self, FerryRunnable *runnable, FerryFuture *future);
+
+/* On the network thread: no other thread will run its loop. For a descriptor that serves one thread only. */
+void ferry_network_pin (FerryWorker *self);
+
 /* These stay valid as long as any handle of the runtime. A worker runs all that was posted before it
  * stops; once a post to it has failed, any one thread may deregister its descriptors. */
 FerryLoop *ferry_worker_get_loop (FerryWorker *self);

@@ -4,6 +4,7 @@
 
 #include "runtime/core/ferry-pump-private.h"
 #include "runtime/exec/ferry-pool-private.h"
+#include "runtime/platform/ferry-lender-private.h"
 
 /* Tasks that have not started, which any worker may take. The counts only grow, and wrap. */
 typedef struct
@@ -32,6 +33,10 @@ struct _FerryWorker
   FerryLink idle_link; /* under the scheduler's lock */
   atomic_bool idle;    /* whether that is linked */
   guint seen_pushed;   /* the stealer's: fresh.n_pushed at its last look */
+
+  /* For the network loop */
+  FerryLender *lender;
+  gint64 chores_deadline; /* when its own thread has memory to trim */
 
   /* For a current-thread runtime. Whoever sets @is_entered may use the loop; whoever stops it leaves that set. */
   atomic_bool is_entered;
@@ -98,11 +103,18 @@ gint64 ferry_scheduler_trim (FerryScheduler *self);
 
 /* Returns when the worker has something to do, or is to stop. */
 void ferry_scheduler_idle (FerryWorker *worker);
+void ferry_network_idle (FerryWorker *self);
+
+/* ferry_worker_drive(), for the network loop. */
+gboolean ferry_network_drive (FerryWorker *self, FerryWaker *waker);
 
 /* With the scheduler's start_lock held. */
 FerryWorker *ferry_worker_start (FerryScheduler *scheduler, gboolean runs_tasks, GError **error);
 
 gboolean ferry_worker_has_work (FerryWorker *self);
+
+/* It has work or a timer that is due, or is to stop. */
+gboolean ferry_worker_should_wake (FerryWorker *self);
 
 /* Microseconds until its next timer is due, or FERRY_NEVER. */
 gint64 ferry_worker_get_timer_delay (FerryWorker *self);

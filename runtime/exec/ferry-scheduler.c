@@ -278,21 +278,13 @@ static gboolean
 spin (FerryWorker *worker)
 {
   FerryScheduler *self = worker->scheduler;
-  gboolean searches = worker->runs_tasks && !atomic_exchange (&self->has_searcher, TRUE);
+  gboolean searches = !atomic_exchange (&self->has_searcher, TRUE);
   gboolean found = ferry_spin_try (&worker->spin, searches ? has_any_work : has_own_work, worker);
 
   if (searches)
     atomic_store (&self->has_searcher, FALSE);
 
   return found;
-}
-
-static gboolean
-should_wake (FerryWorker *worker)
-{
-  return ferry_worker_has_work (worker) ||
-         ferry_worker_get_timer_delay (worker) == 0 ||
-         atomic_load (&worker->scheduler->stopping);
 }
 
 /* Joins the idle list and plays the stealer's part. Returns how long the worker may then sleep. */
@@ -326,19 +318,19 @@ sleep_until_needed (FerryWorker *worker)
   FerryScheduler *self = worker->scheduler;
   gboolean has_events = FALSE;
 
-  while (!has_events && !should_wake (worker))
+  while (!has_events && !ferry_worker_should_wake (worker))
     {
       gint64 trim_delay = ferry_loop_trim (&worker->loop);
-      gint64 delay = worker->runs_tasks ? stand_by (worker) : FERRY_NEVER;
+      gint64 delay = stand_by (worker);
 
       if (!ferry_loop_begin_sleep (&worker->loop))
         break;
 
       /* It may have been notified or appointed since it stood by. */
-      if (worker->runs_tasks && (!atomic_load (&worker->idle) || (delay == FERRY_NEVER && atomic_load (&self->stealer) == worker)))
+      if (!atomic_load (&worker->idle) || (delay == FERRY_NEVER && atomic_load (&self->stealer) == worker))
         delay = 0;
 
-      if (delay > 0 && !should_wake (worker))
+      if (delay > 0 && !ferry_worker_should_wake (worker))
         {
           gint64 timer_delay = ferry_worker_get_timer_delay (worker);
           gint64 heap_delay = ferry_scheduler_trim (self);
@@ -368,6 +360,6 @@ ferry_scheduler_idle (FerryWorker *worker)
       ferry_spin_woke (&worker->spin);
     }
 
-  if (worker->runs_tasks && any_worker_has_fresh (worker->scheduler))
+  if (any_worker_has_fresh (worker->scheduler))
     notify_idle_worker (worker->scheduler, TRUE);
 }

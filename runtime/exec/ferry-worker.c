@@ -20,6 +20,7 @@ worker_free (FerryLoop *loop)
 {
   FerryWorker *self = (FerryWorker *) loop;
 
+  g_clear_pointer (&self->lender, ferry_lender_free);
   ferry_poller_free (self->poller);
   ferry_timers_free (self->timers);
   g_free (self);
@@ -89,6 +90,12 @@ ferry_worker_get_timer_delay (FerryWorker *self)
     return 0;
 
   return ferry_timers_is_paused (self->timers) ? FERRY_NEVER : next - now;
+}
+
+gboolean
+ferry_worker_should_wake (FerryWorker *self)
+{
+  return ferry_worker_has_work (self) || ferry_worker_get_timer_delay (self) == 0 || atomic_load (&self->scheduler->stopping);
 }
 
 /* @may_start puts a new task before the started ones, and then tells whether this is one. */
@@ -180,6 +187,8 @@ ferry_worker_wind_down (FerryWorker *self)
   ferry_thread_leave_loop (&entry);
 
   ferry_fibers_free_spares (&self->loop.fibers, G_MAXUINT);
+  if (self->lender != NULL)
+    ferry_lender_close (self->lender);
   ferry_poller_close (self->poller);
   ferry_handle_unref (self->scheduler->executor->root);
 }
@@ -196,10 +205,12 @@ worker_main (gpointer data)
   ferry_thread_enter_loop (&self->loop, &entry);
   while (!atomic_load (&self->scheduler->stopping))
     {
-      if (!ferry_worker_has_work (self))
+      if (ferry_worker_has_work (self))
+        ferry_blocks_trim ();
+      else if (self->runs_tasks)
         ferry_scheduler_idle (self);
       else
-        ferry_blocks_trim ();
+        ferry_network_idle (self);
       ferry_worker_turn (self, FERRY_NEVER);
     }
   ferry_thread_leave_loop (&entry);
@@ -238,7 +249,8 @@ ferry_worker_start (FerryScheduler *scheduler,
     {
       ferry_worker_adopt (self);
     }
-  else if (!ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, runs_tasks ? "ferry-worker" : "ferry-network",
+  else if ((!runs_tasks && (self->lender = ferry_lender_new (poller, error)) == NULL) ||
+           !ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, runs_tasks ? "ferry-worker" : "ferry-network",
                                  0, worker_main, self, error))
     {
       ferry_handle_unref (executor->root);

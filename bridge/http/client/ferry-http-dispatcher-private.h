@@ -75,6 +75,9 @@ gboolean ferry_http_operation_submit (FerryHttpOperation *self, GError **error);
 void ferry_http_operation_notify (FerryHttpOperation *self);
 void ferry_http_operation_resume (gpointer operation);
 
+/* NULL unless it has been submitted. */
+FerryLoop *ferry_http_operation_get_loop (FerryHttpOperation *self);
+
 /* On the network loop. */
 gboolean ferry_http_operation_check_cancelled (FerryHttpOperation *self, GError **error);
 void ferry_http_operation_set_stage (FerryHttpOperation *self, FerryHttpCounter stage);

@@ -176,7 +176,6 @@ start_service (FerryHandle *root,
 static void
 stop_service (gpointer root)
 {
-
   ferry_lock (&running_lock);
   FERRY_LIST_FOREACH (link, &running)
     if (RUNNING (link)->root == root)
@@ -325,23 +324,10 @@ run_operation (FerryRunnable *runnable)
   ferry_future_unref (self->future);
 }
 
-static gboolean
-post (FerryHttpOperation *self)
-{
-  FerryFuture *future = ferry_future_ref (self->future);
-
-  if (ferry_loop_post (ferry_worker_get_loop (self->dispatcher->worker), &self->runnable))
-    return TRUE;
-
-  ferry_future_unref (future);
-  return FALSE;
-}
-
 FerryHttpSettings *
 ferry_http_operation_attach (FerryHttpOperation *self,
                              FerryHttpDispatcher *dispatcher)
 {
-
   ferry_refs_acquire (&dispatcher->refs);
   ferry_refs_acquire (&dispatcher->n_users);
   atomic_fetch_add (&dispatcher->counters[FERRY_HTTP_COUNTER_QUEUED], 1);
@@ -358,9 +344,12 @@ ferry_http_operation_submit (FerryHttpOperation *self,
 {
   if (G_UNLIKELY (self->dispatcher->worker == NULL) && !start (self->dispatcher, error))
     return FALSE;
-  if (self->dispatcher->worker != NULL && post (self))
+
+  ferry_future_ref (self->future);
+  if (self->dispatcher->worker != NULL && ferry_network_post (self->dispatcher->worker, &self->runnable, self->future))
     return TRUE;
 
+  ferry_future_unref (self->future);
   g_propagate_error (error, ferry_handle_new_closed_error (self->dispatcher->root));
   return FALSE;
 }
@@ -368,8 +357,18 @@ ferry_http_operation_submit (FerryHttpOperation *self,
 void
 ferry_http_operation_notify (FerryHttpOperation *self)
 {
-  if (atomic_exchange (&self->is_parked, FALSE))
-    post (self);
+  if (!atomic_exchange (&self->is_parked, FALSE))
+    return;
+
+  ferry_future_ref (self->future);
+  if (!ferry_loop_post (ferry_http_operation_get_loop (self), &self->runnable))
+    ferry_future_unref (self->future);
+}
+
+FerryLoop *
+ferry_http_operation_get_loop (FerryHttpOperation *self)
+{
+  return self->dispatcher != NULL && self->dispatcher->worker != NULL ? ferry_worker_get_loop (self->dispatcher->worker) : NULL;
 }
 
 void

@@ -333,6 +333,12 @@ transfer_cancel (FerryFuture *future)
   ferry_http_operation_notify (ferry_future_get_private (future));
 }
 
+static FerryLoop *
+transfer_get_network_loop (FerryFuture *future)
+{
+  return ferry_http_operation_get_loop (ferry_future_get_private (future));
+}
+
 static void
 transfer_finalize (FerryFuture *future)
 {
@@ -343,6 +349,7 @@ static const FerryFutureClass transfer_class = {
   .kind = "HTTP transfer",
   .size = sizeof (Transfer),
   .cancel = transfer_cancel,
+  .get_network_loop = transfer_get_network_loop,
   .finalize = transfer_finalize,
   .is_internal = TRUE,
 };
@@ -351,6 +358,12 @@ static void
 opening_cancel (FerryFuture *future)
 {
   ferry_future_cancel (((Opening *) ferry_future_get_private (future))->transfer);
+}
+
+static FerryLoop *
+opening_get_network_loop (FerryFuture *future)
+{
+  return transfer_get_network_loop (((Opening *) ferry_future_get_private (future))->transfer);
 }
 
 static void
@@ -363,6 +376,7 @@ static const FerryFutureClass opening_class = {
   .kind = "HTTP request",
   .size = sizeof (Opening),
   .cancel = opening_cancel,
+  .get_network_loop = opening_get_network_loop,
   .finalize = opening_finalize,
   .is_internal = TRUE,
 };

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The network loop, which its own thread runs unless a thread that is blocked on a transfer has borrowed it.
+ *
+ *  1. It can be borrowed only while its thread sleeps, and that thread sleeps on until the loan has ended.
+ *  2. A borrower does all that the network thread would, for everybody, and likewise runs no user's code.
+ *  3. Whoever lets go of the loop leaves it as if going to sleep: marked, with an alarm for what is next due. */
+
+#include "runtime/exec/ferry-scheduler-private.h"
+
+typedef struct
+{
+  FerryWorker *worker;
+  FerryLoan loan;
+  FerryFiber *fiber; /* the borrower's own stack may be too small for TLS */
+} Borrower;
+
+static gint64
+get_deadline (FerryWorker *self)
+{
+  gint64 trim_time = atomic_load (&self->scheduler->trim_time);
+
+  return MIN (MIN (ferry_timers_get_next (self->timers), self->chores_deadline), trim_time != 0 ? trim_time : FERRY_NEVER);
+}
+
+void
+ferry_network_idle (FerryWorker *self)
+{
+  gboolean has_events = FALSE;
+
+  ferry_signals_block ();
+  while (!has_events && !ferry_worker_should_wake (self))
+    {
+      gint64 delay = ferry_loop_trim (&self->loop);
+
+      ferry_scheduler_trim (self->scheduler);
+      self->chores_deadline = delay == FERRY_NEVER ? FERRY_NEVER : g_get_monotonic_time () + delay;
+
+      if (ferry_loop_begin_sleep (&self->loop) && delay > 0 && !ferry_worker_should_wake (self))
+        has_events = ferry_lender_sleep (self->lender, get_deadline (self));
+      ferry_loop_end_sleep (&self->loop);
+    }
+}
+
+static void
+give_back (Borrower *self)
+{
+  FerryWorker *worker = self->worker;
+
+  if (self->fiber != NULL)
+    ferry_fibers_release (&worker->loop.fibers, self->fiber);
+
+  if (!ferry_loop_begin_sleep (&worker->loop) || ferry_worker_should_wake (worker))
+    ferry_poller_wake (worker->poller);
+
+  ferry_lender_give_back (worker->lender, &self->loan, get_deadline (worker));
+}
+
+static gboolean
+try_borrow (Borrower *self,
+            FerryWorker *worker)
+{
+  if (!ferry_lender_try_borrow (worker->lender, &self->loan))
+    return FALSE;
+
+  self->worker = worker;
+  self->fiber = ferry_fibers_acquire (&worker->loop.fibers, worker->scheduler->executor->config.local_stack_size, NULL);
+  ferry_loop_end_sleep (&worker->loop);
+  if (self->fiber == NULL)
+    give_back (self);
+
+  return self->fiber != NULL;
+}
+
+static void
+turn (gpointer data)
+{
+  FerryWorker *worker = data;
+  FerryLoopEntry entry;
+
+  ferry_thread_enter_loop (&worker->loop, &entry);
+  ferry_thread.network_root = worker->scheduler->executor->root;
+  ferry_worker_turn (worker, FERRY_NEVER);
+  ferry_thread.network_root = NULL;
+  ferry_thread_leave_loop (&entry);
+}
+
+static void
+take_turn (Borrower *self)
+{
+  self->fiber->func = turn;
+  self->fiber->data = self->worker;
+  ferry_fiber_enter (self->fiber, TRUE);
+}
+
+void
+ferry_network_pin (FerryWorker *self)
+{
+  ferry_lender_refuse (self->lender);
+}
+
+gboolean
+ferry_network_post (FerryWorker *self,
+                    FerryRunnable *runnable,
+                    FerryFuture *future)
+{
+  gboolean will_block = ferry_thread.blocks_on_network && ferry_thread_may_borrow ();
+  Borrower borrower;
+
+  ferry_thread.blocks_on_network = FALSE;
+  if (!will_block || !try_borrow (&borrower, self))
+    return ferry_loop_post (&self->loop, runnable);
+
+  /* A loop that can be borrowed has not closed. */
+  ferry_loop_post (&self->loop, runnable);
+  take_turn (&borrower);
+  give_back (&borrower);
+
+  ferry_thread.blocks_on_network = ferry_future_is_done (future);
+  return TRUE;
+}
+
+/* Returns whether the loan goes on. */
+static gboolean
+wait_for_work (Borrower *self,
+               FerryWaker *waker)
+{
+  FerryWorker *worker = self->worker;
+  gint64 deadline;
+  gboolean goes_on;
+
+  if (!ferry_loop_begin_sleep (&worker->loop) || ferry_worker_should_wake (worker))
+    {
+      ferry_loop_end_sleep (&worker->loop);
+      return !atomic_load (&worker->scheduler->stopping);
+    }
+
+  /* Only the network thread can trim, since some of that memory is its own. */
+  deadline = get_deadline (worker);
+  goes_on = ferry_waker_is_parked (waker) && deadline > g_get_monotonic_time () && ferry_lender_wait (worker->lender, &self->loan, deadline);
+  ferry_loop_end_sleep (&worker->loop);
+
+  return goes_on;
+}
+
+gboolean
+ferry_network_drive (FerryWorker *self,
+                     FerryWaker *waker)
+{
+  gboolean is_parked;
+  Borrower borrower;
+
+  ferry_thread.blocks_on_network = TRUE;
+  if (!try_borrow (&borrower, self))
+    return FALSE;
+
+  /* The waker is parked only between turns, so the turn that finishes the transfer has nobody to wake. */
+  while ((is_parked = ferry_waker_try_park (waker)))
+    {
+      gboolean goes_on = wait_for_work (&borrower, waker);
+
+      is_parked = ferry_waker_try_unpark (waker);
+      if (goes_on)
+        take_turn (&borrower);
+      if (!goes_on || !is_parked)
+        break;
+    }
+
+  give_back (&borrower);
+  if (!is_parked)
+    ferry_waker_reset (waker);
+
+  return !is_parked;
+}
