@@ -12,15 +12,15 @@ typedef struct _FerryPool FerryPool;
 typedef struct
 {
   FerryFrame *frame;
-  FerryCascade *cascade;     /* (nullable) under way on the running stack */
-  FerryHandle *network_root; /* (nullable) the runtime whose network this thread drives */
-  FerryPool *searched_pool;  /* (nullable) counts on this thread to take its next job at once */
-  FerryLoop *loop;           /* whose runnables are being run */
-  int loop_depth;            /* g_main_depth() as that loop began to run them */
-  int budget;                /* steps that the running task may take before it yields */
-  guint n_handovers;         /* switches from task to task that the loop still allows */
-  guint n_own_workers;       /* current-thread runtimes made here, stopped ones too */
-  guint32 turn_time;         /* coarse: when a worker's present turn began, or else 0 */
+  FerryCascade *cascade;      /* (nullable) under way on the running stack */
+  FerryHandle *network_root;  /* (nullable) the runtime whose network this thread drives */
+  FerryPool *searched_pool;   /* (nullable) counts on this thread to take its next job at once */
+  FerryLoop *loop;            /* whose runnables are being run */
+  int loop_depth;             /* g_main_depth() as that loop began to run them */
+  int budget;                 /* steps that the running task may take before it yields */
+  guint n_handovers;          /* switches from task to task that the loop still allows */
+  guint n_own_workers;        /* current-thread runtimes made here, stopped ones too */
+  guint32 turn_time;          /* coarse: when a worker's present turn began, or else 0 */
   gboolean blocks_on_network; /* it did so for its last transfer, and so probably will for its next */
   guint64 next_id;
   FerrySpin spin; /* for blocking waits */

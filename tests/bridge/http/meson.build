@@ -24,6 +24,7 @@ http_tests = [
   'guest',
   'httpbin',
   'interceptors',
+  'lending',
   'manual',
   'memory',
   'mixed',
@@ -45,7 +46,7 @@ foreach name : http_tests
     'dependencies': http_checks_dep,
     'c_args': http_test_args,
     'env': http_test_env,
-    'internal': name == 'parsers',
+    'internal': name in ['lending', 'parsers'],
   }
 endforeach
 
