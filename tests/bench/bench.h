@@ -33,13 +33,21 @@ enum
   HTTP_SERIAL_REQUESTS = 2000 * BENCH_SCALE,
   HTTP_CONCURRENCY = 64,
   HTTP_REQUESTS = 6400 * BENCH_SCALE,
+  MORE_CLIENTS = 20 * BENCH_SCALE,
+  HOOK_GAP_US = 20000,
   SMALL_BYTES = 1024,
   EXIT_UNSUPPORTED = 77,
 };
 
 #define LARGE_BYTES ((1L << 30) * BENCH_SCALE)
 #define LARGE_PATH (BENCH_SCALE == 1 ? "/large" : "/larger")
-#define MEASURE_NS 500000000L
+#define MEASURE_NS 300000000L
+#define LONG_ROUND_NS 1000000000L
+#define HOOK_MEASURE_NS 1000000000L
+
+/* As /small, with a header that numbers the requests of its connection from 1. */
+#define COUNTED_PATH "/counted"
+#define COUNT_HEADER "Request-Number"
 
 /* With BENCH_GAP_US in the environment, a round is one trip, after a pause that is not timed. */
 #define ROUND_TRIPS (gap_us () > 0 ? 1 : 5000L * BENCH_SCALE)
@@ -47,12 +55,20 @@ enum
 #define CHECK(condition) ((condition) ? (void) 0 : fail_check (__FILE__, __LINE__, #condition))
 
 /* round() does one verified round and returns how many operations it held. For http_stream
- * that is bytes, for a _mem the growth of the RSS, for a latency its mean, and for a flood its longest pause. */
+ * that is bytes, for idle_mem and rest_mem the growth of the RSS, for a latency its mean, and for a flood its
+ * longest pause. A round of https_clients is the first request of one new client, which it keeps. */
 typedef struct
 {
   const char *name;
   long (*round) (void);
 } Workload;
+
+/* Nanoseconds of wall time, and of all the process's threads on a CPU. */
+typedef struct
+{
+  double wall;
+  double cpu;
+} Cost;
 
 static inline _Noreturn void
 fail_check (const char *file,
@@ -70,6 +86,52 @@ now_ns (void)
 
   clock_gettime (CLOCK_MONOTONIC, &now);
   return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+/* The kernel may not have counted the last tick of a thread that runs on another core, so this lets threads fall asleep. */
+static inline long
+settled_cpu_ns (void)
+{
+  struct timespec used;
+
+  usleep (5000);
+  clock_gettime (CLOCK_PROCESS_CPUTIME_ID, &used);
+  return used.tv_sec * 1000000000L + used.tv_nsec;
+}
+
+typedef struct
+{
+  long wall;
+  long cpu;
+} Stopwatch;
+
+static inline Stopwatch
+stopwatch_start (void)
+{
+  long cpu = settled_cpu_ns ();
+
+  return (Stopwatch){ now_ns (), cpu };
+}
+
+static inline Cost
+stopwatch_read (Stopwatch start,
+                long operations)
+{
+  long wall = now_ns () - start.wall;
+
+  return (Cost){ (double) wall / (double) operations, (double) (settled_cpu_ns () - start.cpu) / (double) operations };
+}
+
+/* The first call starts it. A program with https_first makes that call before it sets anything up. */
+static inline Stopwatch
+program_stopwatch (void)
+{
+  static Stopwatch start;
+
+  if (start.wall == 0)
+    start = stopwatch_start ();
+
+  return start;
 }
 
 static inline long
@@ -118,6 +180,22 @@ server_port (void)
   return port;
 }
 
+static inline int
+server_tls_port (void)
+{
+  int port = (int) number_from_env ("BENCH_TLS_PORT");
+
+  CHECK (port > 0);
+  return port;
+}
+
+static inline long
+parse_count (const char *header)
+{
+  CHECK (header != NULL);
+  return strtol (header, NULL, 10);
+}
+
 /* A "kB" field of /proc/self/status, such as "VmRSS:", in bytes. */
 static inline long
 status_bytes (const char *field)
@@ -136,30 +214,82 @@ status_bytes (const char *field)
   return kib * 1024;
 }
 
-static inline double
-ns_per_operation (long (*round) (void))
+/* Repeats @round for @duration_ns after one round to warm up. The pauses count towards the CPU time alone. */
+static inline Cost
+repeat_rounds (long (*round) (void),
+               long pause_us,
+               long duration_ns)
 {
-  long operations = 0;
+  Stopwatch start = stopwatch_start ();
+  long operations = round ();
   long timed = 0;
-  long end;
 
-  round (); /* warm-up */
-  end = now_ns () + MEASURE_NS;
+  /* Warming up is lost in so long a round. */
+  if (pause_us == 0 && now_ns () - start.wall > LONG_ROUND_NS)
+    return stopwatch_read (start, operations);
+
+  start = stopwatch_start ();
+  operations = 0;
 
   do
     {
-      long start;
+      long before;
 
-      if (gap_us () > 0)
-        usleep (gap_us ());
+      if (pause_us > 0)
+        usleep (pause_us);
 
-      start = now_ns ();
+      before = now_ns ();
       operations += round ();
-      timed += now_ns () - start;
+      timed += now_ns () - before;
     }
-  while (now_ns () < end);
+  while (now_ns () < start.wall + duration_ns);
 
-  return (double) timed / (double) operations;
+  return (Cost){ (double) timed / (double) operations, stopwatch_read (start, operations).cpu };
+}
+
+static inline Cost
+cost_per_operation (long (*round) (void))
+{
+  return repeat_rounds (round, gap_us (), MEASURE_NS);
+}
+
+/* What each client after the first costs. */
+static inline Cost
+add_clients (long (*round) (void),
+             double *resident_bytes)
+{
+  Stopwatch start;
+  long resident;
+  Cost cost;
+
+  round ();
+  resident = status_bytes ("VmRSS:");
+  start = stopwatch_start ();
+  for (int i = 0; i < MORE_CLIENTS; i++)
+    round ();
+  cost = stopwatch_read (start, MORE_CLIENTS);
+
+  *resident_bytes = (double) (status_bytes ("VmRSS:") - resident) / MORE_CLIENTS;
+  return cost;
+}
+
+static inline void
+print_cost (const char *name,
+            Cost cost,
+            double unit_ns,
+            const char *unit)
+{
+  printf ("%s %.2f %s, CPU %.2f\n", name, cost.wall / unit_ns, unit, cost.cpu / unit_ns);
+}
+
+/* A workload that measures the memory of another has no entry of its own. */
+static inline const char *
+entry_name (const char *name)
+{
+  if (strcmp (name, "http_stream_rss") == 0)
+    return "http_stream";
+
+  return strcmp (name, "https_clients_mem") == 0 ? "https_clients" : name;
 }
 
 /* Measures @name from a table that ends with an empty entry, and returns the exit status. */
@@ -167,17 +297,22 @@ static inline int
 bench_run (const char *name,
            const Workload *workload)
 {
-  int peak_rss = strcmp (name, "http_stream_rss") == 0;
+  double resident;
 
-  while (workload->name && strcmp (workload->name, peak_rss ? "http_stream" : name) != 0)
+  while (workload->name && strcmp (workload->name, entry_name (name)) != 0)
     workload++;
   if (!workload->name)
     return EXIT_UNSUPPORTED;
 
-  if (peak_rss)
+  if (strcmp (name, "http_stream_rss") == 0)
     {
       workload->round ();
       printf ("%s %.2f MB\n", name, (double) status_bytes ("VmHWM:") / 1e6);
+    }
+  else if (strcmp (name, "https_clients_mem") == 0)
+    {
+      add_clients (workload->round, &resident);
+      printf ("%s %.2f KiB\n", name, resident / 1024);
     }
   else if (strcmp (name, "idle_mem") == 0)
     printf ("%s %.2f B\n", name, (double) workload->round () / IDLE_TASKS);
@@ -188,11 +323,21 @@ bench_run (const char *name,
   else if (strncmp (name, "flood_", 6) == 0)
     printf ("%s %.2f ms\n", name, (double) workload->round () / 1e6);
   else if (strcmp (name, "http_stream") == 0)
-    printf ("%s %.2f MB/s\n", name, 1e3 / ns_per_operation (workload->round));
-  else if (strncmp (name, "http_", 5) == 0)
-    printf ("%s %.2f us\n", name, ns_per_operation (workload->round) / 1e3);
+    printf ("%s %.2f MB/s\n", name, 1e3 / cost_per_operation (workload->round).wall);
+  else if (strcmp (name, "https_first") == 0)
+    {
+      Stopwatch start = program_stopwatch ();
+
+      print_cost (name, stopwatch_read (start, workload->round ()), 1e6, "ms");
+    }
+  else if (strcmp (name, "https_clients") == 0)
+    print_cost (name, add_clients (workload->round, &resident), 1e6, "ms");
+  else if (strcmp (name, "https_hook") == 0)
+    print_cost (name, repeat_rounds (workload->round, HOOK_GAP_US, HOOK_MEASURE_NS), 1e3, "us");
+  else if (strncmp (name, "http_", 5) == 0 || strcmp (name, "h2_64") == 0)
+    print_cost (name, cost_per_operation (workload->round), 1e3, "us");
   else
-    printf ("%s %.2f ns\n", name, ns_per_operation (workload->round));
+    print_cost (name, cost_per_operation (workload->round), 1, "ns");
 
   return EXIT_SUCCESS;
 }

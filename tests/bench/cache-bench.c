@@ -126,7 +126,7 @@ main (int argc,
         }
     }
   else if (g_str_equal (argv[2], "hit"))
-    printf ("%.1f\n", ns_per_operation (hit_some) / 1e3);
+    printf ("%.1f\n", cost_per_operation (hit_some).wall / 1e3);
   else
     {
       CHECK (get (n_entries / 2));

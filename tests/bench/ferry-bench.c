@@ -43,7 +43,7 @@ int
 main (int argc,
       char **argv)
 {
-  const Workload *tables[] = { task_workloads, bridge_workloads, http_workloads, flood_workloads, strain_workloads };
+  const Workload *tables[] = { task_workloads, bridge_workloads, http_workloads, https_workloads, flood_workloads, strain_workloads };
   g_autoptr (FerryRuntime) runtime = NULL;
   int status = EXIT_UNSUPPORTED;
 
@@ -53,6 +53,7 @@ main (int argc,
       return EXIT_FAILURE;
     }
 
+  program_stopwatch ();
   runtime = ferry_runtime_new (NULL, "workers", WORKERS, "max-blocking-threads", pool_threads (argv[1]), NULL);
   CHECK (runtime != NULL);
   handle = ferry_runtime_get_handle (runtime);
@@ -60,6 +61,7 @@ main (int argc,
   for (gsize i = 0; i < G_N_ELEMENTS (tables) && status == EXIT_UNSUPPORTED; i++)
     status = bench_run (argv[1], tables[i]);
 
+  release_https ();
   CHECK (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
   return status;
 }

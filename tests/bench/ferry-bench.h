@@ -16,6 +16,7 @@ extern FerryHandle *handle;
 extern const Workload task_workloads[];
 extern const Workload bridge_workloads[];
 extern const Workload http_workloads[];
+extern const Workload https_workloads[];
 extern const Workload flood_workloads[];
 extern const Workload strain_workloads[];
 
@@ -29,3 +30,6 @@ long spawn_and_sum (FerryFunc func, long count);
 
 /* The loop thread runs @total jobs, numbered from 1, with @in_flight of them at a time. */
 long run_jobs (FerryFunc func, long total, long in_flight);
+
+/* Frees the clients and the plugin host that the HTTPS workloads keep between rounds. */
+void release_https (void);

@@ -1,22 +1,21 @@
 # SPDX-License-Identifier: MIT
 """Runs benchmark programs in turn against an nginx on loopback, and takes medians."""
 
-import contextlib
 import os
+import re
 import resource
-import shutil
-import socket
 import statistics
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from server import Failure, Server
 
 EXIT_UNSUPPORTED = 77
 TIMEOUT_S = 120
 BUSY_CORES = 0.15  # a sample is disturbed when other processes used more
+TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 
 UNITS = {
     "bridge": "ns", "blocking_rt": "ns", "block_on": "ns",
@@ -24,40 +23,17 @@ UNITS = {
     "blocking_batch": "ns", "to_main": "ns", "timers": "ns",
     "http_serial": "us", "http_64": "us", "http_bridge": "us",
     "http_stream": "MB/s", "http_stream_rss": "MB", "idle_mem": "B",
+    "https_first": "ms", "https_clients": "ms", "https_clients_mem": "KiB",
+    "https_hook": "us", "h2_64": "us",
     "flood_deliver": "ms", "flood_each": "ms", "flood_local": "ms",
     "shutdowns": "ns", "nesting": "ns",
     "latency_idle": "us", "latency_busy": "us", "rest_mem": "MB",
 }
+MEMORY_UNITS = ("B", "KiB", "MB")
+OVER_TLS = [name for name in UNITS if name.startswith(("https_", "h2_"))]
 
-NGINX_CONF = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {{ worker_connections 1024; }}
-http {{
-    access_log off;
-    sendfile on;
-    keepalive_requests 1000000000;
-    client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
-    uwsgi_temp_path tmp; scgi_temp_path tmp;
-    server {{
-        listen 127.0.0.1:{port};
-        location = /small {{ return 200 "{small}"; }}
-        location /cached/ {{ expires 1d; add_header Stamp $msec; return 200 "{small}"; }}
-        location /large {{ root .; }}
-    }}
-}}
-"""
-
-
-class Failure(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Server:
-    port: int
-    pid: int
+# A sample of these is one operation, so they take several times as many.
+RUN_FACTORS = {"https_first": 3}
 
 
 @dataclass(frozen=True)
@@ -78,14 +54,13 @@ class Conditions:
 @dataclass(frozen=True)
 class Sample:
     value: float
-    cores: float
+    cpu: float | None  # of the whole process for each operation, in the same unit
     other_cores: float
 
 
 @dataclass
 class Result:
     unit: str
-    gap_ns: int
     samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -97,42 +72,13 @@ class Result:
         return 1 / self.median if self.unit == "MB/s" else self.median
 
     @property
-    def cpu(self) -> float:
-        """CPU time of the whole process for each operation, in the unit of a timed workload."""
-        return statistics.median((sample.value + self.gap_ns) * sample.cores
-                                 for sample in self.samples)
+    def cpu(self) -> float | None:
+        times = [sample.cpu for sample in self.samples if sample.cpu is not None]
+        return statistics.median(times) if times else None
 
     @property
     def n_disturbed(self) -> int:
         return sum(sample.other_cores > BUSY_CORES for sample in self.samples)
-
-
-@contextlib.contextmanager
-def nginx() -> Iterator[Server]:
-    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-    if not program:
-        raise Failure("the benchmarks need nginx")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-
-    with tempfile.TemporaryDirectory(prefix="ferry-bench-") as root:
-        for name, size in ("large", 1 << 30), ("larger", 10 << 30):
-            with open(Path(root, name), "wb") as sparse:
-                sparse.truncate(size)
-        Path(root, "nginx.conf").write_text(NGINX_CONF.format(port=port, small="x" * 1024))
-        server = subprocess.Popen([program, "-p", root, "-c", "nginx.conf", "-e", "stderr"],
-                                  cwd=root)
-        try:
-            # The pid file appears once the port is bound.
-            while not Path(root, "nginx.pid").exists():
-                if server.poll() is not None:
-                    raise Failure("nginx did not start")
-                time.sleep(0.05)
-            yield Server(port, server.pid)
-        finally:
-            server.terminate()
-            server.wait()
 
 
 def read_clocks(server: Server) -> tuple[float, float, float]:
@@ -141,7 +87,7 @@ def read_clocks(server: Server) -> tuple[float, float, float]:
     ticks = (Path(f"/proc/{server.pid}/stat").read_text().split()[13:15]
              + Path("/proc/stat").read_text().split()[4:6])
     return (time.monotonic(), children.ru_utime + children.ru_stime,
-            sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
+            sum(map(int, ticks)) * TICK_S)
 
 
 def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Sample | None:
@@ -149,17 +95,14 @@ def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Samp
     argv = [str(entrant.program), workload, *entrant.arguments]
     if conditions.one_core:
         argv = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *argv]
-    env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
-    env |= {"BENCH_PORT": str(conditions.server.port), "BENCH_GAP_US": str(conditions.gap_us)}
+    if workload in OVER_TLS:
+        argv = conditions.server.trusted_by(argv)
+    env = conditions.server.environment() | {"BENCH_GAP_US": str(conditions.gap_us)}
     if entrant.libraries:
         env["LD_LIBRARY_PATH"] = str(entrant.libraries)
 
+    before = read_clocks(conditions.server)
     try:
-        # Between sparse calls the CPU that loads the program would outweigh theirs.
-        idle = read_clocks(conditions.server)
-        if conditions.gap_us:
-            subprocess.run([entrant.program, "none"], env=env, capture_output=True)
-        before = read_clocks(conditions.server)
         done = subprocess.run(argv, env=env, capture_output=True, text=True, errors="replace",
                               timeout=TIMEOUT_S)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -168,17 +111,18 @@ def take_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Samp
 
     if done.returncode == EXIT_UNSUPPORTED:
         return None
-    words = done.stdout.split()
-    if done.returncode != 0 or words[::2] != [workload, UNITS[workload]]:
+    figures = re.fullmatch(rf"{workload} (\S+) {UNITS[workload]}(?:, CPU (\S+))?\n", done.stdout)
+    if done.returncode != 0 or not figures:
         raise Failure(f"{' '.join(argv)} exited with {done.returncode}: "
                       f"{done.stdout}{done.stderr}".strip())
-    return Sample(float(words[1]), (cpu - (before[1] - idle[1])) / wall,
-                  (os.cpu_count() or 1) - (cpu + harmless) / wall)
+    # The kernel rounds idle time and nginx's to ticks, which would look like work in a short run.
+    others = (os.cpu_count() or 1) * wall - cpu - harmless - 2 * TICK_S
+    return Sample(float(figures[1]), float(figures[2]) if figures[2] else None, others / wall)
 
 
 def take_quiet_sample(entrant: Entrant, workload: str, conditions: Conditions) -> Sample | None:
     first = take_sample(entrant, workload, conditions)
-    if first is None or first.other_cores <= BUSY_CORES or UNITS[workload] in ("B", "MB"):
+    if first is None or first.other_cores <= BUSY_CORES or UNITS[workload] in MEMORY_UNITS:
         return first
     second = take_sample(entrant, workload, conditions)
     return second if second and second.other_cores < first.other_cores else first
@@ -187,8 +131,8 @@ def take_quiet_sample(entrant: Entrant, workload: str, conditions: Conditions) -
 def measure(workload: str, entrants: dict[str, Entrant],
             conditions: Conditions) -> dict[str, Result]:
     """The results of the entrants that have the workload."""
-    results = {name: Result(UNITS[workload], conditions.gap_us * 1000) for name in entrants}
-    for _ in range(conditions.runs):
+    results = {name: Result(UNITS[workload]) for name in entrants}
+    for _ in range(conditions.runs * RUN_FACTORS.get(workload, 1)):
         for name in list(results):
             sample = take_quiet_sample(entrants[name], workload, conditions)
             if sample:

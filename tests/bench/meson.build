@@ -1,11 +1,23 @@
-bench_sources = files('ferry-bench.c', 'ferry-bridge.c', 'ferry-floods.c', 'ferry-http.c', 'ferry-strain.c', 'ferry-tasks.c')
-
-executable('ferry-bench', bench_sources, dependencies: ferry_dep)
-executable('ferry-bench-x10', bench_sources,
-  c_args: '-DBENCH_SCALE=10',
-  dependencies: ferry_dep,
-  build_by_default: false,
+bench_sources = files(
+  'ferry-bench.c',
+  'ferry-bridge.c',
+  'ferry-floods.c',
+  'ferry-http.c',
+  'ferry-https.c',
+  'ferry-strain.c',
+  'ferry-tasks.c',
 )
+
+https_plugin = shared_module('https-plugin', 'https-plugin.c', dependencies: ferry_dep)
+
+foreach name, scale : {'ferry-bench': 1, 'ferry-bench-x10': 10}
+  executable(name, bench_sources,
+    c_args: ['-DBENCH_SCALE=@0@'.format(scale), '-DHTTPS_PLUGIN="@0@"'.format(https_plugin.full_path())],
+    link_depends: https_plugin,
+    dependencies: ferry_dep,
+    build_by_default: scale == 1,
+  )
+endforeach
 
 # The peers are built only when tests/bench/run asks for them.
 foreach peer, package : {'curl': 'libcurl', 'floor': 'threads', 'glib': 'libsoup-3.0', 'libuv': 'libuv'}
@@ -19,6 +31,13 @@ foreach peer, package : {'curl': 'libcurl', 'floor': 'threads', 'glib': 'libsoup
     )
   endif
 endforeach
+
+executable('peer-gtask-curl', 'peers/gtask-curl.c',
+  c_args: '-DG_DISABLE_CAST_CHECKS',
+  dependencies: [gio_dep, curl_dep, threads_dep],
+  include_directories: root_inc,
+  build_by_default: false,
+)
 
 isolation_plugin = shared_module('isolation-plugin', 'isolation-plugin.c', dependencies: ferry_dep, build_by_default: false)
 

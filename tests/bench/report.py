@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from measure import Result
 
+HTTP_CLIENTS = {"glib": "libsoup", "tokio": "reqwest", "tokio-current": "reqwest-current"}
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -21,6 +23,13 @@ class Comparison:
     def ratio(self, peer: str) -> float:
         return self.ferry.cost / self.peers[peer].cost
 
+    def cpu_ratio(self, peer: str) -> float | None:
+        ours, theirs = self.ferry.cpu, self.peers[peer].cpu
+        return ours / theirs if ours and theirs else None
+
+    def label(self, peer: str) -> str:
+        return HTTP_CLIENTS.get(peer, peer) if self.workload.startswith("http") else peer
+
 
 def amount(value: float, unit: str) -> str:
     if unit == "ns" and value >= 1000:
@@ -34,8 +43,7 @@ def figure(result: Result) -> str:
 
 
 def figure_with_cpu(result: Result) -> str:
-    timed = result.unit in ("ns", "us")
-    return figure(result) + (f" ({amount(result.cpu, result.unit)})" if timed else "")
+    return figure(result) + (f" ({amount(result.cpu, result.unit)})" if result.cpu else "")
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -44,16 +52,20 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> s
 
 
 def comparison_table(title: str, comparisons: Sequence[Comparison]) -> str:
-    def row(item: Comparison) -> list[str]:
-        others = sorted(item.peers.keys() - {item.best}, key=lambda name: item.peers[name].cost)
-        return [f"`{item.workload}`", figure_with_cpu(item.ferry),
-                f"{item.best} {figure_with_cpu(item.peers[item.best])}",
-                f"**{item.ratio(item.best):.2f}**",
-                f"{item.ratio('tokio'):.2f}" if "tokio" in item.peers else "",
-                ", ".join(f"{name} {figure(item.peers[name])}" for name in others)]
+    def cpu(item: Comparison, peer: str) -> str:
+        ratio = item.cpu_ratio(peer)
+        return f" ({ratio:.2f})" if ratio else ""
 
-    return table(title, ["Workload", "Ferry (CPU)", "Best peer (CPU)", "Ferry ÷ best",
-                         "Ferry ÷ Tokio", "Other peers"], map(row, comparisons))
+    def row(item: Comparison) -> list[str]:
+        best, *others = sorted(item.peers, key=lambda name: item.peers[name].cost)
+        return [f"`{item.workload}`", figure_with_cpu(item.ferry),
+                f"{item.label(best)} {figure_with_cpu(item.peers[best])}",
+                f"**{item.ratio(best):.2f}**{cpu(item, best)}",
+                ", ".join(f"{item.label(name)} {item.ratio(name):.2f}{cpu(item, name)}"
+                          for name in others)]
+
+    return table(title, ["Workload", "Ferry (CPU)", "Best peer (CPU)", "Ferry ÷ best (CPU)",
+                         "Ferry ÷ the others (CPU)"], map(row, comparisons))
 
 
 def chart(comparisons: Sequence[Comparison]) -> str:
@@ -84,6 +96,6 @@ def chart(comparisons: Sequence[Comparison]) -> str:
                   f'<rect x="{min(x, middle)}" y="{y + 3}" width="{abs(x - middle)}" height="16" '
                   f'fill="{"#1c71d8" if wins else "#e66100"}"/>',
                   text(middle + (6 if wins else -6), y + 15, "start" if wins else "end",
-                       f"{ratio:.2f} × {item.best}")]
+                       f"{ratio:.2f} × {item.label(item.best)}")]
 
     return "\n".join([*parts, "</svg>\n"])

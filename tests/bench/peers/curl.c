@@ -6,20 +6,12 @@
  *        its own; nothing is shared and nothing changes thread.
  * multi: one thread drives curl_multi_socket_action() from epoll; synchronous
  *        callers hand it their transfer and sleep until it is done. */
-#include "tests/bench/bench.h"
+#include "tests/bench/peers/curl-transfer.h"
 
-#include <curl/curl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-
-enum
-{
-  STREAM_BUFFER = 256 * 1024
-};
 
 static bool use_multi;
 
@@ -50,53 +42,6 @@ queue_pop (Queue *queue)
   void *item = queue->head == queue->tail ? NULL : queue->items[queue->head++ % HTTP_CONCURRENCY];
   pthread_mutex_unlock (&queue->lock);
   return item;
-}
-
-/* Transfers; an easy handle is set up once and reused */
-
-typedef struct
-{
-  CURL *easy;
-  long expected, received;
-  sem_t done;
-} Transfer;
-
-static size_t
-count_body (char *data, size_t size, size_t count, void *transfer)
-{
-  ((Transfer *) transfer)->received += count;
-  return count;
-}
-
-static Transfer *
-transfer_new (const char *path, long expected)
-{
-  Transfer *transfer = calloc (1, sizeof *transfer);
-  char url[64];
-
-  CHECK (transfer && (transfer->easy = curl_easy_init ()));
-  transfer->expected = expected;
-  sem_init (&transfer->done, 0, 0);
-  snprintf (url, sizeof url, "http://127.0.0.1:%d%s", server_port (), path);
-  curl_easy_setopt (transfer->easy, CURLOPT_URL, url);
-  curl_easy_setopt (transfer->easy, CURLOPT_PROXY, "");
-  curl_easy_setopt (transfer->easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt (transfer->easy, CURLOPT_WRITEFUNCTION, count_body);
-  curl_easy_setopt (transfer->easy, CURLOPT_WRITEDATA, transfer);
-  curl_easy_setopt (transfer->easy, CURLOPT_PRIVATE, transfer);
-  if (expected > STREAM_BUFFER)
-    curl_easy_setopt (transfer->easy, CURLOPT_BUFFERSIZE, (long) STREAM_BUFFER);
-  return transfer;
-}
-
-static void
-transfer_verify (Transfer *transfer, CURLcode result)
-{
-  long status = 0;
-
-  curl_easy_getinfo (transfer->easy, CURLINFO_RESPONSE_CODE, &status);
-  CHECK (result == CURLE_OK && status == 200 && transfer->received == transfer->expected);
-  transfer->received = 0;
 }
 
 /* The multi handle and its epoll loop */
@@ -327,34 +272,53 @@ http_stream (void)
   return LARGE_BYTES;
 }
 
+/* The handle is kept, and with it the connection and the authorities. */
+static long
+get_with_new_handle (void)
+{
+  static Transfer *kept[1 + MORE_CLIENTS];
+  static int n_kept;
+  Transfer *transfer = kept[n_kept++] = transfer_new (true, COUNTED_PATH, SMALL_BYTES);
+
+  perform (transfer);
+  CHECK (transfer_get_count (transfer) == 1);
+  return 1;
+}
+
 int
 main (int argc, char **argv)
 {
   static const Workload easy_workloads[] = {
-    { "http_serial", http_serial }, { "http_64", http_64_easy }, { "http_bridge", http_bridge }, { "http_stream", http_stream }, { 0 }
+    { "http_serial", http_serial }, { "http_64", http_64_easy }, { "http_bridge", http_bridge }, { "http_stream", http_stream }, { "https_first", get_with_new_handle }, { "https_clients", get_with_new_handle }, { 0 }
   };
   static const Workload multi_workloads[] = {
-    { "http_serial", http_serial }, { "http_64", http_64_multi }, { "http_bridge", http_bridge }, { 0 }
+    { "http_serial", http_serial }, { "http_64", http_64_multi }, { "http_bridge", http_bridge }, { "h2_64", http_64_multi }, { 0 }
   };
   pthread_t thread;
 
   CHECK (argc >= 2);
   const char *name = argv[1];
-  if (strncmp (name, "http_", 5) != 0)
+  bool h2 = strcmp (name, "h2_64") == 0;
+  if (strncmp (name, "http", 4) != 0 && !h2)
     return EXIT_UNSUPPORTED;
   use_multi = argc > 2 && strcmp (argv[2], "multi") == 0;
+  program_stopwatch ();
   CHECK (curl_global_init (CURL_GLOBAL_DEFAULT) == CURLE_OK);
 
   if (strncmp (name, "http_stream", 11) == 0)
-    transfers[0] = transfer_new ("/large", LARGE_BYTES);
-  else
+    transfers[0] = transfer_new (false, "/large", LARGE_BYTES);
+  else if (strncmp (name, "https_", 6) != 0)
     for (int i = 0; i < HTTP_CONCURRENCY; i++)
-      transfers[i] = transfer_new ("/small", SMALL_BYTES);
+      transfers[i] = transfer_new (h2, "/small", SMALL_BYTES);
+
+  /* Transfers that start together would otherwise open a connection each. */
+  for (int i = 0; h2 && i < HTTP_CONCURRENCY; i++)
+    curl_easy_setopt (transfers[i]->easy, CURLOPT_PIPEWAIT, 1L);
 
   if (use_multi)
     {
       driver_init ();
-      if (strcmp (name, "http_64") != 0)
+      if (strcmp (name, "http_64") != 0 && !h2)
         CHECK (pthread_create (&thread, NULL, driver_main, NULL) == 0);
     }
   if (strcmp (name, "http_bridge") == 0)

@@ -476,7 +476,7 @@ timers (void)
 /* HTTP workloads */
 
 static SoupSession *client;
-static GUri *small_uri, *large_uri;
+static GUri *small_uri, *large_uri, *counted_uri;
 
 static void
 http_init (void)
@@ -487,6 +487,8 @@ http_init (void)
   small_uri = g_uri_build (SOUP_HTTP_URI_FLAGS, "http", NULL, "127.0.0.1", server_port (),
                            "/small", NULL, NULL);
   large_uri = g_uri_parse_relative (small_uri, "/large", SOUP_HTTP_URI_FLAGS, NULL);
+  counted_uri = g_uri_build (SOUP_HTTP_URI_FLAGS, "https", NULL, "127.0.0.1", server_tls_port (),
+                             COUNTED_PATH, NULL, NULL);
 }
 
 static void
@@ -571,11 +573,31 @@ http_stream (void)
   return total;
 }
 
+static long
+get_on_kept_connection (long value)
+{
+  static long n_requests;
+  g_autoptr (SoupMessage) message = soup_message_new_from_uri ("GET", counted_uri);
+  g_autoptr (GBytes) body = soup_session_send_and_read (client, message, NULL, NULL);
+  SoupMessageHeaders *headers = soup_message_get_response_headers (message);
+
+  check_small (message, body);
+  CHECK (soup_message_get_http_version (message) == SOUP_HTTP_2_0);
+  CHECK (parse_count (soup_message_headers_get_one (headers, COUNT_HEADER)) == ++n_requests);
+  return value;
+}
+
+static long
+https_hook (void)
+{
+  return run_jobs (get_on_kept_connection, 1, 1);
+}
+
 int
 main (int argc, char **argv)
 {
   static const Workload plain_workloads[] = {
-    { "spawn", spawn }, { "yield", yield }, { "pingpong", pingpong }, { "mpsc", mpsc }, { "blocking_rt", blocking_rt }, { "blocking_batch", blocking_batch }, { "block_on", block_on }, { "bridge", bridge }, { "to_main", to_main }, { "idle_mem", idle_mem }, { "timers", timers }, { "http_serial", http_serial }, { "http_64", http_64 }, { "http_bridge", http_bridge }, { "http_stream", http_stream }, { 0 }
+    { "spawn", spawn }, { "yield", yield }, { "pingpong", pingpong }, { "mpsc", mpsc }, { "blocking_rt", blocking_rt }, { "blocking_batch", blocking_batch }, { "block_on", block_on }, { "bridge", bridge }, { "to_main", to_main }, { "idle_mem", idle_mem }, { "timers", timers }, { "http_serial", http_serial }, { "http_64", http_64 }, { "http_bridge", http_bridge }, { "http_stream", http_stream }, { "https_hook", https_hook }, { 0 }
   };
   static const Workload tuned_workloads[] = {
     { "spawn", spawn }, { "blocking_rt", blocking_rt }, { "blocking_batch", blocking_batch }, { "block_on", block_on }, { "bridge", bridge }, { "to_main", to_main }, { 0 }
@@ -596,7 +618,7 @@ main (int argc, char **argv)
   /* GTask's own pool cannot be sized, and starts with too few for http_bridge. */
   if (tuned || g_str_equal (argv[1], "http_bridge"))
     pool = g_thread_pool_new (pool_job, NULL, pool_threads (argv[1]), TRUE, NULL);
-  if (g_str_has_prefix (argv[1], "http_"))
+  if (g_str_has_prefix (argv[1], "http"))
     http_init ();
 
   return bench_run (argv[1], tuned ? tuned_workloads : plain_workloads);

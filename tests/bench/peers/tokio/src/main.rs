@@ -30,7 +30,8 @@ const MAIN_MESSAGES: u64 = 1_000_000;
 const IDLE_TASKS: u64 = 100_000;
 const TIMERS: u64 = 100_000;
 const HTTP_CONCURRENCY: u64 = 64;
-const MEASURE: Duration = Duration::from_millis(500);
+const MEASURE: Duration = Duration::from_millis(300);
+const LONG_ROUND: Duration = Duration::from_secs(1);
 const EXIT_UNSUPPORTED: u8 = 77;
 
 fn sum_to(n: u64) -> u64 {
@@ -60,18 +61,55 @@ fn round_trips() -> u64 {
     }
 }
 
-fn ns_per_operation(round: impl Fn() -> u64) -> f64 {
-    round(); // warm-up
-    let end = Instant::now() + MEASURE;
+/// The kernel may not have counted the last tick of a thread that runs on another core, so this
+/// lets threads fall asleep.
+fn settled_cpu() -> Duration {
+    let mut used = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    std::thread::sleep(Duration::from_millis(5));
+    // SAFETY: the pointer is to a timespec that outlives the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut used) };
+    Duration::new(used.tv_sec as u64, used.tv_nsec as u32)
+}
+
+/// Nanoseconds of wall time, and of all the process's threads on a CPU.
+struct Cost {
+    wall: f64,
+    cpu: f64,
+}
+
+impl Cost {
+    fn format(&self, unit_ns: f64, unit: &str) -> String {
+        let (wall, cpu) = (self.wall / unit_ns, self.cpu / unit_ns);
+        format!("{wall:.2} {unit}, CPU {cpu:.2}")
+    }
+}
+
+/// Does one round, and more until `duration` has passed. Also returns the time that they took.
+fn repeat_rounds(round: &impl Fn() -> u64, duration: Duration) -> (Cost, Duration) {
+    let cpu = settled_cpu();
+    let end = Instant::now() + duration;
     let mut timed = Duration::ZERO;
     let mut operations = 0;
-    while Instant::now() < end {
+    while operations == 0 || Instant::now() < end {
         std::thread::sleep(gap());
         let start = Instant::now();
         operations += round();
         timed += start.elapsed();
     }
-    timed.as_nanos() as f64 / operations as f64
+    let each = |total: Duration| total.as_nanos() as f64 / operations as f64;
+    let (wall, cpu) = (each(timed), each(settled_cpu() - cpu));
+    (Cost { wall, cpu }, timed)
+}
+
+fn cost_per_operation(round: impl Fn() -> u64) -> Cost {
+    match repeat_rounds(&round, Duration::ZERO) {
+        // Warming up is lost in so long a round.
+        (cost, timed) if timed > LONG_ROUND => cost,
+        _ => repeat_rounds(&round, MEASURE).0,
+    }
 }
 
 /// Runs `future` as a task, so on a worker and not on the calling thread.
@@ -214,7 +252,7 @@ async fn timers() -> u64 {
     armed.len() as u64
 }
 
-fn measure(name: &str, rt: &Runtime) -> Option<(f64, &'static str)> {
+fn measure(name: &str, rt: &Runtime) -> Option<String> {
     let round: fn(&Runtime) -> u64 = match name {
         "spawn" => |rt| in_task(rt, batches(|i| tokio::spawn(async move { i }))),
         "yield" => |rt| in_task(rt, yielding()),
@@ -226,12 +264,12 @@ fn measure(name: &str, rt: &Runtime) -> Option<(f64, &'static str)> {
         "bridge" => |rt| rt.block_on(bridge()),
         "to_main" => |rt| rt.block_on(to_main()),
         "timers" => |rt| in_task(rt, timers()),
-        "idle_mem" => return Some((rt.block_on(idle_mem()), "B")),
+        "idle_mem" => return Some(format!("{:.2} B", rt.block_on(idle_mem()))),
         #[cfg(feature = "http")]
         _ if name.starts_with("http_") => return http::measure(name, rt),
         _ => return None,
     };
-    Some((ns_per_operation(|| round(rt)), "ns"))
+    Some(cost_per_operation(|| round(rt)).format(1.0, "ns"))
 }
 
 fn main() -> ExitCode {
@@ -257,9 +295,9 @@ fn main() -> ExitCode {
         .build()
         .unwrap();
 
-    let Some((value, unit)) = measure(&name, &rt) else {
+    let Some(figure) = measure(&name, &rt) else {
         return EXIT_UNSUPPORTED.into();
     };
-    println!("{name} {value:.2} {unit}");
+    println!("{name} {figure}");
     ExitCode::SUCCESS
 }
