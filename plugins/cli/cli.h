@@ -37,9 +37,15 @@ typedef struct
   guint min_words;
   guint max_words;
   CommandFunc func;
+
+  /* For COMMAND --help, which the interactive commands do not have. */
+  const char *options; /* the short names of those that apply */
+  const char *details;
+  const char *example;
 } Command;
 
 /* commands.c. Words that begin with no command's name are a call. @commands ends with a blank. */
+const Command *find_command (const Command *commands, const char *name);
 Status run_command (Session *session, const Command *commands, char **words);
 char *describe_commands (const Command *commands);
 FerryPlugin *find_plugin (Session *session, const char *name, GError **error);

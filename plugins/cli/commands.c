@@ -4,7 +4,7 @@
 
 #include "plugins/cli/cli.h"
 
-static const Command *
+const Command *
 find_command (const Command *commands,
               const char *name)
 {

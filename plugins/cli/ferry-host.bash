@@ -54,6 +54,7 @@ _ferry_host () {
   fi
 
   case ${#words[@]}:${words[0]-} in
+    1:help) _ferry_host_offer "$current" < <(printf '%s\n' call describe emit interactive list new) ;;
     *:emit | *:list | *:new | *:help) return ;;
     0:)
       _ferry_host_offer "$current" < <(printf '%s\n' call describe emit help interactive list new)

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "plugins/cli/cli.h"
 
@@ -15,14 +16,33 @@
 
 static Status command_help (Session *session, char **words);
 
+#define ABOUT_PLUGIN "PLUGIN is an id from 'list', a .plugin file or a shared object.\n"
+#define ABOUT_ARGS "Each ARG is a plain word, read as the type that the hook takes. Put -- before\nwords that begin with -.\n"
+
 static const Command commands[] = {
-  { "call", "PLUGIN HOOK [ARG...]", "Call a hook; the word 'call' may be left out", 2, G_MAXUINT, command_call },
-  { "emit", "HOOK [ARG...]", "Load every plugin, and call all that have the hook", 1, G_MAXUINT, command_emit },
-  { "list", "", "List the plugins on the search path", 0, 0, command_list },
-  { "describe", "PLUGIN", "Show a plugin and its hooks", 1, 1, command_describe },
-  { "interactive", "[PLUGIN...]", "Read commands, and reload plugins as they are rebuilt", 0, G_MAXUINT, command_interactive },
-  { "new", "NAME", "Write a plugin project in a new directory", 1, 1, command_new },
-  { "help", "", "Show this text", 0, 0, command_help },
+  { "call", "PLUGIN HOOK [ARG...]", "Call a hook; the word 'call' may be left out", 2, G_MAXUINT, command_call, "ptigs",
+    "Prints each partial answer as it comes, and then the answer. Ctrl-C cancels.\n" ABOUT_PLUGIN ABOUT_ARGS,
+    "call --timeout 10 hello size https://example.org/" },
+  { "emit", "HOOK [ARG...]", "Load every plugin, and call all that have the hook", 1, G_MAXUINT, command_emit, "ptigs",
+    "Prints an outcome for each plugin.\n" ABOUT_ARGS,
+    "emit --plugin-dir plugins greet world" },
+  { "list", "", "List the plugins on the search path", 0, 0, command_list, "p",
+    "Runs none of their code. The search path is each --plugin-dir, then\n"
+    "$FERRY_PLUGIN_PATH, then ~/.local/" PLUGIN_SUBDIR " and\n" PLUGIN_DIR ".\n",
+    "list --plugin-dir hello/_build" },
+  { "describe", "PLUGIN", "Show a plugin and its hooks", 1, 1, command_describe, "pig",
+    "Loads the plugin, and shows its manifest, its permissions and its hooks' types.\n" ABOUT_PLUGIN,
+    "describe --isolate=sandbox hello/_build/hello.plugin" },
+  { "interactive", "[PLUGIN...]", "Read commands, and reload plugins as they are rebuilt", 0, G_MAXUINT, command_interactive, "ptigs",
+    "Loads each PLUGIN, and reads commands from a terminal or a pipe; 'help' lists them.\n" ABOUT_PLUGIN,
+    "interactive hello/_build/hello.plugin" },
+  { "new", "NAME", "Write a plugin project in a new directory", 1, 1, command_new, "l",
+    "NAME is the plugin's id and the directory's name. A plugin in C, the default, or\n"
+    "in Vala is a Meson project; one in Python or JavaScript needs no build.\n",
+    "new --language python hello" },
+  { "help", "[COMMAND]", "Show the help of the program, or of one command", 0, 1, command_help, "",
+    "'ferry-host COMMAND --help' does the same.\n",
+    "help new" },
   { NULL },
 };
 
@@ -37,18 +57,8 @@ static struct
   gboolean grant;
   gboolean stats;
   gboolean version;
+  gboolean help;
 } options = { .timeout_ms = FERRY_FOREVER };
-
-static Status
-command_help (Session *session,
-              char **words)
-{
-  g_autofree char *text = g_option_context_get_help (options.context, TRUE, NULL);
-
-  g_print ("%s", text);
-
-  return STATUS_OK;
-}
 
 static gboolean
 parse_timeout (const char *option,
@@ -89,34 +99,79 @@ parse_isolation (const char *option,
   return value != NULL;
 }
 
+/* Words are taken as file names, which GLib leaves as they are in any locale. */
+static const GOptionEntry entries[] = {
+  { "plugin-dir", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.directories, "Look for plugins here first; may be repeated", "DIR" },
+  { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
+  { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own, or in a sandbox", "process|sandbox" },
+  { "grant", 'g', 0, G_OPTION_ARG_NONE, &options.grant, "Grant a sandboxed plugin what its manifest asks for", NULL },
+  { "language", 'l', 0, G_OPTION_ARG_STRING, &options.language, "Write a new plugin in this language", "c|python|js|vala" },
+  { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
+  { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
+  { "help", 'h', 0, G_OPTION_ARG_NONE, &options.help, "Show this text, or after a command its help", NULL },
+  { "help-all", '?', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options.help, NULL, NULL },
+  { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
+  G_OPTION_ENTRY_NULL,
+};
+
 static gboolean
 parse_options (char ***argv,
                GError **error)
 {
-  /* Words are taken as file names, which GLib leaves as they are in any locale. */
-  const GOptionEntry entries[] = {
-    { "plugin-dir", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.directories, "Look for plugins here first; may be repeated", "DIR" },
-    { "timeout", 't', 0, G_OPTION_ARG_CALLBACK, parse_timeout, "Cancel a call after this long", "SECONDS" },
-    { "isolate", 'i', 0, G_OPTION_ARG_CALLBACK, parse_isolation, "Run each plugin in a process of its own, or in a sandbox", "process|sandbox" },
-    { "grant", 'g', 0, G_OPTION_ARG_NONE, &options.grant, "Grant a sandboxed plugin what its manifest asks for", NULL },
-    { "language", 'l', 0, G_OPTION_ARG_STRING, &options.language, "Write a new plugin in this language", "c|python|js|vala" },
-    { "stats", 's', 0, G_OPTION_ARG_NONE, &options.stats, "Report each call's time and the main loop's longest pause", NULL },
-    { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Show the version", NULL },
-    { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.words, NULL, "COMMAND [WORD...]" },
-    G_OPTION_ENTRY_NULL,
-  };
   g_autofree char *list = describe_commands (commands);
   g_autofree char *summary = g_strconcat ("Runs Ferry plugins on a GLib main loop.\n\n", list, NULL);
 
   options.context = g_option_context_new (NULL);
+  g_option_context_set_help_enabled (options.context, FALSE);
   g_option_context_set_summary (options.context, summary);
   g_option_context_set_description (options.context,
-                                    "PLUGIN is an id from 'list', a .plugin file or a shared object. Each ARG is a plain\n"
-                                    "word, read as the type that the hook takes. Put -- before words that begin with -.\n\n"
-                                    "Example:\n  ferry-host --timeout 10 digest sha256 https://example.org/");
+                                    ABOUT_PLUGIN ABOUT_ARGS "\nExample:\n  ferry-host --timeout 10 hello size https://example.org/");
   g_option_context_add_main_entries (options.context, entries, NULL);
 
   return g_option_context_parse_strv (options.context, argv, error);
+}
+
+static char *
+describe_command (const Command *command)
+{
+  g_autofree char *usage = g_strchomp (g_strjoin (" ", command->name, command->synopsis, NULL));
+  g_autofree char *summary = g_strconcat (command->summary, ".", NULL);
+  g_autofree char *description = g_strconcat (command->details, "\nExample:\n  ferry-host ", command->example, NULL);
+  g_autoptr (GOptionContext) context = g_option_context_new (usage);
+
+  g_option_context_set_help_enabled (context, FALSE);
+  g_option_context_set_summary (context, summary);
+  g_option_context_set_description (context, description);
+  for (const GOptionEntry *entry = entries; entry->long_name != NULL; entry++)
+    if (entry->short_name != '\0' && strchr (command->options, entry->short_name) != NULL)
+      g_option_context_add_main_entries (context, (GOptionEntry[]){ *entry, G_OPTION_ENTRY_NULL }, NULL);
+
+  return g_option_context_get_help (context, TRUE, NULL);
+}
+
+/* With no @command, it is that of the whole program. */
+static Status
+print_help (const Command *command)
+{
+  g_autofree char *text = command != NULL ? describe_command (command) : g_option_context_get_help (options.context, TRUE, NULL);
+
+  g_print ("%s", text);
+
+  return STATUS_OK;
+}
+
+static Status
+command_help (Session *session,
+              char **words)
+{
+  const Command *command = words[0] != NULL ? find_command (commands, words[0]) : NULL;
+
+  if (command != NULL || words[0] == NULL)
+    return print_help (command);
+
+  print_notice ("There is no command “%s”; try --help", words[0]);
+
+  return STATUS_USAGE;
 }
 
 static void
@@ -220,6 +275,9 @@ run (char ***argv)
       print_notice ("%s; try --help", error->message);
       return STATUS_USAGE;
     }
+
+  if (options.help)
+    return print_help (options.words != NULL ? find_command (commands, options.words[0]) : NULL);
 
   if (options.version)
     {

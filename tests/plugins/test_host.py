@@ -4,6 +4,7 @@
 import hashlib
 import os
 import pty
+import re
 import resource
 import select
 import shutil
@@ -121,6 +122,24 @@ class Commands(HostTest):
             for where in (text, manual, page):
                 self.assertIn(word, where)
 
+    def test_each_command_has_its_own_help(self):
+        running = "--plugin-dir --timeout --isolate --grant --stats"
+        for command, options in (("call", running), ("emit", running), ("interactive", running),
+                                 ("list", "--plugin-dir"), ("new", "--language"), ("help", ""),
+                                 ("describe", "--plugin-dir --isolate --grant")):
+            with self.subTest(command):
+                text = self.host(command, "--help").stdout
+                self.assertRegex(text, rf"^Usage:\n  ferry-host (\S+ )?{command}\b")
+                self.assertIn(f"Example:\n  ferry-host {command} ", text)
+                self.assertEqual(re.findall(r"(?m)^  -\w, (--[\w-]+)", text), options.split())
+                self.assertEqual(self.host("help", command).stdout, text)
+
+    def test_help_runs_nothing(self):
+        self.assertIn("new NAME", self.host("new", "hello", "-h").stdout)
+        self.assertFalse((self.home / "hello").exists())
+        self.assertEqual(self.host("toolbox", "fail", "--help").stdout, self.host("help").stdout)
+        self.assertEqual(self.host("--", "toolbox", "echo", "--help").stdout, "--help\n")
+
     def test_words_stay_text(self):
         word = "-é %s $(id) 'a' \"b\""
         self.assertEqual(self.host("--", "toolbox", "echo", word).stdout, word + "\n")
@@ -168,6 +187,7 @@ class Commands(HostTest):
         (self.home / "notes.txt").write_text("Dear diary")
         for words, status, cause in (
             ("", 2, "try --help"),
+            ("help nothing", 2, "no command “nothing”"),
             ("--colour", 2, "--colour"),
             ("--timeout soon list", 2, "not “soon”"),
             ("toolbox", 2, "Usage: call PLUGIN HOOK"),
