@@ -9,6 +9,9 @@ api_version = '1'
 api_name = 'ferry-' + api_version
 cc = meson.get_compiler('c')
 
+# A project that embeds Ferry installs only what its app needs in order to run.
+standalone = not meson.is_subproject()
+
 gio_dep = dependency('gio-2.0', version: '>= 2.74')
 gmodule_dep = dependency('gmodule-no-export-2.0', version: '>= 2.74')
 curl_dep = dependency('libcurl', version: '>= 7.88')
@@ -85,18 +88,17 @@ ferry_internal_dep = declare_dependency(
 )
 meson.override_dependency(api_name, ferry_dep)
 
-import('pkgconfig').generate(libferry,
-  name: 'Ferry',
-  description: 'Asynchronous work and HTTP from synchronous callbacks',
-  filebase: api_name,
-  subdirs: api_name,
-  requires: gio_dep,
-  variables: {'vapidir': '${prefix}' / get_option('datadir') / 'vala' / 'vapi'},
-  uninstalled_variables: {'vapidir': meson.current_build_dir()},
-)
-
-# A project that embeds Ferry gets the library and ferry-host, and must ask for anything more.
-standalone = not meson.is_subproject()
+if standalone
+  import('pkgconfig').generate(libferry,
+    name: 'Ferry',
+    description: 'Asynchronous work and HTTP from synchronous callbacks',
+    filebase: api_name,
+    subdirs: api_name,
+    requires: gio_dep,
+    variables: {'vapidir': '${prefix}' / get_option('datadir') / 'vala' / 'vapi'},
+    uninstalled_variables: {'vapidir': meson.current_build_dir()},
+  )
+endif
 
 introspection = get_option('introspection').disable_auto_if(not standalone or meson.is_cross_build()).require(
   get_option('b_sanitize') == 'none',
@@ -120,6 +122,7 @@ if build_gir
     extra_args: ['--quiet', '--warn-all'],
     fatal_warnings: get_option('werror'),
     install: true,
+    install_gir: standalone,
   )
 endif
 
@@ -127,7 +130,7 @@ subdir('plugins/runner')
 subdir('plugins/cli')
 
 if build_vapi
-  ferry_vapi_dep = gnome.generate_vapi(api_name, sources: ferry_gir[0], packages: 'gio-2.0', install: true)
+  ferry_vapi_dep = gnome.generate_vapi(api_name, sources: ferry_gir[0], packages: 'gio-2.0', install: standalone)
 endif
 
 documentation = get_option('documentation').require(build_gir,

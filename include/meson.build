@@ -62,6 +62,9 @@ ferry_h = configure_file(
     'MINOR_VERSION': version_parts[1],
     'MICRO_VERSION': version_parts[2],
   },
+  install: standalone,
   install_dir: get_option('includedir') / api_name,
 )
-install_headers(header_paths, subdir: api_name, preserve_path: true)
+if standalone
+  install_headers(header_paths, subdir: api_name, preserve_path: true)
+endif

@@ -71,4 +71,6 @@ else
 endif
 
 ferry_gdb_script = meson.current_source_dir() / 'inspect/ferry-gdb.py'
-install_data(ferry_gdb_script, install_dir: get_option('datadir') / api_name)
+if standalone
+  install_data(ferry_gdb_script, install_dir: get_option('datadir') / api_name)
+endif

@@ -17,6 +17,6 @@ custom_target('reference',
     '@INPUT@', '@OUTPUT@',
   ],
   build_by_default: true,
-  install: true,
+  install: standalone,
   install_dir: get_option('datadir') / 'doc',
 )

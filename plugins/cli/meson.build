@@ -17,18 +17,20 @@ ferry_host = executable('ferry-host',
   import('gnome').compile_resources('template-resources', 'template/template.gresource.xml', source_dir: 'template'),
   c_args: ['-DPLUGIN_DIR="@0@"'.format(plugin_dir), '-DPLUGIN_SUBDIR="@0@"'.format(plugin_subdir)],
   dependencies: [ferry_dep, dependency('gio-unix-2.0')],
-  install: true,
+  install: standalone,
   # The loader does not search most prefixes, nor /usr/local until ldconfig has run.
   install_rpath: get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir'),
 )
 meson.override_find_program('ferry-host', ferry_host)
 
-# So that the template is known to compile.
-template_plugin = shared_module('template', 'template/plugin.c', dependencies: ferry_dep)
-vala_template = files('template/plugin.vala')
+if standalone
+  # So that the template is known to compile.
+  template_plugin = shared_module('template', 'template/plugin.c', dependencies: ferry_dep)
+  vala_template = files('template/plugin.vala')
 
-install_man('ferry-host.1')
-install_data('ferry-host.bash',
-  rename: 'ferry-host',
-  install_dir: get_option('datadir') / 'bash-completion' / 'completions',
-)
+  install_man('ferry-host.1')
+  install_data('ferry-host.bash',
+    rename: 'ferry-host',
+    install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+  )
+endif
