@@ -2,6 +2,7 @@
 
 #include "bridge/http/engine/ferry-http-quirks-private.h"
 
+#include <libintl.h>
 #include <pthread.h>
 
 /* A library that is older than these ignores them. */
@@ -51,6 +52,15 @@ has_any (const char *text,
     parts++;
 
   return *parts != NULL;
+}
+
+/* libcurl's words and OpenSSL's are always English, but libcurl quotes GnuTLS's, which are in the app's language.
+ * Debian gives GnuTLS's text domain a number. */
+static gboolean
+quotes_gnutls (const char *text,
+               const char *message)
+{
+  return has_any (text, (const char *[]){ message, dgettext ("gnutls", message), dgettext ("gnutls30", message), NULL });
 }
 
 static void
@@ -133,11 +143,11 @@ gboolean
 ferry_http_quirks_is_lost_handshake (const char *text)
 {
   static const char *const parts[] = {
-    "Recv failure", "Send failure", "SSL_ERROR_SYSCALL", "unexpected eof", " in connection to ", "lib(0)", /* OpenSSL */
-    "pull function", "push function", "non-properly terminated", NULL                                      /* GnuTLS */
+    "Recv failure", "Send failure", "SSL_ERROR_SYSCALL", "unexpected eof", " in connection to ", "lib(0)", NULL /* OpenSSL */
   };
 
-  return has_any (text, parts);
+  return has_any (text, parts) || quotes_gnutls (text, "Error in the pull function.") || quotes_gnutls (text, "Error in the push function.") ||
+         quotes_gnutls (text, "The TLS connection was non-properly terminated.");
 }
 
 /* Before 8.1, sending on a stream that has ended well is the one stream error that has no text. */
@@ -157,7 +167,7 @@ ferry_http_quirks_is_http1_required (const char *text)
 gboolean
 ferry_http_quirks_is_alert (const char *text)
 {
-  return strstr (text, " alert") != NULL;
+  return strstr (text, " alert") != NULL || quotes_gnutls (text, "A TLS fatal alert has been received.");
 }
 
 gboolean
