@@ -46,7 +46,11 @@ subdir('include')
 root_inc = [include_directories('.'), public_inc]
 
 ferry_sources = []
-ferry_c_args = ['-DG_LOG_DOMAIN="Ferry"', '-DFERRY_API_NAME="@0@"'.format(api_name)]
+ferry_c_args = [
+  '-DG_LOG_DOMAIN="Ferry"',
+  '-DFERRY_API_NAME="@0@"'.format(api_name),
+  '-DFERRY_LOCALE_DIR="@0@"'.format(get_option('prefix') / get_option('localedir')),
+]
 
 subdir('runtime')
 subdir('bridge')
@@ -128,6 +132,7 @@ endif
 
 subdir('plugins/runner')
 subdir('plugins/cli')
+subdir('po')
 
 if build_vapi
   ferry_vapi_dep = gnome.generate_vapi(api_name, sources: ferry_gir[0], packages: 'gio-2.0', install: standalone)

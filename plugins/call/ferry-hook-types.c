@@ -78,24 +78,17 @@ ferry_hook_types_narrow (FerryHookTypes *self,
                          const char *hook,
                          GError **error)
 {
-  struct
-  {
-    const char *what;
-    const char *type;
-    const char *expected;
-  } misfit;
-
   if (expected.args != NULL && !is_subtype (expected.args, self->args))
-    misfit = (typeof (misfit)){ "takes arguments", self->args, expected.args };
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_TYPE, _ ("Hook “%s” of plugin “%s” takes arguments of type “%s”, but the host expects “%s”"),
+                 hook, plugin_id, self->args, expected.args);
   else if (!narrow (&self->answer, expected.answer))
-    misfit = (typeof (misfit)){ "gives an answer", self->answer, expected.answer };
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_TYPE, _ ("Hook “%s” of plugin “%s” gives an answer of type “%s”, but the host expects “%s”"),
+                 hook, plugin_id, self->answer, expected.answer);
   else if (!narrow (&self->partial, expected.partial))
-    misfit = (typeof (misfit)){ "gives partial answers", self->partial, expected.partial };
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_TYPE, _ ("Hook “%s” of plugin “%s” gives partial answers of type “%s”, but the host expects “%s”"),
+                 hook, plugin_id, self->partial, expected.partial);
   else
     return TRUE;
-
-  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_TYPE, "Hook “%s” of plugin “%s” %s of type “%s”, but the host expects “%s”",
-               hook, plugin_id, misfit.what, misfit.type, misfit.expected);
 
   return FALSE;
 }

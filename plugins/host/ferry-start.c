@@ -47,9 +47,9 @@ check_no_cycle (GPtrArray *starting,
             g_string_append_printf (cycle, "%s → ", get_id_at (starting, j));
           if (first != plugin)
             g_string_append_printf (cycle, "%s → ", ferry_plugin_get_id (plugin));
+          g_string_append (cycle, get_id_at (starting, i));
 
-          g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DEPENDENCY, "There is a dependency cycle: %s%s",
-                       cycle->str, get_id_at (starting, i));
+          g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DEPENDENCY, _ ("There is a dependency cycle: %s"), cycle->str);
           return FALSE;
         }
     }
@@ -89,7 +89,7 @@ add_dependency (GPtrArray *listed,
   if (dependency == NULL)
     {
       g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DEPENDENCY,
-                   "Plugin “%s” depends on “%s”, which is on no search path", ferry_plugin_get_id (start->plugin), id);
+                   _ ("Plugin “%s” depends on “%s”, which is on no search path"), ferry_plugin_get_id (start->plugin), id);
       return start;
     }
 
@@ -130,10 +130,12 @@ open_script (Start *start,
     return link->script_loader->open (script, error);
 
   if (language == NULL || (link->languages & ferry_language_get_flag (language)) == 0)
-    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Loader is “%s”, which %s", manifest->loader,
-                 language != NULL ? "this host has not enabled" : "is none of C, python3 and gjs");
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER,
+                 /* Translators: Loader is a key in a plugin's manifest, and stays as it is. */
+                 language != NULL ? _ ("Loader is “%s”, which this host has not enabled") : _ ("Loader is “%s”, which is none of C, python3 and gjs"), manifest->loader);
   else if (!g_file_test (script, G_FILE_TEST_IS_REGULAR))
-    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNREADABLE, "Module is “%s”, and there is no file “%s”", manifest->id, name);
+    /* Translators: Module is a key in a plugin's manifest, and stays as it is. */
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_UNREADABLE, _ ("Module is “%s”, and there is no file “%s”"), manifest->id, name);
   else
     return ferry_process_module_new (MAX (start->isolation, FERRY_ISOLATION_PROCESS));
 
@@ -164,7 +166,8 @@ open_module (Start *start,
 
   ferry_prefix_load_error (error, module_path);
   if (!g_str_equal (module_path, path) && !g_file_test (module_path, G_FILE_TEST_EXISTS))
-    g_prefix_error (error, "The Module in “%s” is “%s”. ", name, manifest->id);
+    /* Translators: Module is a key in a plugin's manifest, and stays as it is. */
+    g_prefix_error (error, _ ("The Module in “%s” is “%s”. "), name, manifest->id);
 
   return NULL;
 }
@@ -250,9 +253,9 @@ pop (GPtrArray *starting,
     {
       g_autoptr (GError) cause = g_steal_pointer (error);
 
-      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DEPENDENCY, "Plugin “%s” depends on “%s”: %s",
+      g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DEPENDENCY, _ ("Plugin “%s” depends on “%s”: %s"),
                    ferry_plugin_get_id (dependent->plugin), dependent->ids[dependent->dependencies->len],
-                   cause != NULL ? cause->message : "It is being unloaded");
+                   cause != NULL ? cause->message : _ ("It is being unloaded"));
     }
 
   g_clear_pointer (&start->previous, ferry_manifest_unref);
@@ -283,7 +286,7 @@ share_outcome (FerryLoad *load,
   if (serving == NULL && ferry_plugin_get_error (plugin) != NULL)
     g_propagate_error (error, g_error_copy (ferry_plugin_get_error (plugin)));
   else
-    g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED, "Plugin “%s” was not loaded: another load has taken over", ferry_plugin_get_id (plugin));
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED, _ ("Plugin “%s” was not loaded: another load has taken over"), ferry_plugin_get_id (plugin));
 
   return FALSE;
 }

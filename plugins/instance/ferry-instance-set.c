@@ -193,11 +193,11 @@ activate (FerryInstance *instance,
   g_clear_error (&instance->extension_error);
 
   if (!activated && *error == NULL)
-    g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "It gave no reason");
+    g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, _ ("It gave no reason"));
 
   /* Another process has done this already. */
   if (instance->preparation == NULL)
-    g_prefix_error (error, "Plugin “%s” failed to activate: ", instance->id);
+    g_prefix_error (error, _ ("Plugin “%s” failed to activate: "), instance->id);
 
   return *error == NULL && ferry_endpoint_check_hooks (&instance->endpoint, error);
 }
@@ -380,7 +380,7 @@ fail_start (FerryInstance *instance,
 {
   if (*error == NULL)
     g_set_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED,
-                 "Plugin “%s” was not loaded: it, its host or a dependency is being unloaded", instance->id);
+                 _ ("Plugin “%s” was not loaded: it, its host or a dependency is being unloaded"), instance->id);
 
   return NULL;
 }

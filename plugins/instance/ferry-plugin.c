@@ -430,7 +430,7 @@ ferry_plugin_new_not_loaded_error (FerryPlugin *self)
 {
   g_autofree char *id = ferry_plugin_dup_id (self);
 
-  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, "Plugin “%s” is not loaded", id);
+  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_LOADED, _ ("Plugin “%s” is not loaded"), id);
 }
 
 gboolean
@@ -451,7 +451,7 @@ void
 ferry_plugin_set_error (FerryPlugin *self,
                         const GError *error)
 {
-  if (error == NULL ? self->error == NULL : self->error != NULL && g_str_equal (error->message, self->error->message))
+  if (error == NULL ? self->error == NULL : g_error_matches (self->error, error->domain, error->code) && g_str_equal (error->message, self->error->message))
     return;
 
   g_clear_error (&self->error);

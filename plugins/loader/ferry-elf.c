@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 typedef ElfW (Ehdr) ElfHeader;
 typedef ElfW (Phdr) ElfSegment;
 typedef ElfW (Shdr) ElfSection;
@@ -162,28 +164,27 @@ find_fault (Span file,
   ElfHeader header;
 
   if (file.size == 0)
-    return "The file is empty";
+    return _ ("The file is empty");
 
   if (memcmp (file.data, ELFMAG, MIN (file.size, SELFMAG)) != 0)
-    return "It is not a shared object";
+    return _ ("It is not a shared object");
 
   if (!span_read (file, 0, 0, &header, sizeof header))
-    return "The file is incomplete";
+    return _ ("The file is incomplete");
 
   if (header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
       header.e_ident[EI_DATA] != own_header.e_ident[EI_DATA] ||
       header.e_machine != own_header.e_machine)
-    return "It was built for another kind of processor";
+    return _ ("It was built for another kind of processor");
 
   if (header.e_type != ET_DYN)
-    return "It is not a shared object";
+    return _ ("It is not a shared object");
 
   if (!is_complete (file, &header) || !find_strings (file, &header, strings))
-    return "The file is incomplete or damaged";
+    return _ ("The file is incomplete or damaged");
 
   if (!span_has_string (*strings, FERRY_PLUGIN_ENTRY_SYMBOL))
-    return "It is not a Ferry plugin: it lacks the symbol " FERRY_PLUGIN_ENTRY_SYMBOL
-           ", which FERRY_PLUGIN_DEFINE() adds";
+    return _ ("It is not a Ferry plugin: it lacks the symbol ferry_plugin_entry, which FERRY_PLUGIN_DEFINE() adds");
 
   return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "plugins/loader/ferry-language-private.h"
 #include "plugins/loader/ferry-read-file-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define GROUP "Plugin"
 #define MAX_SIZE ((gsize) 256 * 1024)
@@ -45,7 +46,7 @@ load_key_file (FerryManifest *self,
   const char *invalid;
 
   if (size == 0)
-    return fail (error, "The file is empty");
+    return fail (error, _ ("The file is empty"));
 
   if (!g_utf8_validate_len (data, size, &invalid))
     {
@@ -54,7 +55,7 @@ load_key_file (FerryManifest *self,
       for (const char *c = data; c < invalid; c++)
         line += *c == '\n';
 
-      return fail (error, "Line %u is not UTF-8 text; save the file as UTF-8", line);
+      return fail (error, _ ("Line %u is not UTF-8 text; save the file as UTF-8"), line);
     }
 
   /* GKeyFile would take each of these for part of a key or a value. */
@@ -67,7 +68,7 @@ load_key_file (FerryManifest *self,
   if (!g_key_file_load_from_data (self->key_file, self->text, (gsize) -1, G_KEY_FILE_NONE, &local_error))
     return fail (error, "%s", local_error->message);
 
-  return g_key_file_has_group (self->key_file, GROUP) || fail (error, "It has no [" GROUP "] group");
+  return g_key_file_has_group (self->key_file, GROUP) || fail (error, _ ("It has no [%s] group"), GROUP);
 }
 
 /* GLib 2.74 loses its error for one, and logs a warning for two. */
@@ -95,12 +96,12 @@ check_key (GKeyFile *key_file,
         g_autofree char *raw = g_key_file_get_value (key_file, GROUP, key, NULL);
 
         if (has_stray_backslash (raw, STRING_ESCAPES))
-          return fail (error, "The value of “%s” has a stray backslash; write it as \\\\", key);
+          return fail (error, _ ("The value of “%s” has a stray backslash; write it as \\\\"), key);
       }
     else if (g_ascii_strcasecmp (key, strict_keys[i]) == 0)
       {
         /* Unknown keys belong to the application, but "depends" would be dropped in silence. */
-        return fail (error, "The key “%s” must be spelled “%s”", key, strict_keys[i]);
+        return fail (error, _ ("The key “%s” must be spelled “%s”"), key, strict_keys[i]);
       }
 
   return TRUE;
@@ -277,10 +278,12 @@ check_module (const char *module,
               GError **error)
 {
   if (module == NULL)
-    return fail (error, "Its [" GROUP "] group has no Module");
+    /* Translators: Module is a key in a plugin's manifest, and stays as it is. */
+    return fail (error, _ ("Its [%s] group has no Module"), GROUP);
 
   if (strpbrk (module, "/\"" ID_SEPARATORS) != NULL || g_str_has_suffix (module, ".so") || g_str_has_suffix (module, ".py"))
-    return fail (error, "Module is “%s”, but must be a bare name, such as “hello” for libhello.so or hello.py", module);
+    /* Translators: Module is a key in a plugin's manifest, and stays as it is. */
+    return fail (error, _ ("Module is “%s”, but must be a bare name, such as “hello” for libhello.so or hello.py"), module);
 
   return TRUE;
 }

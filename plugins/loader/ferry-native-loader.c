@@ -19,6 +19,7 @@
 #include "plugins/loader/ferry-type-names-private.h"
 #include "plugins/loader/ferry-unique-symbols-private.h"
 #include "runtime/ferry-error.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define MAX_SIZE ((gsize) 1024 * 1024 * 1024)
 
@@ -131,8 +132,8 @@ check_types_are_new (Source *source,
     if (mapping->has_static_types && g_str_equal (mapping->path, source->path))
       {
         g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NEEDS_RESTART,
-                             "An earlier build has registered its static GTypes, which GLib cannot "
-                             "replace; restart the program to use this one, or use FERRY_PLUGIN_DEFINE_TYPES()");
+                             _ ("An earlier build has registered its static GTypes, which GLib cannot "
+                                "replace; restart the program to use this one, or use FERRY_PLUGIN_DEFINE_TYPES()"));
         return FALSE;
       }
 
@@ -212,7 +213,7 @@ edit_symbols (Source *source,
   if (pwrite (source->copy->fd, data + edits.start, edits.end - edits.start, (off_t) edits.start) == (gssize) (edits.end - edits.start))
     return TRUE;
 
-  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Its private copy cannot be written");
+  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Its private copy cannot be written"));
 
   return FALSE;
 }
@@ -331,11 +332,11 @@ native_open (const char *path,
 
   if (self->abi_version != FERRY_PLUGIN_ABI_VERSION)
     g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_ABI,
-                 "It was built for plugin ABI %u, but this host has ABI %u; rebuild it",
+                 _ ("It was built for plugin ABI %u, but this host has ABI %u; rebuild it"),
                  self->abi_version, FERRY_PLUGIN_ABI_VERSION);
   else if (self->activate == NULL)
-    g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_A_PLUGIN,
-                         "It is not a Ferry plugin: " FERRY_PLUGIN_ENTRY_SYMBOL " gives no activate function");
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NOT_A_PLUGIN,
+                 _ ("It is not a Ferry plugin: %s gives no activate function"), FERRY_PLUGIN_ENTRY_SYMBOL);
   else
     return &self->module;
 

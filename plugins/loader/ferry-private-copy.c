@@ -112,7 +112,7 @@ make_directory (GError **error)
 
   if (directory == NULL)
     g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES,
-                 "Neither “%s” nor “%s” can hold a copy to run; set TMPDIR to a writable directory that is not mounted noexec",
+                 _ ("Neither “%s” nor “%s” can hold a copy to run; set TMPDIR to a writable directory that is not mounted noexec"),
                  g_get_tmp_dir (), g_get_user_cache_dir ());
 
   return directory;
@@ -197,7 +197,7 @@ fail_from_errno (const char *directory,
   int cause = errno;
   g_autofree char *name = g_filename_display_name (directory);
 
-  g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), "Cannot copy it to “%s”: %s", name, g_strerror (cause));
+  g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause), _ ("Cannot copy it to “%s”: %s"), name, g_strerror (cause));
 
   return FALSE;
 }

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 static gpointer
 fail (GError **error,
       const char *reason)
@@ -25,12 +27,12 @@ ferry_open_file (const char *path,
     return fail (error, g_strerror (errno));
 
   if (!S_ISREG (info->st_mode))
-    return fail (error, S_ISDIR (info->st_mode) ? g_strerror (EISDIR) : "It is not a regular file");
+    return fail (error, S_ISDIR (info->st_mode) ? g_strerror (EISDIR) : _ ("It is not a regular file"));
 
   if ((guint64) info->st_size > limit)
     {
       g_autofree char *size = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
-      g_autofree char *reason = g_strdup_printf ("The file is larger than %s", size);
+      g_autofree char *reason = g_strdup_printf (_ ("The file is larger than %s"), size);
 
       return fail (error, reason);
     }
@@ -55,7 +57,7 @@ ferry_check_read (FILE *file,
     fail (error, g_strerror (errno));
   else if (n_read != (gsize) info->st_size || after.st_size != info->st_size ||
            after.st_mtim.tv_sec != info->st_mtim.tv_sec || after.st_mtim.tv_nsec != info->st_mtim.tv_nsec)
-    fail (error, "The file changed while it was being read");
+    fail (error, _ ("The file changed while it was being read"));
   else
     return TRUE;
 
@@ -92,5 +94,6 @@ ferry_prefix_load_error (GError **error,
 {
   g_autofree char *name = g_filename_display_name (path);
 
-  g_prefix_error (error, "Cannot load “%s”: ", name);
+  /* Translators: %s is a plugin's file. The reason follows, and may call that file “it”. */
+  g_prefix_error (error, _ ("Cannot load “%s”: "), name);
 }

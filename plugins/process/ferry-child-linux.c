@@ -72,7 +72,7 @@ ferry_find_runner (GError **error)
   if (path != NULL && g_file_test (built, G_FILE_TEST_IS_EXECUTABLE))
     return g_steal_pointer (&built);
 
-  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "The program “%s”, which is a part of Ferry, is missing", name);
+  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("The program “%s”, which is a part of Ferry, is missing"), name);
 
   return NULL;
 }
@@ -148,18 +148,18 @@ watch (FerryChild *self,
        GError **error)
 {
   g_autofree char *statm = g_strdup_printf ("/proc/%d/statm", self->pid);
-  const char *action;
+  const char *failure;
 
   if ((self->exit = (int) syscall (SYS_pidfd_open, self->pid, 0)) < 0)
-    action = "watch a process with pidfd_open(), which needs Linux 5.4";
+    failure = _ ("Cannot watch a process with pidfd_open(), which needs Linux 5.4");
   else if ((self->memory = open (statm, O_RDONLY | O_CLOEXEC)) < 0)
-    action = "watch the memory of a process in /proc";
+    failure = _ ("Cannot watch the memory of a process in /proc");
   else if (!arm_lifeline (self))
-    action = "tie a process to the life of its host";
+    failure = _ ("Cannot tie a process to the life of its host");
   else
     return TRUE;
 
-  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Cannot %s: %s", action, g_strerror (errno));
+  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "%s: %s", failure, g_strerror (errno));
 
   /* It has run none of the plugin's code, and exits as its socket closes. */
   close_fd (&self->socket);
@@ -195,7 +195,7 @@ ferry_child_spawn (FerryChild *self,
     return TRUE;
 
   if (cause != 0)
-    ferry_set_no_resources (error, "start " RUNNER_NAME, cause);
+    g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot start %s: %s"), RUNNER_NAME, g_strerror (cause));
   ferry_child_clear (self);
 
   return FALSE;
@@ -233,5 +233,5 @@ ferry_name_signal (int number)
 {
   const char *name = sigabbrev_np (number);
 
-  return name != NULL ? g_strconcat ("SIG", name, NULL) : g_strdup_printf ("signal %d", number);
+  return name != NULL ? g_strconcat ("SIG", name, NULL) : g_strdup_printf (_ ("signal %d"), number);
 }

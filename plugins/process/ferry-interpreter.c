@@ -8,6 +8,7 @@
 #include "plugins/ferry-plugin-error.h"
 #include "plugins/process/ferry-child-private.h"
 #include "plugins/wire/ferry-message-private.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define TYPELIB "Ferry-1.typelib"
 
@@ -27,9 +28,13 @@ find_program (const FerryLanguage *language,
   if (program == NULL && !is_chosen)
     program = g_find_program_in_path (language->loader);
 
-  if (program == NULL)
-    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "It needs %s, and there is no such program%s%s; install the package “%s”",
-                 language->loader, is_chosen ? " at $" : "", is_chosen ? language->variable : "", language->package);
+  if (program == NULL && is_chosen)
+    /* Translators: a program, the environment variable that gives its path, and a package */
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, _ ("It needs %s, and there is no such program at $%s; install the package “%s”"),
+                 language->loader, language->variable, language->package);
+  else if (program == NULL)
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, _ ("It needs %s, and there is no such program; install the package “%s”"),
+                 language->loader, language->package);
 
   return program;
 }
@@ -49,8 +54,8 @@ find_typelibs (const char *libraries,
         return g_path_get_dirname (path);
     }
 
-  g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER,
-                       "It needs " TYPELIB ", which is missing; install Ferry's introspection data (-Dintrospection=enabled)");
+  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER,
+               _ ("It needs %s, which is missing; install Ferry's introspection data (-Dintrospection=enabled)"), TYPELIB);
 
   return NULL;
 }
@@ -107,7 +112,7 @@ ferry_interpreter_new (const FerryLanguage *language,
   self->files = list_files (library, typelibs, script);
   self->libraries = g_steal_pointer (&libraries);
   self->typelibs = g_steal_pointer (&typelibs);
-  self->no_bindings = g_strdup_printf ("“%s” has no GObject Introspection (gi); install the package “%s”", name, language->package);
+  self->no_bindings = g_strdup_printf (_ ("“%s” has no GObject Introspection (gi); install the package “%s”"), name, language->package);
 
   return self;
 }

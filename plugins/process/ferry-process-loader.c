@@ -257,7 +257,9 @@ on_ended (FerryEnding ending,
   if (self->preparation != NULL)
     self->error = g_error_copy (error);
   else if (is_off)
-    self->error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” is switched off after %d quick deaths. The last: %s",
+    self->error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED,
+                               ferry_ngettext ("Plugin “%s” is switched off after %d quick death. The last: %s",
+                                               "Plugin “%s” is switched off after %d quick deaths. The last: %s", MAX_QUICK_DEATHS),
                                self->spec.plugin_id, MAX_QUICK_DEATHS, error->message);
   ferry_unlock (&self->lock);
 
@@ -294,6 +296,7 @@ static GVariant *
 new_start_message (Module *self,
                    GVariant *sandbox)
 {
+  g_autofree char *catalogs = ferry_dup_catalog_folder ();
   GVariantBuilder dependencies;
   GVariantDict start;
 
@@ -310,6 +313,8 @@ new_start_message (Module *self,
   g_variant_dict_insert (&start, "path", "^ay", ferry_plugin_get_path (self->plugin));
   g_variant_dict_insert (&start, "locale", "^ay", setlocale (LC_ALL, NULL));
   g_variant_dict_insert_value (&start, "dependencies", g_variant_builder_end (&dependencies));
+  if (catalogs != NULL)
+    g_variant_dict_insert (&start, "catalogs", "^ay", catalogs);
   if (ferry_plugin_get_data_root (self->plugin) != NULL)
     g_variant_dict_insert (&start, "data-root", "^ay", ferry_plugin_get_data_root (self->plugin));
   if (sandbox != NULL)

@@ -9,6 +9,24 @@
 /* A process whose socket has closed is usually on its way out, and its own cause says more than a kill. */
 #define EXIT_WAIT_MS 500
 
+typedef enum
+{
+  CAUSE_OVERFLOWED,
+  CAUSE_CRASHED,
+  CAUSE_DISCONNECTED,
+  CAUSE_SIGNALLED,
+  CAUSE_EXITED,
+  CAUSE_UNKNOWN,
+} Cause;
+
+typedef struct
+{
+  Cause cause;
+  const char *id;
+  const char *signal;
+  int status;
+} Death;
+
 void
 ferry_supervisor_kill_with (FerrySupervisor *self,
                             GError *error)
@@ -27,14 +45,11 @@ ferry_supervisor_kill_because (FerrySupervisor *self,
                                const char *format,
                                ...)
 {
-  g_autofree char *reason = NULL;
   va_list args;
 
   va_start (args, format);
-  reason = g_strdup_vprintf (format, args);
+  ferry_supervisor_kill_with (self, g_error_new_valist (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, format, args));
   va_end (args);
-
-  ferry_supervisor_kill_with (self, g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” was killed (SIGKILL), since %s", self->spec.plugin_id, reason));
 }
 
 static gboolean
@@ -50,6 +65,7 @@ ferry_supervisor_enforce_limits (FerrySupervisor *self,
                                  gint64 cancelled_at,
                                  gint64 now)
 {
+  const char *id = self->spec.plugin_id;
   FerryHostLink *link = self->spec.link;
   gint64 grace_ms = link->cancel_grace_ms;
   guint64 resident_size = ferry_child_get_resident_size (&self->child);
@@ -59,25 +75,26 @@ ferry_supervisor_enforce_limits (FerrySupervisor *self,
 
   if (!self->is_ready && is_overdue (self->started_at, link->start_timeout_ms, now))
     {
-      ferry_supervisor_kill_with (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "Plugin “%s” was killed (SIGKILL), since it did not start within %" G_GINT64_FORMAT " ms",
-                                                     self->spec.plugin_id, link->start_timeout_ms));
+      ferry_supervisor_kill_with (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, _ ("Plugin “%s” was killed (SIGKILL), since it did not start within %lld ms"),
+                                                     id, (long long) link->start_timeout_ms));
     }
   else if (is_overdue (cancelled_at, grace_ms, now))
     {
       g_free (self->culprit);
       self->culprit = ferry_peer_dup_first_cancelled_hook (self->peer);
       self->was_stopped = TRUE;
-      ferry_supervisor_kill_because (self, "hook “%s” did not give up a cancelled call within %" G_GINT64_FORMAT " ms", self->culprit, grace_ms);
+      ferry_supervisor_kill_because (self, _ ("Plugin “%s” was killed (SIGKILL), since hook “%s” did not give up a cancelled call within %lld ms"),
+                                     id, self->culprit, (long long) grace_ms);
     }
   else if (is_overdue (self->quit_at, grace_ms, now))
     {
-      ferry_supervisor_kill_because (self, "it did not end within %" G_GINT64_FORMAT " ms of its unload", grace_ms);
+      ferry_supervisor_kill_because (self, _ ("Plugin “%s” was killed (SIGKILL), since it did not end within %lld ms of its unload"), id, (long long) grace_ms);
     }
   else if (resident_size > link->memory_limit)
     {
       g_autofree char *limit = g_format_size_full (link->memory_limit, G_FORMAT_SIZE_IEC_UNITS);
 
-      ferry_supervisor_kill_because (self, "it passed its memory limit of %s", limit);
+      ferry_supervisor_kill_because (self, _ ("Plugin “%s” was killed (SIGKILL), since it passed its memory limit of %s"), id, limit);
     }
   else if (is_overdue (MIN (self->disconnected_at, self->hidden_at), EXIT_WAIT_MS, now))
     {
@@ -87,31 +104,108 @@ ferry_supervisor_enforce_limits (FerrySupervisor *self,
     }
 }
 
+static Cause
+find_cause (FerrySupervisor *self,
+            FerryChildEnd end)
+{
+  if (self->last_signal != 0)
+    return self->overflowed ? CAUSE_OVERFLOWED : CAUSE_CRASHED;
+  if (end.status == FERRY_RUNNER_EXIT_DISCONNECTED || (end.signal != 0 && self->was_killed))
+    return CAUSE_DISCONNECTED;
+  if (end.signal != 0)
+    return CAUSE_SIGNALLED;
+
+  return end.status >= 0 ? CAUSE_EXITED : CAUSE_UNKNOWN;
+}
+
+/* Each cause has a whole sentence for each place, so that a translator can order its words. */
+static char *
+describe_death (const Death *death)
+{
+  switch (death->cause)
+    {
+    case CAUSE_OVERFLOWED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” overflowed its stack (%s)"), death->id, death->signal);
+    case CAUSE_CRASHED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” crashed (%s)"), death->id, death->signal);
+    case CAUSE_DISCONNECTED:
+      return g_strdup_printf (_ ("Plugin “%s” closed its connection to the host"), death->id);
+    case CAUSE_SIGNALLED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” was ended by %s"), death->id, death->signal);
+    case CAUSE_EXITED:
+      return g_strdup_printf (_ ("Plugin “%s” exited with status %d"), death->id, death->status);
+    default:
+      return g_strdup_printf (_ ("Plugin “%s” ended"), death->id);
+    }
+}
+
+static char *
+describe_death_in_hook (const Death *death,
+                        const char *hook)
+{
+  switch (death->cause)
+    {
+    case CAUSE_OVERFLOWED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” overflowed its stack in hook “%s” (%s)"), death->id, hook, death->signal);
+    case CAUSE_CRASHED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” crashed in hook “%s” (%s)"), death->id, hook, death->signal);
+    case CAUSE_DISCONNECTED:
+      return g_strdup_printf (_ ("Plugin “%s” closed its connection to the host in hook “%s”"), death->id, hook);
+    case CAUSE_SIGNALLED:
+      /* Translators: a plugin, a signal such as SIGTERM, and a hook */
+      return g_strdup_printf (_ ("Plugin “%s” was ended by %s in hook “%s”"), death->id, death->signal, hook);
+    case CAUSE_EXITED:
+      return g_strdup_printf (_ ("Plugin “%s” exited with status %d in hook “%s”"), death->id, death->status, hook);
+    default:
+      return g_strdup_printf (_ ("Plugin “%s” ended in hook “%s”"), death->id, hook);
+    }
+}
+
+static char *
+describe_death_at_start (const Death *death)
+{
+  switch (death->cause)
+    {
+    case CAUSE_OVERFLOWED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” overflowed its stack as it started (%s)"), death->id, death->signal);
+    case CAUSE_CRASHED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” crashed as it started (%s)"), death->id, death->signal);
+    case CAUSE_DISCONNECTED:
+      return g_strdup_printf (_ ("Plugin “%s” closed its connection to the host as it started"), death->id);
+    case CAUSE_SIGNALLED:
+      /* Translators: the last %s is a signal, such as SIGSEGV. */
+      return g_strdup_printf (_ ("Plugin “%s” was ended by %s as it started"), death->id, death->signal);
+    case CAUSE_EXITED:
+      return g_strdup_printf (_ ("Plugin “%s” exited with status %d as it started"), death->id, death->status);
+    default:
+      return g_strdup_printf (_ ("Plugin “%s” ended as it started"), death->id);
+    }
+}
+
 GError *
 ferry_supervisor_explain_end (FerrySupervisor *self,
                               FerryChildEnd end)
 {
-  const char *id = self->spec.plugin_id;
-  int signal = self->last_signal != 0 ? self->last_signal : end.signal;
-  g_autofree char *signal_name = ferry_name_signal (signal);
-  g_autofree char *where = self->culprit != NULL ? g_strdup_printf (" in hook “%s”", self->culprit) : g_strdup (self->is_ready ? "" : " as it started");
-  g_autofree char *what = NULL;
+  g_autofree char *signal = ferry_name_signal (self->last_signal != 0 ? self->last_signal : end.signal);
+  Death death = { find_cause (self, end), self->spec.plugin_id, signal, end.status };
+  g_autofree char *text = NULL;
 
   if (end.status == FERRY_RUNNER_EXIT_NO_BINDINGS && !self->is_ready && self->spec.interpreter != NULL)
-    return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, "Plugin “%s” cannot start: %s", id, self->spec.interpreter->no_bindings);
+    return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_LOADER, _ ("Plugin “%s” cannot start: %s"), death.id, self->spec.interpreter->no_bindings);
 
-  if (self->last_signal != 0)
-    what = g_strdup_printf ("%s%s (%s)", self->overflowed ? "overflowed its stack" : "crashed", where, signal_name);
-  else if (end.status == FERRY_RUNNER_EXIT_WRONG_VERSION && !self->is_ready)
-    what = g_strdup ("cannot start, since its runner is of another version of Ferry; restart the program");
-  else if (end.status == FERRY_RUNNER_EXIT_DISCONNECTED || (end.signal != 0 && self->was_killed))
-    what = g_strdup_printf ("closed its connection to the host%s", where);
-  else if (end.signal != 0)
-    what = g_strdup_printf ("was ended by %s%s", signal_name, where);
-  else if (end.status >= 0)
-    what = g_strdup_printf ("exited with status %d%s", end.status, where);
+  if (death.cause == CAUSE_EXITED && end.status == FERRY_RUNNER_EXIT_WRONG_VERSION && !self->is_ready)
+    text = g_strdup_printf (_ ("Plugin “%s” cannot start, since its runner is of another version of Ferry; restart the program"), death.id);
+  else if (self->culprit != NULL)
+    text = describe_death_in_hook (&death, self->culprit);
   else
-    what = g_strdup_printf ("ended%s", where);
+    text = self->is_ready ? describe_death (&death) : describe_death_at_start (&death);
 
-  return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, "Plugin “%s” %s", id, what);
+  return g_error_new_literal (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, text);
 }

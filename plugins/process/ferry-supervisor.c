@@ -90,7 +90,10 @@ on_disconnected (GError *error,
   g_autoptr (GError) cause = error;
 
   if (cause != NULL)
-    ferry_supervisor_kill_because (self, "%s: %s", cause->domain == G_IO_ERROR ? "it broke the protocol" : "its connection failed", cause->message);
+    ferry_supervisor_kill_because (self,
+                                   cause->domain == G_IO_ERROR ? _ ("Plugin “%s” was killed (SIGKILL), since it broke the protocol: %s")
+                                                               : _ ("Plugin “%s” was killed (SIGKILL), since its connection failed: %s"),
+                                   self->spec.plugin_id, cause->message);
 
   self->disconnected_at = g_get_monotonic_time ();
   notify (self);
@@ -169,7 +172,7 @@ spawn (gpointer data)
       ferry_future_set_name (self->future, name);
     }
 
-  g_prefix_error (&self->error, "Plugin “%s” cannot have a process of its own: ", self->spec.plugin_id);
+  g_prefix_error (&self->error, _ ("Plugin “%s” cannot have a process of its own: "), self->spec.plugin_id);
   end_chore (self);
 }
 

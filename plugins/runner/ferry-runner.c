@@ -169,7 +169,7 @@ enter_sandbox (GVariant *start,
   if (plan == NULL || enter (plan, error))
     return TRUE;
 
-  g_prefix_error (error, "Plugin “%s” cannot have a sandbox: ", plugin_id);
+  g_prefix_error (error, _ ("Plugin “%s” cannot have a sandbox: "), plugin_id);
 
   return FALSE;
 }
@@ -270,13 +270,25 @@ check_caller (const char *version)
   return g_str_equal (version, FERRY_PROTOCOL_VERSION) ? 0 : FERRY_RUNNER_EXIT_WRONG_VERSION;
 }
 
+/* The process is Ferry's own, and its messages reach the app's user. */
+static void
+adopt_language (GVariant *start)
+{
+  const char *catalogs = NULL;
+  const char *locale = NULL;
+
+  g_variant_lookup (start, "locale", "^&ay", &locale);
+  g_variant_lookup (start, "catalogs", "^&ay", &catalogs);
+  (void) setlocale (LC_ALL, locale);
+  ferry_use_catalog_folder (catalogs);
+}
+
 /* Returns the start message, or NULL once the app has been told why not. */
 static GVariant *
 set_up (const char *plugin_id)
 {
   g_autoptr (GVariant) start = NULL;
   g_autoptr (GError) error = NULL;
-  const char *locale;
 
   (void) fcntl (FERRY_RUNNER_FD, F_SETFD, FD_CLOEXEC);
   (void) setvbuf (stdout, NULL, _IOLBF, 0);
@@ -284,8 +296,7 @@ set_up (const char *plugin_id)
   ferry_vitals_report_end ();
 
   start = receive_start (FALSE);
-  g_variant_lookup (start, "locale", "^&ay", &locale);
-  (void) setlocale (LC_ALL, locale);
+  adopt_language (start);
 
   if (enter_sandbox (start, ferry_sandbox_enter, plugin_id, &error) && make_host (start, &error))
     return g_steal_pointer (&start);
@@ -304,10 +315,12 @@ execute_interpreter (const char *plugin_id,
   g_autoptr (GError) error = NULL;
   g_autofree char *name = g_filename_display_name (argv[0]);
 
+  adopt_language (start);
+
   if (enter_sandbox (start, ferry_sandbox_enter_before_exec, plugin_id, &error))
     {
       execv (argv[0], argv);
-      g_set_error (&error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Plugin “%s” cannot run “%s” in a sandbox: %s", plugin_id, name, g_strerror (errno));
+      g_set_error (&error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("Plugin “%s” cannot run “%s” in a sandbox: %s"), plugin_id, name, g_strerror (errno));
     }
 
   refuse (error);
@@ -444,6 +457,6 @@ ferry_runner_report (const char *failure)
       return;
     }
 
-  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, "Plugin “%s” failed to activate: %s", ferry_plugin_get_id (runner.plugin), failure);
+  error = g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_FAILED, _ ("Plugin “%s” failed to activate: %s"), ferry_plugin_get_id (runner.plugin), failure);
   refuse_and_close (error);
 }

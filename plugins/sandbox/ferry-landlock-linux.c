@@ -109,7 +109,7 @@ ferry_restrict_files (const char *const *readable,
   if (abi == 0)
     {
       errno = offered < 0 ? errno : ENOSYS;
-      return fail (error, "It needs Landlock, which Linux has from 5.13 on if “landlock” is among its security modules");
+      return fail (error, _ ("It needs Landlock, which Linux has from 5.13 on if “landlock” is among its security modules"));
     }
 
   if (may_execute)
@@ -117,12 +117,12 @@ ferry_restrict_files (const char *const *readable,
 
   ruleset = (int) syscall (SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
   if (ruleset < 0)
-    return fail (error, "Landlock makes no ruleset");
+    return fail (error, _ ("Landlock makes no ruleset"));
 
   is_restricted = (allow (ruleset, system_paths, READ) && allow (ruleset, system_sinks, WRITE & handled.handled_access_fs) &&
                    allow (ruleset, readable, READ) && allow (ruleset, writable, WRITE & handled.handled_access_fs) &&
                    drop_privileges () && syscall (SYS_landlock_restrict_self, ruleset, 0) == 0) ||
-                  fail (error, "Landlock refuses its rules");
+                  fail (error, _ ("Landlock refuses its rules"));
   close (ruleset);
 
   return is_restricted;

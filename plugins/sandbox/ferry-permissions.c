@@ -8,6 +8,7 @@
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/format/ferry-http-address-private.h"
 #include "plugins/ferry-isolation.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define GROUP "Permissions"
 #define MAX_PERMISSIONS 256
@@ -20,16 +21,15 @@ static const struct
   const char *name;
   GUserDirectory directory;
   const char *variable;
-  const char *words;
 } special_folders[] = {
-  { "xdg-desktop", G_USER_DIRECTORY_DESKTOP, "DESKTOP", "Desktop" },
-  { "xdg-documents", G_USER_DIRECTORY_DOCUMENTS, "DOCUMENTS", "Documents" },
-  { "xdg-download", G_USER_DIRECTORY_DOWNLOAD, "DOWNLOAD", "Downloads" },
-  { "xdg-music", G_USER_DIRECTORY_MUSIC, "MUSIC", "Music" },
-  { "xdg-pictures", G_USER_DIRECTORY_PICTURES, "PICTURES", "Pictures" },
-  { "xdg-public-share", G_USER_DIRECTORY_PUBLIC_SHARE, "PUBLICSHARE", "Public" },
-  { "xdg-templates", G_USER_DIRECTORY_TEMPLATES, "TEMPLATES", "Templates" },
-  { "xdg-videos", G_USER_DIRECTORY_VIDEOS, "VIDEOS", "Videos" },
+  { "xdg-desktop", G_USER_DIRECTORY_DESKTOP, "DESKTOP" },
+  { "xdg-documents", G_USER_DIRECTORY_DOCUMENTS, "DOCUMENTS" },
+  { "xdg-download", G_USER_DIRECTORY_DOWNLOAD, "DOWNLOAD" },
+  { "xdg-music", G_USER_DIRECTORY_MUSIC, "MUSIC" },
+  { "xdg-pictures", G_USER_DIRECTORY_PICTURES, "PICTURES" },
+  { "xdg-public-share", G_USER_DIRECTORY_PUBLIC_SHARE, "PUBLICSHARE" },
+  { "xdg-templates", G_USER_DIRECTORY_TEMPLATES, "TEMPLATES" },
+  { "xdg-videos", G_USER_DIRECTORY_VIDEOS, "VIDEOS" },
 };
 
 static const char *
@@ -130,25 +130,24 @@ ferry_permission_normalize (const char *text,
   g_autofree char *key = g_strndup (text, strcspn (text, "="));
   g_autofree char *normal = NULL;
   const char *value = get_value (text, key);
-  const char *fault = NULL;
 
   if (value == NULL || !is_plain_text (key) || !is_plain_text (value))
     {
-      g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST, "A permission is empty, or has a character that cannot be shown");
+      g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST, _ ("A permission is empty, or has a character that cannot be shown"));
       return NULL;
     }
 
-  if (g_str_equal (key, "Network"))
-    fault = (normal = normalize_origin (value)) == NULL ? "an origin with no path, such as https://example.org or https://*.example.org:8443" : NULL;
-  else if (g_str_equal (key, "Read"))
-    fault = (normal = normalize_folder (value)) == NULL ? "a folder with no “..”, such as xdg-music, ~/Notes or /srv/data" : NULL;
-  else if (!g_str_equal (key, "Hooks") && !g_str_equal (key, "Depends"))
-    fault = "a key that is Network, Read or Hooks";
-
-  if (fault == NULL)
+  if (g_str_equal (key, "Network") && (normal = normalize_origin (value)) == NULL)
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST,
+                 _ ("The permission “%s” must have an origin with no path, such as https://example.org or https://*.example.org:8443"), text);
+  else if (g_str_equal (key, "Read") && (normal = normalize_folder (value)) == NULL)
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST,
+                 _ ("The permission “%s” must have a folder with no “..”, such as xdg-music, ~/Notes or /srv/data"), text);
+  else if (normal == NULL && !g_str_equal (key, "Hooks") && !g_str_equal (key, "Depends"))
+    /* Translators: Network, Read and Hooks stay as they are. */
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST, _ ("The permission “%s” must have a key that is Network, Read or Hooks"), text);
+  else
     return g_strconcat (key, "=", normal != NULL ? normal : value, NULL);
-
-  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST, "The permission “%s” must have %s", text, fault);
 
   return NULL;
 }
@@ -169,7 +168,8 @@ add_permission (GPtrArray *permissions,
     g_ptr_array_add (permissions, g_steal_pointer (&normal));
 
   if (permissions->len > MAX_PERMISSIONS)
-    g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST, "It asks for more than " G_STRINGIFY (MAX_PERMISSIONS) " permissions");
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_BAD_MANIFEST,
+                 ferry_ngettext ("It asks for more than %d permission", "It asks for more than %d permissions", MAX_PERMISSIONS), MAX_PERMISSIONS);
 
   return permissions->len <= MAX_PERMISSIONS;
 }
@@ -225,37 +225,59 @@ static char *
 describe_origin (const char *origin)
 {
   const char *host = strstr (origin, "://") + 3;
-  const char *how = g_str_has_prefix (origin, "https:") ? "" : ", without encryption";
+  gboolean is_secure = g_str_has_prefix (origin, "https:");
 
   if (g_str_has_prefix (host, "*."))
-    return g_strdup_printf ("Connect to any site below %s%s", host + 2, how);
+    /* Translators: %s is a domain, such as example.org, whose subdomains are meant. */
+    return g_strdup_printf (is_secure ? _ ("Connect to any site below %s") : _ ("Connect to any site below %s, without encryption"), host + 2);
   if (g_str_has_prefix (host, "*:"))
-    return g_strdup_printf ("Connect to any site on the internet, on port %s%s", host + 2, how);
+    return g_strdup_printf (is_secure ? _ ("Connect to any site on the internet, on port %s") : _ ("Connect to any site on the internet, on port %s, without encryption"), host + 2);
   if (host[0] == '*')
-    return g_strdup_printf ("Connect to any site on the internet%s", how);
+    return g_strdup (is_secure ? _ ("Connect to any site on the internet") : _ ("Connect to any site on the internet, without encryption"));
 
-  return g_strdup_printf ("Connect to %s%s", host, how);
+  /* Translators: this and those like it name what a plugin asks to be allowed. */
+  return g_strdup_printf (is_secure ? _ ("Connect to %s") : _ ("Connect to %s, without encryption"), host);
 }
 
+/* Each folder has its own sentences, since a language may inflect its name. */
 static char *
 describe_folder (const char *value)
 {
   int index = find_special_folder (value);
   const char *below = strchr (value, '/');
-  g_autofree char *base = index >= 0 ? g_strdup_printf ("your %s folder", special_folders[index].words) : g_strdup ("your home folder");
 
   if (value[0] == '/')
-    return g_strdup_printf ("Read everything in “%s”", value);
+    return g_strdup_printf (_ ("Read everything in “%s”"), value);
 
-  return below != NULL ? g_strdup_printf ("Read everything in “%s” in %s", below + 1, base) : g_strdup_printf ("Read everything in %s", base);
+  switch (index >= 0 ? special_folders[index].directory : G_USER_N_DIRECTORIES)
+    {
+    case G_USER_DIRECTORY_DESKTOP:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Desktop folder"), below + 1) : g_strdup (_ ("Read everything in your Desktop folder"));
+    case G_USER_DIRECTORY_DOCUMENTS:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Documents folder"), below + 1) : g_strdup (_ ("Read everything in your Documents folder"));
+    case G_USER_DIRECTORY_DOWNLOAD:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Downloads folder"), below + 1) : g_strdup (_ ("Read everything in your Downloads folder"));
+    case G_USER_DIRECTORY_MUSIC:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Music folder"), below + 1) : g_strdup (_ ("Read everything in your Music folder"));
+    case G_USER_DIRECTORY_PICTURES:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Pictures folder"), below + 1) : g_strdup (_ ("Read everything in your Pictures folder"));
+    case G_USER_DIRECTORY_PUBLIC_SHARE:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Public folder"), below + 1) : g_strdup (_ ("Read everything in your Public folder"));
+    case G_USER_DIRECTORY_TEMPLATES:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Templates folder"), below + 1) : g_strdup (_ ("Read everything in your Templates folder"));
+    case G_USER_DIRECTORY_VIDEOS:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your Videos folder"), below + 1) : g_strdup (_ ("Read everything in your Videos folder"));
+    default:
+      return below != NULL ? g_strdup_printf (_ ("Read everything in “%s” in your home folder"), below + 1) : g_strdup (_ ("Read everything in your home folder"));
+    }
 }
 
 /**
  * ferry_permission_describe:
  * @permission: one of those that [method@Ferry.Plugin.list_permissions] gives
  *
- * Puts a permission in English words for a dialog, such as “Read everything in your Music folder”.
- * They are plain text, and not markup.
+ * Puts a permission in words for a dialog, such as “Read everything in your Music folder”.
+ * They are plain text, and not markup, in the user's language if Ferry has a translation.
  *
  * Any thread may call this.
  *
@@ -279,9 +301,9 @@ ferry_permission_describe (const char *permission)
   if ((value = get_value (normal, "Read")) != NULL)
     return describe_folder (value);
   if ((value = get_value (normal, "Hooks")) != NULL)
-    return g_strdup_printf ("Use the app's “%s” function", value);
+    return g_strdup_printf (_ ("Use the app's “%s” function"), value);
 
-  return g_strdup_printf ("Use the plugin “%s”", get_value (normal, "Depends"));
+  return g_strdup_printf (_ ("Use the plugin “%s”"), get_value (normal, "Depends"));
 }
 
 FerryGrant *
@@ -323,9 +345,9 @@ refuse (const FerryGrant *self,
         GError **error)
 {
   if (asked != NULL)
-    g_set_error (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, "Plugin “%s” asks for “%s”, but the host has not granted it", self->plugin_id, asked);
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, _ ("Plugin “%s” asks for “%s”, but the host has not granted it"), self->plugin_id, asked);
   else
-    g_set_error (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, "Plugin “%s” is in a sandbox, and its manifest lacks “%s” in [%s]",
+    g_set_error (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, _ ("Plugin “%s” is in a sandbox, and its manifest lacks “%s” in [%s]"),
                  self->plugin_id, line, g_str_has_prefix (line, "Depends=") ? "Plugin" : GROUP);
 
   return FALSE;

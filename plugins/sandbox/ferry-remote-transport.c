@@ -203,7 +203,7 @@ advance (Remote *self)
 
       flow = message != NULL ? take (self, message, &error) : FERRY_HTTP_FLOW_PAUSE;
       if (flow == FERRY_HTTP_FLOW_STOP && message->kind != FERRY_MESSAGE_HTTP_DONE)
-        error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, "The reply of %s was not read to its end", self->exchange->url->origin);
+        error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, _ ("The reply of %s was not read to its end"), self->exchange->url->origin);
 
       if (flow == FERRY_HTTP_FLOW_CONTINUE)
         {

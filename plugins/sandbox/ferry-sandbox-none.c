@@ -17,7 +17,7 @@ ferry_restrict_files (const char *const *readable,
 gboolean
 ferry_restrict_system_calls (GError **error)
 {
-  g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Ferry was built without libseccomp, or with -Dsandbox=disabled");
+  g_set_error_literal (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("Ferry was built without libseccomp, or with -Dsandbox=disabled"));
 
   return FALSE;
 }

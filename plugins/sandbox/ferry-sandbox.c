@@ -15,6 +15,7 @@
 /* What the runner needs in order to start. It drops them before it loads the plugin. */
 static const char *const start_variables[] = {
   "LD_LIBRARY_PATH",
+  "LOCPATH",
 #ifdef FERRY_SANITIZED
   "LD_PRELOAD",
   "ASAN_OPTIONS",
@@ -144,6 +145,31 @@ add_installed_files (GStrvBuilder *readable,
   add_exactly (readable, data_dir);
 }
 
+/* Ferry's catalogs and the app's locale may lie outside the system's folders. Only those of the user's languages are added. */
+static void
+add_language_files (GStrvBuilder *readable)
+{
+  g_autofree char *catalogs = ferry_dup_catalog_folder ();
+  g_auto (GStrv) locales = g_strsplit (secure_getenv ("LOCPATH") != NULL ? secure_getenv ("LOCPATH") : "", ":", -1);
+
+  for (const char *const *language = g_get_language_names (); catalogs != NULL && *language != NULL; language++)
+    {
+      g_autofree char *catalog = g_build_filename (catalogs, *language, "LC_MESSAGES", FERRY_API_NAME ".mo", NULL);
+
+      if (!g_ascii_isalpha (**language) || strchr (*language, '/') != NULL)
+        continue;
+
+      add_file (readable, catalog);
+      for (char **folder = locales; *folder != NULL; folder++)
+        {
+          g_autofree char *locale = g_build_filename (*folder, *language, NULL);
+          g_autofree char *real = g_path_is_absolute (*folder) ? realpath (locale, NULL) : NULL;
+
+          add_exactly (readable, real);
+        }
+    }
+}
+
 GVariant *
 ferry_sandbox_plan (FerryPlugin *plugin,
                     const FerryGrant *grant,
@@ -158,6 +184,7 @@ ferry_sandbox_plan (FerryPlugin *plugin,
   g_auto (GStrv) readable = NULL;
 
   add_installed_files (builder, plugin);
+  add_language_files (builder);
   if (own_files != NULL)
     g_strv_builder_addv (builder, (const char **) own_files);
   for (char **permission = grant->granted; *permission != NULL; permission++)
@@ -185,7 +212,7 @@ make_folder (const char *path,
   if (g_mkdir_with_parents (path, 0700) == 0)
     return TRUE;
 
-  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Its folder “%s” cannot be made: %s", name, g_strerror (errno));
+  g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("Its folder “%s” cannot be made: %s"), name, g_strerror (errno));
 
   return FALSE;
 }
@@ -266,7 +293,7 @@ ferry_sandbox_enter (GVariant *plan,
     return FALSE;
 
   if (chdir (writable[0]) != 0)
-    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "Its data folder cannot be entered: %s", g_strerror (errno));
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("Its data folder cannot be entered: %s"), g_strerror (errno));
 
   return *error == NULL && take_tmp_folder (error) && list_special_folders (special_folders, error);
 }

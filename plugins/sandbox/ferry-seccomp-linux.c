@@ -182,7 +182,7 @@ ferry_restrict_system_calls (GError **error)
   seccomp_release (filter.context);
 
   if (filter.result != 0)
-    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, "It needs a seccomp filter, which the kernel refuses: %s", g_strerror (-filter.result));
+    g_set_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION, _ ("It needs a seccomp filter, which the kernel refuses: %s"), g_strerror (-filter.result));
 
   return filter.result == 0;
 }

@@ -437,7 +437,7 @@ ferry_outgoing_fail_all (FerryPeer *peer,
                                                              : g_error_copy (error);
 
       if (g_strcmp0 (get_hook (self), culprit) != 0)
-        g_prefix_error (&own, "Hook “%s” gave no answer: ", get_hook (self));
+        g_prefix_error (&own, _ ("Hook “%s” gave no answer: "), get_hook (self));
       conclude (self, NULL, own);
     }
 }

@@ -2,6 +2,8 @@
 
 #include "runtime/base/ferry-error-private.h"
 
+#include "runtime/base/ferry-i18n-private.h"
+
 /**
  * ferry_error_quark:
  *
@@ -36,7 +38,7 @@ ferry_error_new_cancelled (void)
 GError *
 ferry_error_new_timed_out (void)
 {
-  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "Operation timed out");
+  return g_error_new_literal (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, _ ("Operation timed out"));
 }
 
 void

@@ -30,8 +30,8 @@ check_limit (FerryHttpBuffer *self,
 
   limit = g_format_size_full (self->limit, G_FORMAT_SIZE_IEC_UNITS);
   g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-               "The reply's body is larger than the limit of %s; stream it with ferry_http_open(), "
-               "or call ferry_http_request_set_max_body_size()",
+               _ ("The reply's body is larger than the limit of %s; stream it with ferry_http_open(), "
+                  "or call ferry_http_request_set_max_body_size()"),
                limit);
   return FALSE;
 }

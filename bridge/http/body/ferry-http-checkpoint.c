@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 #define GROUP "Ferry Download"
 #define VERSION 1
 #define MAX_STATE_SIZE 4096
@@ -180,7 +182,7 @@ make_private (int fd,
 
   if (fstat (fd, &status) < 0 || !S_ISREG (status.st_mode) || status.st_uid != geteuid ())
     {
-      g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_BUSY, "Its hidden files are another user's");
+      g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_BUSY, _ ("Its hidden files are another user's"));
       return FALSE;
     }
 
@@ -201,7 +203,7 @@ check_unchanged (FerryHttpCheckpoint *self,
       g_key_file_get_uint64 (state, GROUP, "Length", NULL) >= self->length && lseek (fd, 0, SEEK_END) >= (off_t) self->length)
     return TRUE;
 
-  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WRONG_ETAG, "What had been saved has gone");
+  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WRONG_ETAG, _ ("What had been saved has gone"));
   return FALSE;
 }
 

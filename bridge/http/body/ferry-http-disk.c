@@ -28,7 +28,7 @@ stat_regular (int fd,
     return ferry_http_disk_fail (error);
 
   if (!S_ISREG (status->st_mode))
-    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "It is not a regular file");
+    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, _ ("It is not a regular file"));
 
   return S_ISREG (status->st_mode);
 }
@@ -69,7 +69,7 @@ ferry_http_disk_open_locked (const char *path,
       ferry_http_disk_close_locked (fd);
       if (g_get_monotonic_time () >= deadline)
         {
-          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_BUSY, "Another writer has it locked");
+          g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_BUSY, _ ("Another writer has it locked"));
           return -1;
         }
 
@@ -100,7 +100,7 @@ ferry_http_disk_read (int fd,
 
   if ((guint64) status.st_size > max_size)
     {
-      g_set_error (error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA, "It is larger than the limit of %zu KiB", max_size / 1024);
+      g_set_error (error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA, _ ("It is larger than the limit of %zu KiB"), max_size / 1024);
       return NULL;
     }
 

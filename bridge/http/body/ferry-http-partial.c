@@ -18,6 +18,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 /* So many names of a series are looked at, even after a gap. */
 #define N_SWEPT 4
 
@@ -40,7 +42,7 @@ blame_target (FerryHttpPartial *self,
 {
   g_autofree char *name = g_file_get_parse_name (self->target);
 
-  g_prefix_error (error, "Cannot download to “%s”: ", name);
+  g_prefix_error (error, _ ("Cannot download to “%s”: "), name);
   return FALSE;
 }
 
@@ -177,7 +179,7 @@ ferry_http_partial_new (GFile *target,
                                  G_FILE_QUERY_INFO_NONE, cancellable, NULL);
 
   if (folder == NULL || (self->old != NULL && g_file_info_get_file_type (self->old) != G_FILE_TYPE_REGULAR))
-    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "It is not a regular file");
+    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, _ ("It is not a regular file"));
   else if (self->stem != NULL ? create_local (self, g_file_peek_path (folder), error) : create_remote (self, folder, cancellable, error))
     return g_steal_pointer (&self);
 

@@ -455,7 +455,7 @@ ferry_http_ledger_clear (FerryHttpLedger *self,
     return TRUE;
 
   name = g_filename_display_name (self->folder->path);
-  g_set_error (error, G_IO_ERROR, g_io_error_from_errno (failure), "Cannot clear the cache in “%s”: %s", name, g_strerror (failure));
+  g_set_error (error, G_IO_ERROR, g_io_error_from_errno (failure), _ ("Cannot clear the cache in “%s”: %s"), name, g_strerror (failure));
   return FALSE;
 }
 

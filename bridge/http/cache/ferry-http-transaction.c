@@ -318,7 +318,7 @@ give_answer (FerryHttpTransaction *self,
     flow = exchange->funcs->write (exchange, g_bytes_get_data (answer->block, NULL), g_bytes_get_size (answer->block));
   else if (flow == FERRY_HTTP_FLOW_CONTINUE && answer->entry != NULL)
     g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
-                 "The stored reply of %s was damaged while it was being read", exchange->url->origin);
+                 _ ("The stored reply of %s was damaged while it was being read"), exchange->url->origin);
 
   if (flow == FERRY_HTTP_FLOW_PAUSE)
     return FERRY_HTTP_TRANSACTION_PENDING;

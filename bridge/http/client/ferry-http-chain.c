@@ -222,7 +222,7 @@ static char *
 dup_origin (const char *text)
 {
   FerryHttpUrl url;
-  char *origin = g_strdup (ferry_http_url_init (&url, text, NULL) ? url.origin : "The server");
+  char *origin = g_strdup (ferry_http_url_init (&url, text, NULL) ? url.origin : NULL);
 
   ferry_http_url_clear (&url);
   return origin;
@@ -288,6 +288,7 @@ ferry_http_chain_start (FerryHandle *handle,
   GPtrArray *list = ferry_http_interceptors_list (interceptors, get_position (serial));
   g_autofree char *origin = NULL;
   FerryFuture *task;
+  gboolean has_limit;
   gint64 total_ms;
   Run *run;
 
@@ -298,14 +299,15 @@ ferry_http_chain_start (FerryHandle *handle,
   run = g_new (Run, 1);
   *run = (Run){ g_object_ref (client), dispatcher, serial, list, handle, ferry_http_request_new_from_spec (spec), mode,
                 spec->options.check_status, total_ms };
-  if (total_ms != FERRY_HTTP_TIMEOUT_UNSET && total_ms != FERRY_FOREVER)
+  has_limit = total_ms != FERRY_HTTP_TIMEOUT_UNSET && total_ms != FERRY_FOREVER;
+  if (has_limit)
     {
       run->deadline = ferry_deadline_after (g_get_monotonic_time (), total_ms);
       origin = dup_origin (spec->url);
     }
 
   task = ferry_spawn (handle, run_in_task, run, run_free, g_object_unref);
-  if (origin == NULL)
+  if (!has_limit)
     return task;
 
   return ferry_group_new (FERRY_GROUP_TIMEOUT, handle, &task, 1, total_ms, ferry_http_error_new_timeout (origin, FERRY_HTTP_TIMEOUT_TOTAL, total_ms, ""));

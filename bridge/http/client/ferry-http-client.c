@@ -344,7 +344,7 @@ ferry_http_client_accept_certificate (FerryHttpClient *self,
 
   if (pem != NULL && (certificate = ferry_http_certificate_normalize (pem)) == NULL)
     {
-      g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "The text holds no certificate in PEM format");
+      g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, _ ("The text holds no certificate in PEM format"));
       return FALSE;
     }
 

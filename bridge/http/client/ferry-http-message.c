@@ -7,6 +7,8 @@
 #include "bridge/http/format/ferry-http-decoder-private.h"
 
 #define MAX_REDIRECTS 10
+
+#define new_refusal(...) g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_REDIRECT, __VA_ARGS__)
 #define USER_AGENT "Ferry/" FERRY_HTTP_PRODUCT_VERSION
 
 /* These headers follow a redirect anywhere: they hold no secret, and they choose the answer. */
@@ -129,22 +131,25 @@ ferry_http_message_follow (FerryHttpMessage *self,
                                              : head->status < 303 && g_str_equal (self->method, "POST");
   const char *location = ferry_http_head_get_raw (head, "Location");
   g_autofree char *http_location = self->mode == FERRY_HTTP_MODE_UPGRADE ? ferry_http_url_from_web_socket (location) : NULL;
-  const char *objection = NULL;
+  const char *origin = self->url.origin;
+  GError *refusal = NULL;
   FerryHttpUrl target;
 
   if (!ferry_http_url_init_relative (&target, &self->url, http_location != NULL ? http_location : location))
-    objection = "it does not lead to a valid http or https URL";
+    refusal = new_refusal (_ ("A redirect from %s was not followed: it does not lead to a valid http or https URL"), origin);
   else if (self->url.is_secure && !target.is_secure)
-    objection = "it leads from https to http";
+    refusal = new_refusal (_ ("A redirect from %s was not followed: it leads from https to http"), origin);
   else if (self->n_redirects == MAX_REDIRECTS)
-    objection = "there have been " G_STRINGIFY (MAX_REDIRECTS) " already";
+    /* Translators: %d is a number of redirects. */
+    refusal = new_refusal (ferry_ngettext ("A redirect from %s was not followed: there has been %d already",
+                                           "A redirect from %s was not followed: there have been %d already", MAX_REDIRECTS),
+                           origin, MAX_REDIRECTS);
   else if (self->has_stream && !becomes_get)
-    objection = "the body is a stream, and cannot be sent again";
+    refusal = new_refusal (_ ("A redirect from %s was not followed: the body is a stream, and cannot be sent again"), origin);
 
-  if (objection != NULL)
+  if (refusal != NULL)
     {
-      g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_REDIRECT,
-                   "A redirect from %s was not followed: %s", self->url.origin, objection);
+      g_propagate_error (error, refusal);
       ferry_http_url_clear (&target);
       return FALSE;
     }

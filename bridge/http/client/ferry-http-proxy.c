@@ -194,8 +194,9 @@ ferry_http_route_query_run (gpointer query,
   if (route == NULL)
     {
       if (!g_cancellable_set_error_if_cancelled (ferry_get_cancellable (), error))
-        g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, "Cannot find the proxy for %s: %s",
-                     self->origin, cause != NULL ? cause->message : "the resolver gave no answer");
+        /* Translators: a server, and the reason */
+        g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, _ ("Cannot find the proxy for %s: %s"),
+                     self->origin, cause != NULL ? cause->message : _ ("the resolver gave no answer"));
       return NULL;
     }
 

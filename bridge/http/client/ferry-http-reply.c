@@ -38,7 +38,7 @@ check_download (FerryHttpReply *self,
 
   if (self->head.status == 206 && !ferry_http_range_answers (content_range, ferry_http_message_get_header (message, "Range")))
     g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
-                 "%s sent a part of the file that was not asked for", message->url.origin);
+                 _ ("%s sent a part of the file that was not asked for"), message->url.origin);
   else if (self->decoder == NULL && self->size > 0 && (guint64) self->size > message->options.max_download_size)
     g_propagate_error (error, ferry_http_error_new_download_too_large (message->options.max_download_size));
   else

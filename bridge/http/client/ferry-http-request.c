@@ -286,7 +286,7 @@ ferry_http_request_set_basic_auth (FerryHttpRequest *self,
   if (strchr (user, ':') != NULL)
     {
       g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_REQUEST,
-                           "Basic authentication cannot carry a user name with a colon");
+                           _ ("Basic authentication cannot carry a user name with a colon"));
       return FALSE;
     }
 

@@ -95,7 +95,7 @@ ferry_http_response_check_status (FerryHttpResponse *self,
     return TRUE;
 
   has_origin = ferry_http_url_init (&url, ferry_http_response_get_url (self), NULL);
-  g_propagate_error (error, ferry_http_error_new_status (g_object_ref (self), ferry_http_response_get_status (self), has_origin ? url.origin : "The server"));
+  g_propagate_error (error, ferry_http_error_new_status (g_object_ref (self), ferry_http_response_get_status (self), has_origin ? url.origin : NULL));
   ferry_http_url_clear (&url);
 
   return FALSE;

@@ -107,7 +107,7 @@ ferry_http_response_read_event (FerryHttpResponse *self,
     return ferry_http_stream_read_event (get_stream (self), ferry_http_response_get_max_event_size (self), error);
 
   g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
-               "The reply is not an event stream: its type is “%s”", type != NULL ? type : "");
+               _ ("The reply is not an event stream: its type is “%s”"), type != NULL ? type : "");
   return NULL;
 }
 

@@ -413,7 +413,8 @@ ferry_http_response_dup_text (FerryHttpResponse *self,
   data = g_bytes_get_data (self->body, &size);
   text = ferry_http_charset_convert (charset != NULL ? g_strstrip (charset) : NULL, data, size, error);
   if (text == NULL)
-    g_prefix_error (error, "Cannot read the reply%s as %s text: ", self->is_encoded ? ", which is still encoded," : "",
+    /* Translators: %s is a charset, such as UTF-8. The reason follows. */
+    g_prefix_error (error, self->is_encoded ? _ ("Cannot read the reply, which is still encoded, as %s text: ") : _ ("Cannot read the reply as %s text: "),
                     charset != NULL ? charset : "UTF-8");
 
   return text;

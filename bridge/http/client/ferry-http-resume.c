@@ -339,6 +339,6 @@ ferry_http_discard_download (GFile *target,
   if (stem == NULL || ferry_http_checkpoint_discard (stem, error))
     return TRUE;
 
-  g_prefix_error_literal (error, "Cannot discard the download: ");
+  g_prefix_error_literal (error, _ ("Cannot discard the download: "));
   return FALSE;
 }

@@ -372,7 +372,7 @@ sync_file (FerryHttpJar *self,
   if (error != NULL)
     {
       name = g_filename_display_name (self->path);
-      g_prefix_error (&error, "Cannot keep cookies in “%s”: ", name);
+      g_prefix_error (&error, _ ("Cannot keep cookies in “%s”: "), name);
       if (!self->has_failed)
         g_message ("%s", error->message);
     }

@@ -53,7 +53,8 @@ new_proxy_error (const FerryHttpExchange *exchange,
   g_autofree char *address = g_strndup (host, strcspn (host, "/?#"));
   g_autofree char *name = g_strescape (address, NULL);
 
-  return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, "Cannot use the proxy %s for %s: %s", name, exchange->url->origin, cause);
+  /* Translators: the proxy, the server, and the reason */
+  return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROXY, _ ("Cannot use the proxy %s for %s: %s"), name, exchange->url->origin, cause);
 }
 
 static long
@@ -86,10 +87,12 @@ explain_proxy (const FerryHttpExchange *exchange,
                CURLcode code)
 {
   long status = get_tunnel_status (easy);
-  g_autofree char *refusal = g_strdup_printf ("it refused a tunnel with HTTP status %ld", status);
+  /* Translators: a reason why a proxy cannot be used */
+  g_autofree char *refusal = g_strdup_printf (_ ("it refused a tunnel with HTTP status %ld"), status);
 
   if (code == CURLE_PEER_FAILED_VERIFICATION)
-    return new_proxy_error (exchange, "its certificate is not trusted");
+    /* Translators: a reason why a proxy cannot be used */
+    return new_proxy_error (exchange, _ ("its certificate is not trusted"));
 
   return new_proxy_error (exchange, status >= 300 ? refusal : describe_connect_failure (easy, code));
 }
@@ -100,7 +103,8 @@ ferry_http_failure_check_head (const FerryHttpExchange *exchange)
   if (exchange->head->status != 407 || exchange->proxy == NULL || exchange->url->is_secure || has_proxy_scheme (exchange, "socks"))
     return NULL;
 
-  return new_proxy_error (exchange, "it asks for a user name and password, with HTTP status 407");
+  /* Translators: a reason why a proxy cannot be used */
+  return new_proxy_error (exchange, _ ("it asks for a user name and password, with HTTP status 407"));
 }
 
 gboolean
@@ -140,33 +144,33 @@ ferry_http_failure_explain (const FerryHttpExchange *exchange,
     return explain_proxy (exchange, member->easy, code);
 
   if (is_tls_failure (exchange, is_connected, code, text))
-    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "Cannot make a secure connection to %s: %s", origin, detail);
+    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, _ ("Cannot make a secure connection to %s: %s"), origin, detail);
 
   if (code == CURLE_SSL_CONNECT_ERROR)
-    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT, "Cannot connect to %s: the connection ended during the handshake", origin);
+    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT, _ ("Cannot connect to %s: the connection ended during the handshake"), origin);
 
   if (!is_connected && exchange->proxy != NULL && get_tunnel_status (member->easy) / 100 != 2)
     return explain_proxy (exchange, member->easy, code);
 
   if (code == CURLE_COULDNT_RESOLVE_HOST)
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS,
-                        "Cannot find the address of %s; check its name and the network", origin);
+                        _ ("Cannot find the address of %s; check its name and the network"), origin);
 
   if (code == CURLE_URL_MALFORMAT)
-    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL, "The URL of %s is not valid", origin);
+    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL, _ ("The URL of %s is not valid"), origin);
 
   if (!is_connected || code == CURLE_COULDNT_CONNECT)
-    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT, "Cannot connect to %s: %s",
+    return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT, _ ("Cannot connect to %s: %s"),
                         origin, describe_connect_failure (member->easy, code));
 
   /* libcurl holds no line of more than 100 KiB. */
   if (ferry_http_quirks_is_too_large (code))
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-                        "A header exchanged with %s is too large to hold", origin);
+                        _ ("A header exchanged with %s is too large to hold"), origin);
 
   if (ferry_http_failure_is_loss (code, text))
     return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
-                        "The connection to %s ended before the reply was complete: %s", origin, detail);
+                        _ ("The connection to %s ended before the reply was complete: %s"), origin, detail);
 
-  return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, "The reply from %s is not valid HTTP: %s", origin, detail);
+  return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, _ ("The reply from %s is not valid HTTP: %s"), origin, detail);
 }

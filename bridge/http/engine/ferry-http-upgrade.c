@@ -74,7 +74,7 @@ end_with_code (FerryHttpUpgrade *self,
     return;
 
   if (is_upgraded (self))
-    self->error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, "The connection to %s was lost: %s",
+    self->error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, _ ("The connection to %s was lost: %s"),
                                easy->exchange->url->origin, curl_easy_strerror (code));
   else
     self->error = ferry_http_failure_explain (easy->exchange, &easy->member, TRUE, code != CURLE_OK ? code : CURLE_PARTIAL_FILE, easy->detail);

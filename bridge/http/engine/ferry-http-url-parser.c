@@ -6,6 +6,8 @@
 
 #include <curl/curl.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 #define BREAKS "\t\r\n"
 
 typedef char CurlString;
@@ -37,11 +39,14 @@ describe_fault (CURLUcode code,
                 const char *text)
 {
   if (code == CURLUE_BAD_SCHEME || code == CURLUE_UNSUPPORTED_SCHEME)
-    return "it must start with http:// or https://";
+    /* Translators: a reason why a URL is not valid */
+    return _ ("it must start with http:// or https://");
   if (*text == '\0')
-    return "it is empty";
+    /* Translators: a reason why a URL is not valid */
+    return _ ("it is empty");
   if (strpbrk (text, BREAKS) != NULL)
-    return "it holds a tab or a line break";
+    /* Translators: a reason why a URL is not valid */
+    return _ ("it holds a tab or a line break");
 
   return curl_url_strerror (code);
 }
@@ -83,7 +88,7 @@ parse (FerryHttpUrl *self,
   if (code != CURLUE_OK || host == NULL)
     {
       g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL,
-                   "The URL is not valid: %s", describe_fault (code, text));
+                   _ ("The URL is not valid: %s"), describe_fault (code, text));
       return FALSE;
     }
 

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct
@@ -134,7 +136,7 @@ convert (GIConv converter,
       else if (failure != 0)
         {
           g_set_error (error, G_CONVERT_ERROR, failure == EINVAL ? G_CONVERT_ERROR_PARTIAL_INPUT : G_CONVERT_ERROR_ILLEGAL_SEQUENCE,
-                       "There is no character at byte %td", at - data);
+                       _ ("There is no character at byte %zu"), (gsize) (at - data));
           return FALSE;
         }
     }
@@ -143,7 +145,7 @@ convert (GIConv converter,
   if (g_utf8_validate_len (text->str, text->len, NULL))
     return TRUE;
 
-  g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_ILLEGAL_SEQUENCE, "It holds binary data");
+  g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_ILLEGAL_SEQUENCE, _ ("It holds binary data"));
   return FALSE;
 }
 
@@ -165,7 +167,7 @@ ferry_http_charset_convert (const char *label,
   converter = g_iconv_open ("UTF-8", encoding != NULL ? encoding->name : label);
   if (GPOINTER_TO_SIZE (converter) == (gsize) -1)
     {
-      g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION, "This system does not know the charset");
+      g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION, _ ("This system does not know the charset"));
       return NULL;
     }
 

@@ -160,7 +160,7 @@ run_stage (Stage *self,
     ferry_set_no_resources (error, "decompress the reply", ENOMEM);
   else if (result == FERRY_HTTP_CODEC_INVALID)
     g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
-                 "The reply cannot be decompressed: it is not valid %s data", self->coding->name);
+                 _ ("The reply cannot be decompressed: it is not valid %s data"), self->coding->name);
   else
     return TRUE;
 
@@ -218,7 +218,7 @@ ferry_http_decoder_finish (FerryHttpDecoder *self,
     if (stage->is_midway)
       {
         g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
-                             "The reply ended in the middle of its compressed data");
+                             _ ("The reply ended in the middle of its compressed data"));
         return FALSE;
       }
 

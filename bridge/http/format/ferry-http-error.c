@@ -2,6 +2,8 @@
 
 #include "bridge/http/format/ferry-http-error-private.h"
 
+#include "runtime/ferry-runtime-private.h"
+
 typedef struct
 {
   FerryHttpResponse *response;
@@ -65,7 +67,9 @@ ferry_http_error_new_status (FerryHttpResponse *response,
                              guint status,
                              const char *origin)
 {
-  GError *error = g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS, "%s answered with HTTP status %u", origin, status);
+  /* Translators: %s is a server, such as https://example.org:443. */
+  GError *error = origin != NULL ? g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS, _ ("%s answered with HTTP status %u"), origin, status)
+                                 : g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS, _ ("The server answered with HTTP status %u"), status);
   FerryHttpErrorPrivate *extra = ferry_http_error_get_private (error);
 
   if (extra != NULL)
@@ -80,14 +84,19 @@ ferry_http_error_new_timeout (const char *origin,
                               gint64 ms,
                               const char *advice)
 {
-  static const char *const what[] = {
-    [FERRY_HTTP_TIMEOUT_CONNECT] = "no connection was made within the connect timeout",
-    [FERRY_HTTP_TIMEOUT_STALL] = "nothing moved within the stall timeout",
-    [FERRY_HTTP_TIMEOUT_TOTAL] = "it did not finish within the total timeout",
-  };
+  g_autofree char *text = NULL;
 
-  return g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "The request to %s timed out: %s of %" G_GINT64_FORMAT " ms%s",
-                      origin, what[which], ms, advice);
+  if (origin == NULL)
+    return ferry_error_new_timed_out ();
+
+  if (which == FERRY_HTTP_TIMEOUT_CONNECT)
+    text = g_strdup_printf (_ ("The request to %s timed out: no connection was made within the connect timeout of %lld ms"), origin, (long long) ms);
+  else if (which == FERRY_HTTP_TIMEOUT_STALL)
+    text = g_strdup_printf (_ ("The request to %s timed out: nothing moved within the stall timeout of %lld ms"), origin, (long long) ms);
+  else
+    text = g_strdup_printf (_ ("The request to %s timed out: it did not finish within the total timeout of %lld ms"), origin, (long long) ms);
+
+  return g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "%s%s", text, advice);
 }
 
 /**
@@ -118,7 +127,7 @@ ferry_http_error_new_download_too_large (guint64 limit)
   g_autofree char *size = g_format_size_full (limit, G_FORMAT_SIZE_IEC_UNITS);
 
   return g_error_new (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-                      "The download is larger than the limit of %s, which ferry_http_request_set_max_download_size() sets", size);
+                      _ ("The download is larger than the limit of %s, which ferry_http_request_set_max_download_size() sets"), size);
 }
 
 void

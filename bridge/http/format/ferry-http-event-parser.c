@@ -3,6 +3,7 @@
 #include "bridge/http/format/ferry-http-event-parser-private.h"
 
 #include "bridge/http/ferry-http-error.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -130,8 +131,8 @@ fail_too_large (FerryHttpEventParser *self,
   g_autofree char *limit = g_format_size_full (self->max_size, G_FORMAT_SIZE_IEC_UNITS);
 
   g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-               "An event is larger than the limit of %s; "
-               "ferry_http_request_set_max_event_size() raises it",
+               _ ("An event is larger than the limit of %s; "
+                  "ferry_http_request_set_max_event_size() raises it"),
                limit);
   return NULL;
 }

@@ -3,6 +3,7 @@
 #include "bridge/http/format/ferry-http-head-private.h"
 
 #include "bridge/http/ferry-http-error.h"
+#include "runtime/ferry-runtime-private.h"
 
 static gboolean
 parse_status_line (FerryHttpHead *self,
@@ -32,7 +33,7 @@ parse_status_line (FerryHttpHead *self,
   if (self->version == NULL || status < 100 || status > 999)
     {
       g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
-                           "The reply does not start with an HTTP status line");
+                           _ ("The reply does not start with an HTTP status line"));
       return FALSE;
     }
 
@@ -119,7 +120,7 @@ ferry_http_head_parse_line (FerryHttpHead *self,
   if (self->size > FERRY_HTTP_MAX_HEAD_SIZE)
     {
       g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-                   "The reply's headers are larger than the limit of %zu KiB",
+                   _ ("The reply's headers are larger than the limit of %zu KiB"),
                    FERRY_HTTP_MAX_HEAD_SIZE / 1024);
       return FALSE;
     }

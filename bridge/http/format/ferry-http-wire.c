@@ -3,6 +3,7 @@
 #include "bridge/http/format/ferry-http-wire-private.h"
 
 #include "bridge/http/ferry-http-error.h"
+#include "runtime/ferry-runtime-private.h"
 
 #define MAX_CHUNK_LINE 4096
 
@@ -46,10 +47,18 @@ ferry_http_wire_skip_body (FerryHttpWire *self,
 }
 
 static gboolean
-refuse (GError **error,
-        const char *what)
+refuse_field (GError **error,
+              const char *name)
 {
-  g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, "The reply is not valid HTTP: it has a malformed %s", what);
+  /* Translators: %s is the name of a header, such as Content-Length. */
+  g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, _ ("The reply is not valid HTTP: it has a malformed %s"), name);
+  return FALSE;
+}
+
+static gboolean
+refuse_chunk (GError **error)
+{
+  g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, _ ("The reply is not valid HTTP: it has a malformed chunk"));
   return FALSE;
 }
 
@@ -81,11 +90,11 @@ begin_body (FerryHttpWire *self,
   else if (head->status == 101 || (coding == NULL && length == NULL))
     self->state = FERRY_HTTP_WIRE_UNTIL_CLOSE;
   else if (coding == NULL)
-    return expect (self, FERRY_HTTP_WIRE_SIZED, length, 10) || refuse (error, "Content-Length");
+    return expect (self, FERRY_HTTP_WIRE_SIZED, length, 10) || refuse_field (error, "Content-Length");
   else if (g_ascii_strcasecmp (coding, "chunked") == 0)
     self->state = FERRY_HTTP_WIRE_CHUNK_SIZE;
   else
-    return refuse (error, "Transfer-Encoding");
+    return refuse_field (error, "Transfer-Encoding");
 
   return TRUE;
 }
@@ -108,11 +117,11 @@ parse_line (FerryHttpWire *self,
   if (self->state == FERRY_HTTP_WIRE_CHUNK_END)
     {
       self->state = FERRY_HTTP_WIRE_CHUNK_SIZE;
-      return is_blank || refuse (error, "chunk");
+      return is_blank || refuse_chunk (error);
     }
 
   line->str[strcspn (line->str, "; \t\r\n")] = '\0';
-  return expect (self, FERRY_HTTP_WIRE_CHUNK, line->str, 16) || refuse (error, "chunk");
+  return expect (self, FERRY_HTTP_WIRE_CHUNK, line->str, 16) || refuse_chunk (error);
 }
 
 gboolean
@@ -132,7 +141,7 @@ ferry_http_wire_parse (FerryHttpWire *self,
   g_string_append_len (self->line, (const char *) data, (gssize) *size);
 
   if (self->state != FERRY_HTTP_WIRE_HEAD && self->line->len > MAX_CHUNK_LINE)
-    return refuse (error, "chunk");
+    return refuse_chunk (error);
 
   /* The head's parser refuses a line that is past its limit, whole or not. */
   if (end == NULL && self->line->len <= FERRY_HTTP_MAX_HEAD_SIZE)

@@ -84,9 +84,8 @@ new_refusal (FerryHttpResponse *response)
 
   /* An interceptor's own response may have any URL. */
   ferry_http_url_init (&url, ferry_http_response_get_url (response), NULL);
-  error = ferry_http_error_new_status (g_object_ref (response), ferry_http_response_get_status (response),
-                                       url.origin != NULL ? url.origin : "The server");
-  g_prefix_error (&error, "Cannot open a WebSocket: ");
+  error = ferry_http_error_new_status (g_object_ref (response), ferry_http_response_get_status (response), url.origin);
+  g_prefix_error (&error, _ ("Cannot open a WebSocket: "));
   ferry_http_url_clear (&url);
   return error;
 }
@@ -101,7 +100,7 @@ take_over (FerryHttpResponse *response,
 
   if (tunnel != NULL && !ferry_ws_check_answer (ferry_http_tunnel_get_headers (tunnel), &ferry_http_response_get_head (response)->headers, &terms, error))
     {
-      g_prefix_error (error, "Cannot open a WebSocket to %s: ", ferry_http_tunnel_get_origin (tunnel));
+      g_prefix_error (error, _ ("Cannot open a WebSocket to %s: "), ferry_http_tunnel_get_origin (tunnel));
       return NULL;
     }
 

@@ -79,7 +79,8 @@ static GError *
 explain (Connection *self,
          GError *error)
 {
-  g_prefix_error (&error, "The WebSocket to %s has failed: ", ferry_http_tunnel_get_origin (self->tunnel));
+  /* Translators: the reason follows, as a sentence that begins “the server”. */
+  g_prefix_error (&error, _ ("The WebSocket to %s has failed: "), ferry_http_tunnel_get_origin (self->tunnel));
   return error;
 }
 
@@ -235,11 +236,12 @@ on_read (gpointer data,
 
 static gboolean
 time_out (Connection *self,
-          const char *what,
           gint64 ms,
           GError **error)
 {
-  *error = explain (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT, "the server did not answer %s within %" G_GINT64_FORMAT " ms", what, ms));
+  *error = explain (self, g_error_new (G_IO_ERROR, G_IO_ERROR_TIMED_OUT,
+                                       self->is_closing ? _ ("the server did not answer the close within %lld ms") : _ ("the server did not answer a ping within %lld ms"),
+                                       (long long) ms));
   return FALSE;
 }
 
@@ -252,7 +254,7 @@ tick (Connection *self,
   gboolean is_excused = self->was_sending || self->is_held;
 
   if (!is_excused && (self->is_closing || !self->was_heard))
-    return time_out (self, self->is_closing ? "the close" : "a ping", interval_ms, error);
+    return time_out (self, interval_ms, error);
 
   if (!self->is_closing)
     queue_control (self, ferry_ws_message_new_control (FERRY_WS_OPCODE_PING, NULL, 0));
@@ -325,7 +327,7 @@ on_end (gpointer data,
   ferry_ws_mailbox_end (self->mailbox, NULL,
                         error != NULL ? g_error_copy (error)
                                       : explain (self, g_error_new_literal (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
-                                                                            "the server hung up without a close frame")));
+                                                                            _ ("the server hung up without a close frame"))));
   connection_free (self);
 }
 

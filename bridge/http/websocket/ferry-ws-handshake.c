@@ -150,9 +150,9 @@ find_extension_fault (const FerryHttpHeaders *offer,
   parts = g_strsplit (extensions->pdata[0], ";", -1);
   if (extensions->len > 1 || ferry_http_headers_get (offer, "Sec-WebSocket-Extensions") == NULL ||
       !g_str_equal (g_strstrip (parts[0]), DEFLATE))
-    return "chose an extension that was not offered";
+    return _ ("the server chose an extension that was not offered");
 
-  return parse_terms (parts + 1, terms) ? NULL : "set terms for compression that are not valid";
+  return parse_terms (parts + 1, terms) ? NULL : _ ("the server set terms for compression that are not valid");
 }
 
 static const char *
@@ -165,11 +165,11 @@ find_fault (const FerryHttpHeaders *offer,
   g_autoptr (GPtrArray) protocols = list_items (answer, "Sec-WebSocket-Protocol");
 
   if (upgrade == NULL || g_ascii_strcasecmp (upgrade, "websocket") != 0 || !has_item (answer, "Connection", "upgrade", g_ascii_strcasecmp))
-    return "did not upgrade to a WebSocket";
+    return _ ("the server did not upgrade to a WebSocket");
   if (!answers_key (ferry_http_headers_get (answer, "Sec-WebSocket-Accept"), ferry_http_headers_get (offer, "Sec-WebSocket-Key")))
-    return "sent the wrong Sec-WebSocket-Accept";
+    return _ ("the server sent the wrong Sec-WebSocket-Accept");
   if (protocols->len > 1 || (protocols->len == 1 && !has_item (offer, "Sec-WebSocket-Protocol", protocol, strcmp)))
-    return "chose a subprotocol that was not offered";
+    return _ ("the server chose a subprotocol that was not offered");
 
   return find_extension_fault (offer, answer, terms);
 }
@@ -183,7 +183,7 @@ ferry_ws_check_answer (const FerryHttpHeaders *offer,
   const char *fault = find_fault (offer, answer, terms);
 
   if (fault != NULL)
-    g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, "the server %s", fault);
+    g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, fault);
 
   return fault == NULL;
 }

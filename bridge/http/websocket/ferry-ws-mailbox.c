@@ -83,7 +83,7 @@ ferry_ws_mailbox_unref (FerryWsMailbox *self)
 static GError *
 new_send_error (FerryWsMailbox *self)
 {
-  return self->error != NULL ? g_error_copy (self->error) : g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CLOSED, "The WebSocket has been closed");
+  return self->error != NULL ? g_error_copy (self->error) : g_error_new_literal (G_IO_ERROR, G_IO_ERROR_CLOSED, _ ("The WebSocket has been closed"));
 }
 
 /* Returns whether its message had been sent already. */

@@ -8,6 +8,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "runtime/ferry-runtime-private.h"
+
 #define MAX_HEADER_SIZE 10
 #define WINDOW_SIZE (1 << MAX_WBITS)
 #define INFLATE_STEP ((gsize) 64 * 1024)
@@ -70,11 +72,11 @@ ferry_ws_reader_get_close_code (FerryWsReader *self)
 static gboolean
 refuse (FerryWsReader *self,
         FerryWebSocketCloseCode code,
-        const char *what,
+        const char *reason,
         GError **error)
 {
   self->close_code = code;
-  g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, "the server sent %s", what);
+  g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL, reason);
   return FALSE;
 }
 
@@ -82,14 +84,14 @@ static gboolean
 refuse_text (FerryWsReader *self,
              GError **error)
 {
-  return refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_INVALID_DATA, "text that is not UTF-8", error);
+  return refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_INVALID_DATA, _ ("the server sent text that is not UTF-8"), error);
 }
 
 static gboolean
 refuse_compressed (FerryWsReader *self,
                    GError **error)
 {
-  return refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_INVALID_DATA, "a message that cannot be decompressed", error);
+  return refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_INVALID_DATA, _ ("the server sent a message that cannot be decompressed"), error);
 }
 
 static gboolean
@@ -98,7 +100,9 @@ refuse_size (FerryWsReader *self,
 {
   self->close_code = FERRY_WEB_SOCKET_CLOSE_CODE_TOO_LARGE;
   g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TOO_LARGE,
-               "the server sent a message that is larger than the limit of %zu bytes", self->max_size);
+               ferry_ngettext ("the server sent a message that is larger than the limit of %zu byte",
+                               "the server sent a message that is larger than the limit of %zu bytes", self->max_size),
+               self->max_size);
   return FALSE;
 }
 
@@ -107,7 +111,7 @@ lack_memory (FerryWsReader *self,
              GError **error)
 {
   self->close_code = FERRY_WEB_SOCKET_CLOSE_CODE_TOO_LARGE;
-  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "there is no memory for the server's message");
+  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("there is no memory for the server's message"));
   return FALSE;
 }
 
@@ -249,22 +253,22 @@ find_header_fault (FerryWsReader *self)
   gboolean starts_message = opcode == FERRY_WS_OPCODE_TEXT || opcode == FERRY_WS_OPCODE_BINARY;
 
   if (first & FERRY_WS_RESERVED || (first & FERRY_WS_COMPRESSED && !(self->may_inflate && starts_message)))
-    return "a frame with a reserved bit set";
+    return _ ("the server sent a frame with a reserved bit set");
   if (opcode > FERRY_WS_OPCODE_PONG || (opcode > FERRY_WS_OPCODE_BINARY && opcode < FERRY_WS_OPCODE_CLOSE))
-    return "a frame of an unknown type";
+    return _ ("the server sent a frame of an unknown type");
   if (self->header[1] & FERRY_WS_MASKED)
-    return "a masked frame";
+    return _ ("the server sent a masked frame");
   if (self->n_left > G_MAXINT64 || (self->header_size > 2 && self->n_left < FERRY_WS_LENGTH_16) ||
       (self->header_size > 4 && self->n_left <= G_MAXUINT16))
-    return "a frame with a malformed length";
+    return _ ("the server sent a frame with a malformed length");
   if (is_control (self) && !(first & FERRY_WS_FINAL))
-    return "a control frame in fragments";
+    return _ ("the server sent a control frame in fragments");
   if (is_control (self) && self->n_left > FERRY_WS_MAX_CONTROL_SIZE)
-    return "a control frame of more than 125 bytes";
+    return _ ("the server sent a control frame of more than 125 bytes");
   if (opcode == FERRY_WS_OPCODE_CONTINUATION && self->message == NULL)
-    return "a fragment that continues no message";
+    return _ ("the server sent a fragment that continues no message");
   if (starts_message && self->message != NULL)
-    return "a new message in the middle of another";
+    return _ ("the server sent a new message in the middle of another");
 
   return NULL;
 }
@@ -334,7 +338,7 @@ end_control (FerryWsReader *self,
     return frame;
 
   if (!ferry_ws_close_code_is_valid (ferry_ws_message_get_close_code (frame)))
-    refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_PROTOCOL_ERROR, "a close code that is not valid", error);
+    refuse (self, FERRY_WEB_SOCKET_CLOSE_CODE_PROTOCOL_ERROR, _ ("the server sent a close code that is not valid"), error);
   else if (!ferry_ws_utf8_is_valid (frame->data + 2, frame->size - 2))
     refuse_text (self, error);
   else
