@@ -195,7 +195,7 @@ ferry_elf_check (const guint8 *data,
                  FerryElfInfo *info,
                  GError **error)
 {
-  Span strings = { NULL, 0 };
+  Span strings = { data, 0 };
   const char *fault = find_fault ((Span){ data, size }, &strings);
 
   if (fault != NULL)

@@ -54,7 +54,9 @@ main (void)
   was_bound_by_loading = g_strcmp0 (bindtextdomain (TEXT_DOMAIN, NULL), bindtextdomain (APP_DOMAIN, NULL)) != 0;
 
   textdomain (APP_DOMAIN);
-  stage_init (FALSE);
+
+  /* This also ends the search for leaks in plugins, where glibc's setlocale() leaks its copy of LOCPATH. */
+  stage_init (TRUE);
   pseudo_locale_init ();
 
   return cmocka_run_group_tests (tests, NULL, NULL);
