@@ -1,6 +1,7 @@
 ferry_sources += files(
   'base/ferry-debug.c',
   'base/ferry-error.c',
+  'base/ferry-i18n.c',
   'platform/ferry-blocks.c',
   'platform/ferry-cpus-linux.c',
   'platform/ferry-exceptions-itanium.c',
@@ -73,4 +74,6 @@ else
 endif
 
 ferry_gdb_script = meson.current_source_dir() / 'inspect/ferry-gdb.py'
-install_data(ferry_gdb_script, install_dir: get_option('datadir') / api_name)
+if standalone
+  install_data(ferry_gdb_script, install_dir: get_option('datadir') / api_name)
+endif
