@@ -18,6 +18,7 @@ ferry_sources += files(
   'platform/ferry-stack-linux.c',
   'platform/ferry-threads-posix.c',
   'core/ferry-backlog.c',
+  'core/ferry-batch.c',
   'core/ferry-cascade.c',
   'core/ferry-close.c',
   'core/ferry-current.c',

@@ -31,6 +31,15 @@ ferry_loop_unref (FerryLoop *self)
   self->klass->free (self);
 }
 
+static void
+wake_and_unref (gpointer data)
+{
+  FerryLoop *self = data;
+
+  self->klass->wake (self);
+  ferry_loop_unref (self);
+}
+
 gboolean
 ferry_loop_post (FerryLoop *self,
                  FerryRunnable *runnable)
@@ -59,12 +68,10 @@ ferry_loop_post (FerryLoop *self,
         break;
     }
 
-  if (held != NULL)
-    {
-      if (top == FERRY_INBOX_ASLEEP)
-        held->klass->wake (held);
-      ferry_loop_unref (held);
-    }
+  if (held != NULL && top == FERRY_INBOX_ASLEEP)
+    ferry_batch_wake (wake_and_unref, held);
+  else if (held != NULL)
+    ferry_loop_unref (held);
 
   return top != FERRY_INBOX_CLOSED;
 }

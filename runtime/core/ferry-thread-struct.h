@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/core/ferry-batch-private.h"
 #include "runtime/core/ferry-cascade-private.h"
 #include "runtime/core/ferry-frame-private.h"
 #include "runtime/platform/ferry-spin-private.h"
@@ -14,6 +15,7 @@ typedef struct
   FerryFrame *frame;
   FerryCascade *cascade;      /* (nullable) under way on the running stack */
   FerryHandle *network_root;  /* (nullable) the runtime whose network this thread drives */
+  FerryBatch *batch; /* (nullable) */
   FerryPool *searched_pool;   /* (nullable) counts on this thread to take its next job at once */
   FerryLoop *loop;            /* whose runnables are being run */
   int loop_depth;             /* g_main_depth() as that loop began to run them */

@@ -3,6 +3,13 @@
 #include "runtime/core/ferry-core-struct.h"
 #include "runtime/platform/ferry-signals-private.h"
 
+/* The word may be gone by now, which at worst wakes another sleeper for nothing. */
+static void
+wake_futex (gpointer word)
+{
+  ferry_futex_wake (word, 1);
+}
+
 static G_GNUC_NO_INLINE void
 add_thread (FerryWakeups *self,
             FerryWaker *waker)
@@ -13,7 +20,7 @@ add_thread (FerryWakeups *self,
   /* A thread that is woken under the lock may run at once, only to find the lock held. Most
    * lists have one sleeper, so room is kept for one. */
   if (self->futex != NULL)
-    ferry_futex_wake (self->futex, 1);
+    ferry_batch_wake (wake_futex, self->futex);
   self->futex = &waker->state;
 }
 
@@ -74,7 +81,7 @@ ferry_wakeups_flush_slow (FerryWakeups *self)
   *self = (FerryWakeups) FERRY_WAKEUPS_INIT;
 
   if (due.futex != NULL)
-    ferry_futex_wake (due.futex, 1);
+    ferry_batch_wake (wake_futex, due.futex);
 
   while ((runnable = ferry_run_queue_pop (&due.runnables)) != NULL)
     ferry_loop_post (FERRY_CONTAINER_OF (runnable, FerryWaker, runnable)->loop, runnable);

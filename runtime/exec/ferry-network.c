@@ -7,6 +7,7 @@
  *  3. Whoever lets go of the loop leaves it as if going to sleep: marked, with an alarm for what is next due. */
 
 #include "runtime/exec/ferry-scheduler-private.h"
+#include "runtime/platform/ferry-blocks-private.h"
 
 typedef struct
 {
@@ -23,12 +24,27 @@ get_deadline (FerryWorker *self)
   return MIN (MIN (ferry_timers_get_next (self->timers), self->chores_deadline), trim_time != 0 ? trim_time : FERRY_NEVER);
 }
 
-void
-ferry_network_idle (FerryWorker *self)
+static void
+turn (gpointer data)
+{
+  FerryWorker *self = data;
+  FerryLoopEntry entry;
+  FerryBatch batch;
+
+  ferry_thread_enter_loop (&self->loop, &entry);
+  ferry_thread.network_root = self->scheduler->executor->root;
+  ferry_batch_begin (&batch);
+  ferry_worker_turn (self, FERRY_NEVER);
+  ferry_batch_end (&batch);
+  ferry_thread.network_root = NULL;
+  ferry_thread_leave_loop (&entry);
+}
+
+static void
+sleep_until_needed (FerryWorker *self)
 {
   gboolean has_events = FALSE;
 
-  ferry_signals_block ();
   while (!has_events && !ferry_worker_should_wake (self))
     {
       gint64 delay = ferry_loop_trim (&self->loop);
@@ -40,6 +56,24 @@ ferry_network_idle (FerryWorker *self)
         has_events = ferry_lender_sleep (self->lender, get_deadline (self));
       ferry_loop_end_sleep (&self->loop);
     }
+}
+
+void
+ferry_network_main (gpointer data)
+{
+  FerryWorker *self = data;
+
+  ferry_blocks_keep_bursts ();
+  while (!atomic_load (&self->scheduler->stopping))
+    {
+      ferry_signals_block ();
+      if (ferry_worker_has_work (self))
+        ferry_blocks_trim ();
+      else
+        sleep_until_needed (self);
+      turn (self);
+    }
+  ferry_worker_wind_down (self);
 }
 
 static void
@@ -70,19 +104,6 @@ try_borrow (Borrower *self,
     give_back (self);
 
   return self->fiber != NULL;
-}
-
-static void
-turn (gpointer data)
-{
-  FerryWorker *worker = data;
-  FerryLoopEntry entry;
-
-  ferry_thread_enter_loop (&worker->loop, &entry);
-  ferry_thread.network_root = worker->scheduler->executor->root;
-  ferry_worker_turn (worker, FERRY_NEVER);
-  ferry_thread.network_root = NULL;
-  ferry_thread_leave_loop (&entry);
 }
 
 static void

@@ -103,7 +103,9 @@ gint64 ferry_scheduler_trim (FerryScheduler *self);
 
 /* Returns when the worker has something to do, or is to stop. */
 void ferry_scheduler_idle (FerryWorker *worker);
-void ferry_network_idle (FerryWorker *self);
+
+/* The network thread's function. */
+void ferry_network_main (gpointer data);
 
 /* ferry_worker_drive(), for the network loop. */
 gboolean ferry_network_drive (FerryWorker *self, FerryWaker *waker);

@@ -200,21 +200,16 @@ worker_main (gpointer data)
   FerryLoopEntry entry;
 
   ferry_blocks_keep_bursts ();
-  if (!self->runs_tasks)
-    ferry_thread.network_root = self->scheduler->executor->root;
   ferry_thread_enter_loop (&self->loop, &entry);
   while (!atomic_load (&self->scheduler->stopping))
     {
       if (ferry_worker_has_work (self))
         ferry_blocks_trim ();
-      else if (self->runs_tasks)
-        ferry_scheduler_idle (self);
       else
-        ferry_network_idle (self);
+        ferry_scheduler_idle (self);
       ferry_worker_turn (self, FERRY_NEVER);
     }
   ferry_thread_leave_loop (&entry);
-  ferry_thread.network_root = NULL;
   ferry_worker_wind_down (self);
 }
 
@@ -251,7 +246,7 @@ ferry_worker_start (FerryScheduler *scheduler,
     }
   else if ((!runs_tasks && (self->lender = ferry_lender_new (poller, error)) == NULL) ||
            !ferry_threads_start (executor->threads, FERRY_THREAD_WORKER, runs_tasks ? "ferry-worker" : "ferry-network",
-                                 0, worker_main, self, error))
+                                 0, runs_tasks ? worker_main : ferry_network_main, self, error))
     {
       ferry_handle_unref (executor->root);
       ferry_loop_unref (&g_steal_pointer (&self)->loop);
