@@ -36,6 +36,10 @@ static const Entry entries[] = {
   { "seabirds", "Northern gannet", "A large white bird that dives for fish from a height" },
   { "seabirds", "Razorbill", "A black and white auk of the North Atlantic" },
   { "seabirds", "Storm petrel", "A bird the size of a sparrow that patters over the waves" },
+  { "wrecks", "Endurance", "Shackleton's ship, crushed by the ice of the Weddell Sea" },
+  { "wrecks", "Mary Rose", "A Tudor warship, raised from the Solent in 1982" },
+  { "wrecks", "Titanic", "A liner that lies deep in the Atlantic, off Newfoundland" },
+  { "wrecks", "Vasa", "A Swedish warship that sank in the Baltic on her first voyage" },
 };
 
 static gboolean

@@ -7,20 +7,19 @@
 #include <string.h>
 
 #define MAX_BODY_SIZE ((guint64) 1024 * 1024)
-#define LENGTH_HEADER "Content-Length:"
 
 gboolean exchange_logging;
 char *exchange_assumption;
 
-static void
-log_event (const char *event,
-           const char *target,
-           const char *body)
+void
+exchange_log (Exchange *self,
+              const char *event,
+              const char *detail)
 {
-  g_autofree char *escaped = g_strescape (body, "\"");
+  g_autofree char *escaped = g_strescape (detail, "\"");
 
   if (exchange_logging)
-    g_print ("%s %s%s%s\n", event, target, *escaped != '\0' ? " " : "", escaped);
+    g_print ("%s %s%s%s\n", event, self->target, *escaped != '\0' ? " " : "", escaped);
 }
 
 static char *
@@ -84,21 +83,27 @@ read_headers_and_body (Exchange *self,
                        GError **error)
 {
   guint64 length = 0;
+  const char *stated_length;
 
+  self->headers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   while (TRUE)
     {
       g_autofree char *line = read_line (input, error);
+      char *colon;
 
       if (line == NULL)
         return FALSE;
       if (*line == '\0')
         break;
 
-      if (g_ascii_strncasecmp (line, LENGTH_HEADER, strlen (LENGTH_HEADER)) == 0 &&
-          !g_ascii_string_to_unsigned (g_strchug (line + strlen (LENGTH_HEADER)), 10, 0,
-                                       MAX_BODY_SIZE, &length, error))
-        return FALSE;
+      colon = strchr (line, ':');
+      if (colon != NULL)
+        g_hash_table_insert (self->headers, g_ascii_strdown (line, colon - line), g_strdup (g_strchug (colon + 1)));
     }
+
+  stated_length = g_hash_table_lookup (self->headers, "content-length");
+  if (stated_length != NULL && !g_ascii_string_to_unsigned (stated_length, 10, 0, MAX_BODY_SIZE, &length, error))
+    return FALSE;
 
   self->body = g_malloc0 (length + 1);
   return g_input_stream_read_all (G_INPUT_STREAM (input), self->body, length, NULL, NULL, error);
@@ -117,7 +122,7 @@ exchange_read (GSocketConnection *connection,
   if (!read_request_line (self, input, error) || !read_headers_and_body (self, input, error))
     return NULL;
 
-  log_event (self->method, self->target, self->body);
+  exchange_log (self, self->method, self->body);
   return g_steal_pointer (&self);
 }
 
@@ -128,7 +133,10 @@ exchange_free (Exchange *self)
   g_free (self->target);
   g_free (self->path);
   g_clear_pointer (&self->query, g_hash_table_unref);
+  g_clear_pointer (&self->headers, g_hash_table_unref);
   g_free (self->body);
+  if (self->reply_headers != NULL)
+    g_string_free (self->reply_headers, TRUE);
   g_free (self);
 }
 
@@ -155,6 +163,31 @@ exchange_get_number (Exchange *self,
   return number;
 }
 
+const char *
+exchange_get_header (Exchange *self,
+                     const char *name)
+{
+  const char *value = g_hash_table_lookup (self->headers, name);
+
+  return value != NULL ? value : "";
+}
+
+void
+exchange_add_header (Exchange *self,
+                     const char *format,
+                     ...)
+{
+  va_list args;
+
+  if (self->reply_headers == NULL)
+    self->reply_headers = g_string_new (NULL);
+
+  va_start (args, format);
+  g_string_append_vprintf (self->reply_headers, format, args);
+  va_end (args);
+  g_string_append (self->reply_headers, "\r\n");
+}
+
 gboolean
 exchange_pause (Exchange *self,
                 gint64 ms)
@@ -165,7 +198,7 @@ exchange_pause (Exchange *self,
   if (ms == 0 || !g_socket_condition_timed_wait (socket, G_IO_IN, ms < 0 ? -1 : ms * 1000, NULL, NULL))
     return TRUE;
 
-  log_event ("gone", self->target, "");
+  exchange_log (self, "gone", "");
   return FALSE;
 }
 
@@ -179,7 +212,7 @@ exchange_write (Exchange *self,
   if (g_output_stream_write_all (output, data, size, NULL, NULL, NULL))
     return TRUE;
 
-  log_event ("gone", self->target, "");
+  exchange_log (self, "gone", "");
   return FALSE;
 }
 
@@ -194,7 +227,9 @@ exchange_begin (Exchange *self,
   g_string_append_printf (head, "HTTP/1.1 %u \r\nConnection: close\r\nContent-Type: %s\r\n", status,
                           content_type);
   if (length >= 0)
-    g_string_append_printf (head, LENGTH_HEADER " %" G_GINT64_FORMAT "\r\n", length);
+    g_string_append_printf (head, "Content-Length: %" G_GINT64_FORMAT "\r\n", length);
+  if (self->reply_headers != NULL)
+    g_string_append (head, self->reply_headers->str);
   g_string_append (head, "\r\n");
 
   return exchange_write (self, head->str, head->len);

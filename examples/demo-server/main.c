@@ -17,9 +17,18 @@ static const char summary[] =
     "  /stall[/ANYTHING]            no answer, ever\n"
     "  /bytes/N[?stall-after=N]     the alphabet, repeated to N bytes\n"
     "  /echo                        the body that was posted\n"
-    "  /search/CATALOG?q=TEXT       islands or seabirds: name, note and thumbnail, tab-separated\n"
+    "  /search/CATALOG?q=TEXT       islands, seabirds or wrecks: name, note and thumbnail, tab-separated\n"
     "  /thumbnail/NAME              a generated PNG\n"
     "  /answer?q=TEXT               a word in each server-sent event; takes pace=MS, stall-after=N\n"
+    "  /weather                     a line of text\n"
+    "  /sign-in                     tokens, for a form with any user and the password ahoy\n"
+    "  /token                       a new access token, for a form with the refresh_token\n"
+    "\n"
+    "An access token lasts for a minute, or for lifetime=SECONDS. These paths need one:\n"
+    "\n"
+    "  /harbours                    10,000 lines like those of a search\n"
+    "  /chart                       a large file that can be resumed; takes pace=MS, stall-after=BYTES\n"
+    "  /live                        a WebSocket with news of ferries; takes pace=MS, stall-after=N, first=N\n"
     "\n"
     "Every path also takes delay=MS.";
 
@@ -78,7 +87,7 @@ main (int argc,
   const GOptionEntry entries[] = {
     { "port", 'p', 0, G_OPTION_ARG_INT, &port, "Listen on this port, not on any free one", "PORT" },
     { "log", 'l', 0, G_OPTION_ARG_NONE, &exchange_logging,
-      "Print \"METHOD TARGET [BODY]\" for each request, and \"gone TARGET\" if its client leaves" },
+      "Print \"METHOD TARGET [BODY]\" for each request, and \"gone\", \"refused\", \"unchanged\" or \"resumed\" with the target" },
     { "assume", 'a', 0, G_OPTION_ARG_STRING, &exchange_assumption,
       "Add parameters to every request under a path, as in /thumbnail?delay=500", "PATH?QUERY" },
     G_OPTION_ENTRY_NULL,

@@ -1,9 +1,13 @@
 demo_server = executable('ferry-demo-server',
   'catalog.c',
+  'chart.c',
   'exchange.c',
+  'harbours.c',
+  'live.c',
   'main.c',
   'routes.c',
   'thumbnail.c',
+  'tokens.c',
   dependencies: gio_dep,
   include_directories: root_inc,
   # ThreadSanitizer cannot see the locks with which GIO hands a connection to its thread.

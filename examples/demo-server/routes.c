@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define PLAIN_TEXT "text/plain; charset=utf-8"
-
 static void
 serve_not_found (Exchange *exchange)
 {
@@ -92,7 +90,7 @@ serve_search (Exchange *exchange,
   g_autofree char *lines = catalog_search (catalog, exchange_get_text (exchange, "q", ""));
 
   if (lines != NULL)
-    exchange_reply (exchange, 200, "text/tab-separated-values; charset=utf-8", lines);
+    exchange_reply (exchange, 200, TAB_SEPARATED, lines);
   else
     serve_not_found (exchange);
 }
@@ -103,6 +101,7 @@ serve_thumbnail (Exchange *exchange,
 {
   g_autoptr (GBytes) png = thumbnail_new_png (name);
 
+  exchange_add_header (exchange, "Cache-Control: max-age=604800");
   if (exchange_begin (exchange, 200, "image/png", (gint64) g_bytes_get_size (png)))
     exchange_write (exchange, g_bytes_get_data (png, NULL), g_bytes_get_size (png));
 }
@@ -136,6 +135,13 @@ serve_echo (Exchange *exchange,
   exchange_reply (exchange, 200, PLAIN_TEXT, exchange->body);
 }
 
+static void
+serve_weather (Exchange *exchange,
+               const char *rest)
+{
+  exchange_reply (exchange, 200, PLAIN_TEXT, "14 °C, westerly force 4");
+}
+
 void
 routes_serve (Exchange *exchange)
 {
@@ -146,13 +152,19 @@ routes_serve (Exchange *exchange)
   } routes[] = {
     { "/answer", serve_answer },
     { "/bytes/", serve_bytes },
+    { "/chart", serve_chart },
     { "/echo", serve_echo },
+    { "/harbours", serve_harbours },
     { "/json/", serve_json },
+    { "/live", serve_live },
     { "/page/", serve_page },
     { "/search/", serve_search },
+    { "/sign-in", serve_sign_in },
     { "/stall", serve_stall },
     { "/status/", serve_status },
     { "/thumbnail/", serve_thumbnail },
+    { "/token", serve_token },
+    { "/weather", serve_weather },
   };
 
   if (!exchange_pause (exchange, exchange_get_number (exchange, "delay", 0)))
