@@ -89,7 +89,7 @@ catalog_answer (const char *query)
                               g_ascii_tolower (entry->note[0]), entry->note + 1);
 
   if (n_told == 0)
-    g_string_append (answer, "No island or seabird here matches that.");
+    g_string_append (answer, "Nothing here matches that.");
 
   return g_string_free (answer, FALSE);
 }

@@ -42,9 +42,27 @@ endif
 
 if gtk_dep.found()
   example_files += { 'GTK_SEARCH': gtk_search }
-  example_depends += gtk_search_plugins
-  example_suites += { 'gtk-window': [gtk_search_dep], 'editor': [editor_dep, test_servers_dep] }
+  example_depends += [gtk_search_plugins, ferry_runner]
+  if seccomp_dep.found()
+    example_env += { 'HAS_SANDBOX': '1' }
+  endif
+  if build_gir
+    example_env += { 'HAS_SCRIPTS': '1' }
+    example_depends += [ferry_gir, script_runners]
+  endif
 
+  gtk_rig_dep = declare_dependency(
+    link_with: static_library('gtk-rig', 'gtk-rig.c',
+      dependencies: [gtk_search_dep.partial_dependency(compile_args: true, includes: true), test_support_dep],
+      override_options: ['optimization=0'],
+    ),
+    dependencies: gtk_search_dep,
+  )
+  foreach name : ['gtk-network', 'gtk-plugins', 'gtk-window']
+    example_suites += { name: [gtk_rig_dep] }
+  endforeach
+
+  example_suites += { 'editor': [editor_dep, test_servers_dep] }
   example_files += { 'EDITOR': editor }
   example_depends += editor_plugins
   foreach build : ['a', 'b']
@@ -108,7 +126,7 @@ foreach name, dependencies : example_suites
     'name': 'example-' + name,
     'suite': 'examples',
     'sources': files('test-@0@.c'.format(name)),
-    'dependencies': [stage_dep, dependencies],
+    'dependencies': [dependencies, stage_dep],
     'depends': example_depends,
     'env': example_env,
   }

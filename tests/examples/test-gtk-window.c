@@ -1,33 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Opens the GTK example's window in this process, and works its widgets. */
+/* The GTK example's search, the end of its window, and its painting under load. */
 
-#include "examples/gtk-search/search.h"
-#include "tests/examples/stage.h"
-
-#define ITERATE_UNTIL(condition) \
-  while (!(condition))           \
-  g_main_context_iteration (NULL, TRUE)
+#include "tests/examples/gtk-rig.h"
 
 #define N_REQUESTS 500
 #define N_FRAMES 20
 #define N_FLOODERS 200
 
-static FerryPluginHost *host;
 static GtkWindow *window; /* cleared when it is disposed */
-static guint n_frames, n_callbacks, n_freed;
+static guint n_callbacks, n_freed;
 
 static void
-open_window (void)
+open_window (const char *assumption)
 {
-  host = ferry_plugin_host_new (NULL);
-  ferry_plugin_host_add_search_path (host, PLUGIN_DIR);
-  for (const char *const *id = (const char *[]){ "guide", "islands", "seabirds", NULL }; *id != NULL; id++)
-    assert_true (ferry_plugin_host_load_plugin (host, ferry_plugin_host_find_plugin (host, *id), NULL));
-
+  server_start (assumption);
+  app_start ();
+  show_page ("search");
   n_callbacks = n_freed = 0;
-  g_set_weak_pointer (&window, search_window_new (host, stage.url));
-  gtk_window_present (window);
+  g_set_weak_pointer (&window, app_get_window ());
 }
 
 static void
@@ -37,117 +28,33 @@ close_window (void)
   assert_null (window);
 }
 
-static int
-teardown (void **state)
-{
-  g_autoptr (GError) error = NULL;
-
-  if (window != NULL)
-    close_window ();
-
-  ferry_plugin_host_shutdown (host, 20000, &error);
-  assert_no_error (error);
-  g_clear_object (&host);
-  while (g_main_context_iteration (NULL, FALSE))
-    continue;
-
-  return stage_teardown (state);
-}
-
-static gpointer
-get_widget (const char *id)
-{
-  return gtk_widget_get_template_child (GTK_WIDGET (window), search_window_get_type (), id);
-}
-
-static void
-collect_widgets (GtkWidget *widget,
-                 GType type,
-                 GPtrArray *found)
-{
-  if (G_TYPE_CHECK_INSTANCE_TYPE (widget, type) && gtk_widget_get_child_visible (widget))
-    g_ptr_array_add (found, widget);
-
-  for (GtkWidget *child = gtk_widget_get_first_child (widget); child != NULL;
-       child = gtk_widget_get_next_sibling (child))
-    collect_widgets (child, type, found);
-}
-
-static GPtrArray *
-find_widgets (const char *id,
-              GType type)
-{
-  GPtrArray *found = g_ptr_array_new ();
-
-  collect_widgets (get_widget (id), type, found);
-  return found;
-}
-
-/* Whether the results have these names, each followed by a semicolon. */
 static gboolean
 results_are (const char *expected)
 {
-  g_autoptr (GPtrArray) labels = find_widgets ("results", GTK_TYPE_LABEL);
-  g_autoptr (GString) names = g_string_new (NULL);
-
-  for (guint i = 0; i < labels->len; i++)
-    if (gtk_widget_has_css_class (labels->pdata[i], "name"))
-      g_string_append_printf (names, "%s;", gtk_label_get_text (labels->pdata[i]));
-
-  return g_str_equal (names->str, expected);
-}
-
-static guint
-count_pictures (void)
-{
-  g_autoptr (GPtrArray) images = find_widgets ("results", GTK_TYPE_IMAGE);
-  guint count = 0;
-
-  for (guint i = 0; i < images->len; i++)
-    count += GDK_IS_TEXTURE (gtk_image_get_paintable (images->pdata[i]));
-
-  return count;
+  return labels_are (find ("results"), "name", expected);
 }
 
 static gboolean
 answer_is (const char *expected)
 {
-  return g_str_equal (gtk_label_get_text (get_widget ("answer")), expected);
-}
-
-static void
-type (const char *text)
-{
-  gtk_editable_set_text (get_widget ("entry"), text);
-}
-
-static void
-flip_switch (const char *id)
-{
-  g_autoptr (GPtrArray) switches = find_widgets ("plugins", GTK_TYPE_SWITCH);
-
-  for (guint i = 0; i < switches->len; i++)
-    if (g_str_equal (gtk_widget_get_name (switches->pdata[i]), id))
-      gtk_switch_set_active (switches->pdata[i], !gtk_switch_get_active (switches->pdata[i]));
+  return label_is ("answer", expected);
 }
 
 static void
 test_shows_results_thumbnails_and_an_answer (void **state)
 {
-  stage_assume ("/answer?pace=0");
-  open_window ();
+  open_window ("/answer?pace=0");
   type ("north atl");
-  ITERATE_UNTIL (results_are ("Faroe Islands;Razorbill;") && count_pictures () == 2);
-  ITERATE_UNTIL (answer_is ("Faroe Islands: eighteen steep islands in the North Atlantic. "
-                            "Razorbill: a black and white auk of the North Atlantic."));
-  ITERATE_UNTIL (!gtk_widget_get_sensitive (get_widget ("stop_button")));
+  WAIT_UNTIL (results_are ("Faroe Islands;") && count_pictures (find ("results")) == 1);
+  WAIT_UNTIL (answer_is ("Faroe Islands: eighteen steep islands in the North Atlantic. "
+                         "Razorbill: a black and white auk of the North Atlantic."));
+  WAIT_UNTIL (!gtk_widget_get_sensitive (find ("stop_button")));
 }
 
 static void
 test_each_key_supersedes_the_last_search (void **state)
 {
-  stage_assume ("/search?delay=600000");
-  open_window ();
+  open_window ("/search?delay=600000");
   type ("a");
   child_expect_count (stage.server, "GET /search/islands?q=a", 1);
   type ("a&b é");
@@ -158,16 +65,15 @@ test_each_key_supersedes_the_last_search (void **state)
 static void
 test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows (void **state)
 {
-  stage_assume ("/thumbnail?delay=600000");
-  open_window ();
-  child_expect_count (stage.server, "GET /thumbnail/", 4);
+  open_window ("/thumbnail?delay=600000");
+  server_expect ("GET /thumbnail/", 4);
 
   /* A whole search later, no fifth has begun. */
   type ("nothing");
   child_expect (stage.server, "GET /search/islands?q=nothing");
   assert_int_equal (child_count_lines (stage.server, "GET /thumbnail/"), 4);
 
-  child_expect_count (stage.server, "gone /thumbnail/", 4);
+  server_expect ("gone /thumbnail/", 4);
   assert_true (results_are (""));
   type ("skye");
   child_expect (stage.server, "GET /thumbnail/Skye");
@@ -176,49 +82,44 @@ test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows (void **state)
 static void
 test_stop_ends_the_answer_and_keeps_its_text (void **state)
 {
-  stage_assume ("/answer?pace=0&stall-after=3");
-  open_window ();
+  open_window ("/answer?pace=0&stall-after=3");
   type ("skye");
-  ITERATE_UNTIL (answer_is ("Skye: the largest"));
+  WAIT_UNTIL (answer_is ("Skye: the largest"));
 
-  assert_true (gtk_widget_get_sensitive (get_widget ("stop_button")));
-  g_signal_emit_by_name (get_widget ("stop_button"), "clicked");
+  assert_true (gtk_widget_get_sensitive (find ("stop_button")));
+  click (find ("stop_button"));
   child_expect (stage.server, "gone /answer");
   assert_true (answer_is ("Skye: the largest"));
-  assert_false (gtk_widget_get_sensitive (get_widget ("stop_button")));
+  assert_false (gtk_widget_get_sensitive (find ("stop_button")));
 }
 
 static void
 test_switches_unload_and_load_plugins_mid_request (void **state)
 {
-  stage_assume ("/answer?pace=0&stall-after=1");
-  open_window ();
+  open_window ("/answer?pace=0&stall-after=1");
   type ("north atl");
-  ITERATE_UNTIL (answer_is ("Faroe"));
+  WAIT_UNTIL (answer_is ("Faroe") && results_are ("Faroe Islands;"));
 
   flip_switch ("guide");
   flip_switch ("islands");
   child_expect (stage.server, "gone /answer");
-  ITERATE_UNTIL (results_are ("Razorbill;") && !gtk_widget_get_visible (get_widget ("answer_card")));
+  WAIT_UNTIL (results_are ("") && !gtk_widget_get_visible (find ("answer_card")));
 
   /* Off and on again, before the unload can have finished. */
-  flip_switch ("seabirds");
-  flip_switch ("seabirds");
   flip_switch ("islands");
-  ITERATE_UNTIL (results_are ("Faroe Islands;Razorbill;"));
+  flip_switch ("islands");
+  flip_switch ("islands");
+  WAIT_UNTIL (results_are ("Faroe Islands;"));
 }
 
 static void
 test_a_failed_plugin_gets_a_row (void **state)
 {
-  g_autofree char *url = g_strconcat (stage.url, "/nowhere", NULL);
-
-  stage.url = url;
-  open_window ();
+  open_window ("");
+  server_stop ();
   type ("skye");
-  ITERATE_UNTIL (results_are ("Islands;Seabirds;"));
-  ITERATE_UNTIL (strstr (gtk_label_get_text (get_widget ("answer")), "404") != NULL);
-  assert_false (gtk_widget_get_sensitive (get_widget ("stop_button")));
+  WAIT_UNTIL (results_are ("Islands failed;") && answer_is ("*127.0.0.1*"));
+  assert_false (gtk_widget_get_sensitive (find ("stop_button")));
 }
 
 static void
@@ -244,7 +145,7 @@ test_no_callback_runs_after_the_window_closes (void **state)
   g_autoptr (FerryFuture) arrived = NULL;
   FerryHandle *handle;
 
-  open_window ();
+  open_window ("");
   handle = ferry_handle_for_object (window);
   ferry_deliver (handle, ferry_http_get (handle, page), count_callback, NULL, count_free);
   ferry_deliver (handle, ferry_http_get (handle, stall), count_callback, NULL, count_free);
@@ -266,15 +167,13 @@ test_no_callback_runs_after_the_window_closes (void **state)
 static void
 test_closing_the_window_ends_its_own_requests (void **state)
 {
-  stage_assume ("/?delay=600000");
-  open_window ();
+  open_window ("/?delay=600000");
   type ("skye");
-  child_expect_count (stage.server, "q=skye", 3);
+  child_expect_count (stage.server, "q=skye", 2);
 
   close_window ();
   child_expect_count (stage.server, "gone /answer?q=skye", 1);
   child_expect_count (stage.server, "gone /search/islands?q=skye", 1);
-  child_expect_count (stage.server, "gone /search/seabirds?q=skye", 1);
 }
 
 static void
@@ -282,23 +181,29 @@ test_closing_ends_the_requests_of_a_window_that_is_kept (void **state)
 {
   g_autoptr (GtkWindow) kept = NULL;
 
-  stage_assume ("/?delay=600000");
-  open_window ();
+  open_window ("/?delay=600000");
   type ("skye");
-  child_expect_count (stage.server, "q=skye", 3);
+  child_expect_count (stage.server, "q=skye", 2);
+  child_expect_count (stage.server, "GET /harbours", 1);
+  child_expect_count (stage.server, "GET /weather", 1);
 
   kept = g_object_ref (window);
   gtk_window_close (window);
   child_expect_count (stage.server, "gone /answer?q=skye", 1);
   child_expect_count (stage.server, "gone /search/islands?q=skye", 1);
+  child_expect_count (stage.server, "gone /harbours", 1);
+  child_expect_count (stage.server, "gone /weather", 1);
   assert_ptr_equal (window, kept);
 }
 
 static FerryPlugin *
 fetch_title (const char *path)
 {
-  FerryPlugin *plugin = ferry_plugin_host_load (host, PLUGIN_DIR "/libwindow-title.so", NULL);
+  FerryPluginHost *host = search_app_get_host (app);
+  FerryPlugin *plugin = ferry_plugin_host_open (host, PLUGIN_DIR "/libwindow-title.so", NULL);
 
+  ferry_plugin_set_isolation (plugin, FERRY_ISOLATION_NONE);
+  assert_true (ferry_plugin_host_load_plugin (host, plugin, NULL));
   ferry_future_unref (ferry_plugin_call (plugin, "fetch-title", g_variant_new_printf ("%s%s", stage.url, path)));
   g_object_unref (plugin);
 
@@ -310,13 +215,13 @@ test_request_of_a_plugin_ends_with_it_or_the_window (void **state)
 {
   FerryPlugin *plugin;
 
-  open_window ();
+  open_window ("");
   fetch_title ("/bytes/5");
-  ITERATE_UNTIL (g_strcmp0 (gtk_window_get_title (window), "abcde") == 0);
+  WAIT_UNTIL (g_strcmp0 (gtk_window_get_title (window), "abcde") == 0);
 
   plugin = fetch_title ("/stall?n=1");
   child_expect (stage.server, "GET /stall?n=1");
-  ferry_future_unref (ferry_plugin_host_unload (host, plugin));
+  ferry_future_unref (ferry_plugin_host_unload (search_app_get_host (app), plugin));
   child_expect (stage.server, "gone /stall?n=1");
 
   fetch_title ("/stall?n=2");
@@ -324,42 +229,6 @@ test_request_of_a_plugin_ends_with_it_or_the_window (void **state)
   assert_string_equal (gtk_window_get_title (window), "abcde");
   close_window ();
   child_expect (stage.server, "gone /stall?n=2");
-}
-
-static gboolean
-damage (GtkWidget *widget,
-        GdkFrameClock *clock,
-        gpointer data)
-{
-  gtk_widget_set_opacity (get_widget ("plugins"), n_frames % 2 == 0 ? 0.5 : 1);
-  return G_SOURCE_CONTINUE;
-}
-
-static gboolean
-count_frame (GSignalInvocationHint *hint,
-             guint n_values,
-             const GValue *values,
-             gpointer data)
-{
-  n_frames++;
-  return TRUE;
-}
-
-/* Waits for frames that really are drawn. If none comes, the watchdog fails the test. */
-static void
-assert_paints (const char *circumstances)
-{
-  guint render = g_signal_lookup ("render", GDK_TYPE_SURFACE);
-  guint tick = gtk_widget_add_tick_callback (GTK_WIDGET (window), damage, NULL, NULL);
-  gulong hook = g_signal_add_emission_hook (render, 0, count_frame, NULL, NULL);
-  gint64 start = g_get_monotonic_time ();
-
-  n_frames = 0;
-  ITERATE_UNTIL (n_frames >= N_FRAMES);
-  print_message ("%d frames in %d ms %s\n", N_FRAMES, (int) ((g_get_monotonic_time () - start) / 1000), circumstances);
-
-  g_signal_remove_emission_hook (render, hook);
-  gtk_widget_remove_tick_callback (GTK_WIDGET (window), tick);
 }
 
 static void
@@ -370,7 +239,7 @@ test_paints_with_500_requests_in_flight (void **state)
   g_autoptr (FerryHttpClient) client = ferry_http_client_new (NULL);
   FerryHandle *handle;
 
-  open_window ();
+  open_window ("");
   handle = ferry_handle_for_object (window);
   ferry_http_client_set_limits (client, N_REQUESTS, N_REQUESTS);
   for (int i = 0; i < N_REQUESTS; i++)
@@ -378,8 +247,8 @@ test_paints_with_500_requests_in_flight (void **state)
 
   child_expect_count (stage.server, "GET /stall", N_REQUESTS);
   type ("skye");
-  ITERATE_UNTIL (results_are ("Skye;") && count_pictures () == 1);
-  assert_paints ("with 500 requests in flight");
+  WAIT_UNTIL (results_are ("Skye;") && count_pictures (find ("results")) == 1);
+  assert_paints (N_FRAMES);
   assert_int_equal (ferry_http_get_counter (NULL, client, FERRY_HTTP_COUNTER_IN_FLIGHT), N_REQUESTS);
 
   close_window ();
@@ -430,11 +299,11 @@ spawn_again (gpointer data,
 }
 
 static void
-assert_paints_under_flood (const char *circumstances)
+assert_paints_under_flood (void)
 {
   guint before;
 
-  assert_paints (circumstances);
+  assert_paints (N_FRAMES);
 
   /* The flood has not died down. */
   before = n_callbacks;
@@ -447,7 +316,7 @@ test_paints_under_a_flood_of_deliveries (void **state)
   FerrySender *sender;
   FerryReceiver *receiver;
 
-  open_window ();
+  open_window ("");
   ferry_channel_new (FERRY_CHANNEL_UNBOUNDED, NULL, &sender, &receiver);
   ferry_future_unref (ferry_deliver_each (ferry_handle_for_object (window), receiver, send_again, sender,
                                           (GDestroyNotify) ferry_sender_unref));
@@ -457,7 +326,7 @@ test_paints_under_a_flood_of_deliveries (void **state)
       send_again (NULL, sender);
     }
 
-  assert_paints_under_flood ("under a flood of deliveries");
+  assert_paints_under_flood ();
 }
 
 static void
@@ -465,7 +334,7 @@ test_paints_under_a_flood_of_local_tasks (void **state)
 {
   FerryHandle *handle;
 
-  open_window ();
+  open_window ("");
   handle = ferry_handle_for_object (window);
   for (int i = 0; i < N_FLOODERS; i++)
     {
@@ -473,33 +342,30 @@ test_paints_under_a_flood_of_local_tasks (void **state)
       ferry_future_unref (ferry_spawn_local (handle, spawn_again, NULL, NULL, NULL));
     }
 
-  assert_paints_under_flood ("under a flood of local tasks");
+  assert_paints_under_flood ();
   close_window ();
   ITERATE_UNTIL (n_freed == N_FLOODERS);
 }
-
-#define WINDOW_TEST(func) cmocka_unit_test_setup_teardown (func, stage_setup, teardown)
 
 int
 main (void)
 {
   const struct CMUnitTest tests[] = {
-    WINDOW_TEST (test_shows_results_thumbnails_and_an_answer),
-    WINDOW_TEST (test_each_key_supersedes_the_last_search),
-    WINDOW_TEST (test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows),
-    WINDOW_TEST (test_stop_ends_the_answer_and_keeps_its_text),
-    WINDOW_TEST (test_switches_unload_and_load_plugins_mid_request),
-    WINDOW_TEST (test_a_failed_plugin_gets_a_row),
-    WINDOW_TEST (test_no_callback_runs_after_the_window_closes),
-    WINDOW_TEST (test_closing_the_window_ends_its_own_requests),
-    WINDOW_TEST (test_closing_ends_the_requests_of_a_window_that_is_kept),
-    WINDOW_TEST (test_request_of_a_plugin_ends_with_it_or_the_window),
-    WINDOW_TEST (test_paints_with_500_requests_in_flight),
-    WINDOW_TEST (test_paints_under_a_flood_of_deliveries),
-    WINDOW_TEST (test_paints_under_a_flood_of_local_tasks),
+    APP_TEST (test_shows_results_thumbnails_and_an_answer),
+    APP_TEST (test_each_key_supersedes_the_last_search),
+    APP_TEST (test_thumbnails_come_a_few_at_a_time_and_go_with_their_rows),
+    APP_TEST (test_stop_ends_the_answer_and_keeps_its_text),
+    APP_TEST (test_switches_unload_and_load_plugins_mid_request),
+    APP_TEST (test_a_failed_plugin_gets_a_row),
+    APP_TEST (test_no_callback_runs_after_the_window_closes),
+    APP_TEST (test_closing_the_window_ends_its_own_requests),
+    APP_TEST (test_closing_ends_the_requests_of_a_window_that_is_kept),
+    APP_TEST (test_request_of_a_plugin_ends_with_it_or_the_window),
+    APP_TEST (test_paints_with_500_requests_in_flight),
+    APP_TEST (test_paints_under_a_flood_of_deliveries),
+    APP_TEST (test_paints_under_a_flood_of_local_tasks),
   };
 
-  stage_require_display ();
-  gtk_init ();
+  rig_init ();
   return cmocka_run_group_tests (tests, NULL, NULL);
 }

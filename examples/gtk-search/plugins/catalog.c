@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Searches the catalog that has this plugin's name. It is built twice, as
- * "islands" and as "seabirds". */
+/* Searches the server's catalog that has the plugin's id for its name. */
 
-#include <ferry.h>
+#include "examples/gtk-search/plugins/catalog.h"
 
-/* Turns tab-separated lines into an array of (name, note, thumbnail URL). */
+/* Turns tab-separated lines into an array of (name, note, path of a thumbnail). */
 static GVariant *
-parse_results (const char *text,
-               const char *server)
+parse_results (const char *text)
 {
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
   GVariantBuilder results;
@@ -19,11 +17,7 @@ parse_results (const char *text,
       g_auto (GStrv) fields = g_strsplit (*line, "\t", -1);
 
       if (g_strv_length (fields) == 3)
-        {
-          g_autofree char *thumbnail = g_strconcat (server, fields[2], NULL);
-
-          g_variant_builder_add (&results, "(sss)", fields[0], fields[1], thumbnail);
-        }
+        g_variant_builder_add (&results, "(sss)", fields[0], fields[1], fields[2]);
     }
 
   return g_variant_builder_end (&results);
@@ -31,11 +25,11 @@ parse_results (const char *text,
 
 /* Plain synchronous code, on the blocking pool. If the user types on, or
  * switches the plugin off, ferry_block_on() fails and the transfer stops. */
-static GVariant *
-search (FerryCall *call,
-        GVariant *args,
-        gpointer data,
-        GError **error)
+GVariant *
+catalog_search (FerryCall *call,
+                GVariant *args,
+                gpointer data,
+                GError **error)
 {
   FerryHandle *handle = ferry_call_get_handle (call);
   g_autoptr (FerryHttpRequest) request = NULL;
@@ -54,15 +48,5 @@ search (FerryCall *call,
     return NULL;
 
   text = ferry_http_response_dup_text (response, error);
-  return text != NULL ? parse_results (text, server) : NULL;
+  return text != NULL ? parse_results (text) : NULL;
 }
-
-static gboolean
-activate (FerryPlugin *plugin,
-          GError **error)
-{
-  ferry_plugin_add_hook (plugin, "search", "(ss)", FERRY_HOOK_MODE_BLOCKING, search, NULL, NULL);
-  return TRUE;
-}
-
-FERRY_PLUGIN_DEFINE (activate);

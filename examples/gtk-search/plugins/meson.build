@@ -1,9 +1,11 @@
+# The app's own plugins, which run in its process.
 gtk_search_plugins = []
+catalog_source = files('catalog.c')
 
-foreach id, source : { 'islands': 'catalog.c', 'seabirds': 'catalog.c', 'guide': 'guide.c' }
+foreach id, more_sources : { 'guide': [], 'islands': catalog_source, 'weather': [] }
   gtk_search_plugins += import('fs').copyfile(id + '.plugin')
-  gtk_search_plugins += shared_module(id, source,
-    dependencies: ferry_dep,
+  gtk_search_plugins += shared_module(id, id + '.c', more_sources,
+    dependencies: [ferry_dep, id == 'weather' ? gtk_dep : []],
     gnu_symbol_visibility: 'hidden',
   )
 endforeach
