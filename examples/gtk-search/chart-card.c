@@ -60,13 +60,13 @@ show_progress (gint64 sent,
 }
 
 static void
-on_ended (gpointer value,
+on_ended (gpointer response,
           const GError *error,
           gpointer data)
 {
   SearchChartCard *self = data;
-  g_autoptr (FerryHttpResponse) response = value;
 
+  g_clear_object (&response);
   if (search_account_is_refusal (error))
     gtk_widget_activate_action (GTK_WIDGET (self), "app.sign-out", NULL);
   else if (error != NULL)

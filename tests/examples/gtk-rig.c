@@ -278,8 +278,6 @@ count_pictures (gpointer parent)
 void
 click (gpointer button)
 {
-  g_autoptr (GtkWidget) kept = g_object_ref (button);
-
   assert_true (gtk_widget_get_mapped (button) && gtk_widget_is_sensitive (button));
   g_signal_emit_by_name (button, "clicked");
 }
