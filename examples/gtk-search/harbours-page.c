@@ -91,8 +91,7 @@ on_loaded (gpointer value,
 {
   SearchHarboursPage *self = data;
   g_autoptr (FerryHttpResponse) response = value;
-  g_autoptr (GError) bad_text = NULL;
-  g_autofree char *text = response != NULL ? ferry_http_response_dup_text (response, &bad_text) : NULL;
+  g_autofree char *text = response != NULL ? ferry_http_response_dup_text (response, NULL) : NULL;
 
   if (search_account_is_refusal (error))
     {
@@ -101,7 +100,7 @@ on_loaded (gpointer value,
     }
 
   if (text == NULL)
-    show_banner (self, (error != NULL ? error : bad_text)->message);
+    show_banner (self, error != NULL ? error->message : "The list is not text.");
   else if (ferry_http_response_get_source (response) == FERRY_HTTP_SOURCE_CACHE_STALE)
     show_banner (self, "You are offline. This list is from your last visit.");
   else

@@ -54,7 +54,7 @@ gpointer find_in (gpointer parent, const char *id);
 gpointer find (const char *id);
 
 /* Lists the widgets of a type that are mapped. */
-GPtrArray *list_shown (gpointer parent, GType type);
+GPtrArray *list_shown (gpointer parent, GType wanted);
 
 /* Whether the mapped labels of a style class, or all with NULL, have these texts. A semicolon follows
  * each, and here and in label_is() an asterisk stands for any text. */

@@ -144,8 +144,12 @@ test_fetches_only_what_is_in_view_and_cancels_what_scrolls_away (void **state)
   server_expect ("GET /thumbnail/000", PICTURES_AT_ONCE);
   WAIT_UNTIL (pictures_are (PICTURES_AT_ONCE, count_rows_in_view () - PICTURES_AT_ONCE));
 
-  scroll_to (5000, 10);
+  /* A short way leaves the first rows bound, and a long way binds them again. */
+  scroll_to (30, 10);
   server_expect ("gone /thumbnail/000", PICTURES_AT_ONCE);
+  server_expect ("GET /thumbnail/003", PICTURES_AT_ONCE);
+  scroll_to (5000, 10);
+  server_expect ("gone /thumbnail/003", PICTURES_AT_ONCE);
   WAIT_UNTIL (count_pictures (find ("harbours")) == count_rows_in_view ());
   server_expect ("GET /thumbnail/501", count_rows_in_view ());
   WAIT_UNTIL (pictures_are (0, 0));
