@@ -13,15 +13,25 @@ typedef struct
 {
   FerryWorker *worker;
   FerryLoan loan;
+  FerryWaker *waker; /* (nullable) of its wait */
   FerryFiber *fiber; /* the borrower's own stack may be too small for TLS */
 } Borrower;
 
 static gint64
+get_trim_deadline (FerryWorker *self)
+{
+  gint64 heap_deadline = atomic_load (&self->scheduler->trim_time);
+
+  return heap_deadline != 0 ? MIN (heap_deadline, self->trim_deadline) : self->trim_deadline;
+}
+
+static gint64
 get_deadline (FerryWorker *self)
 {
-  gint64 trim_time = atomic_load (&self->scheduler->trim_time);
+  gint64 next_timer = ferry_timers_get_next (self->timers);
+  gint64 trim_deadline = get_trim_deadline (self);
 
-  return MIN (MIN (ferry_timers_get_next (self->timers), self->chores_deadline), trim_time != 0 ? trim_time : FERRY_NEVER);
+  return MIN (next_timer, trim_deadline);
 }
 
 static void
@@ -50,12 +60,14 @@ sleep_until_needed (FerryWorker *self)
       gint64 delay = ferry_loop_trim (&self->loop);
 
       ferry_scheduler_trim (self->scheduler);
-      self->chores_deadline = delay == FERRY_NEVER ? FERRY_NEVER : g_get_monotonic_time () + delay;
+      self->trim_deadline = delay == FERRY_NEVER ? FERRY_NEVER : g_get_monotonic_time () + delay;
 
       if (ferry_loop_begin_sleep (&self->loop) && delay > 0 && !ferry_worker_should_wake (self))
         has_events = ferry_lender_sleep (self->lender, get_deadline (self));
       ferry_loop_end_sleep (&self->loop);
     }
+
+  ferry_spin_woke (&self->spin);
 }
 
 void
@@ -69,7 +81,7 @@ ferry_network_main (gpointer data)
       ferry_signals_block ();
       if (ferry_worker_has_work (self))
         ferry_blocks_trim ();
-      else
+      else if (!ferry_spin_try (&self->spin, ferry_worker_has_own_work, self))
         sleep_until_needed (self);
       turn (self);
     }
@@ -141,55 +153,68 @@ ferry_network_post (FerryWorker *self,
   return TRUE;
 }
 
-/* Returns whether the loan goes on. */
 static gboolean
-wait_for_work (Borrower *self,
-               FerryWaker *waker)
+has_news (gpointer data)
+{
+  Borrower *self = data;
+
+  return ferry_lender_wait (self->worker->lender, &self->loan, 0) || self->loan.must_end ||
+         ferry_loop_has_work (&self->worker->loop) || !ferry_waker_is_parked (self->waker);
+}
+
+static void
+wait_for_news (Borrower *self)
 {
   FerryWorker *worker = self->worker;
-  gint64 deadline;
-  gboolean goes_on;
 
-  if (!ferry_loop_begin_sleep (&worker->loop) || ferry_worker_should_wake (worker))
-    {
-      ferry_loop_end_sleep (&worker->loop);
-      return !atomic_load (&worker->scheduler->stopping);
-    }
+  if (ferry_spin_try (&ferry_thread.spin, has_news, self))
+    return;
 
-  /* Only the network thread can trim, since some of that memory is its own. */
-  deadline = get_deadline (worker);
-  goes_on = ferry_waker_is_parked (waker) && deadline > g_get_monotonic_time () && ferry_lender_wait (worker->lender, &self->loan, deadline);
+  if (ferry_loop_begin_sleep (&worker->loop) && !ferry_worker_should_wake (worker) && ferry_waker_is_parked (self->waker))
+    ferry_lender_wait (worker->lender, &self->loan, get_deadline (worker));
+  else
+    ferry_lender_wait (worker->lender, &self->loan, 0);
+
   ferry_loop_end_sleep (&worker->loop);
+  ferry_spin_woke (&ferry_thread.spin);
+}
 
-  return goes_on;
+/* Only the network thread can stop the loop or trim its memory. */
+static gboolean
+may_keep (Borrower *self)
+{
+  gint64 trim_deadline = get_trim_deadline (self->worker);
+
+  return !self->loan.must_end && !atomic_load (&self->worker->scheduler->stopping) &&
+         (trim_deadline == FERRY_NEVER || trim_deadline > g_get_monotonic_time ());
 }
 
 gboolean
 ferry_network_drive (FerryWorker *self,
                      FerryWaker *waker)
 {
-  gboolean is_parked;
-  Borrower borrower;
+  Borrower borrower = { .waker = waker };
+  gboolean is_woken = FALSE;
 
   ferry_thread.blocks_on_network = TRUE;
   if (!try_borrow (&borrower, self))
     return FALSE;
 
   /* The waker is parked only between turns, so the turn that finishes the transfer has nobody to wake. */
-  while ((is_parked = ferry_waker_try_park (waker)))
+  while (!is_woken && may_keep (&borrower))
     {
-      gboolean goes_on = wait_for_work (&borrower, waker);
-
-      is_parked = ferry_waker_try_unpark (waker);
-      if (goes_on)
-        take_turn (&borrower);
-      if (!goes_on || !is_parked)
+      is_woken = !ferry_waker_try_park (waker);
+      if (is_woken)
         break;
+
+      wait_for_news (&borrower);
+      is_woken = !ferry_waker_try_unpark (waker);
+      take_turn (&borrower);
     }
 
   give_back (&borrower);
-  if (!is_parked)
+  if (is_woken)
     ferry_waker_reset (waker);
 
-  return !is_parked;
+  return is_woken;
 }

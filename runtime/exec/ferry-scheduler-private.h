@@ -36,7 +36,7 @@ struct _FerryWorker
 
   /* For the network loop */
   FerryLender *lender;
-  gint64 chores_deadline; /* when its own thread has memory to trim */
+  gint64 trim_deadline; /* for its own thread's spare memory */
 
   /* For a current-thread runtime. Whoever sets @is_entered may use the loop; whoever stops it leaves that set. */
   atomic_bool is_entered;
@@ -114,6 +114,9 @@ gboolean ferry_network_drive (FerryWorker *self, FerryWaker *waker);
 FerryWorker *ferry_worker_start (FerryScheduler *scheduler, gboolean runs_tasks, GError **error);
 
 gboolean ferry_worker_has_work (FerryWorker *self);
+
+/* Work that no other worker could take, events included. It serves for ferry_spin_try(). */
+gboolean ferry_worker_has_own_work (gpointer worker);
 
 /* It has work or a timer that is due, or is to stop. */
 gboolean ferry_worker_should_wake (FerryWorker *self);

@@ -259,19 +259,9 @@ swap_stealer (FerryScheduler *self,
 }
 
 static gboolean
-has_own_work (gpointer data)
-{
-  FerryWorker *worker = data;
-
-  return ferry_loop_has_work (&worker->loop) ||
-         ferry_fresh_queue_get_length (&worker->fresh) > 0 ||
-         (ferry_poller_is_in_use (worker->poller) && ferry_poller_wait (worker->poller, 0));
-}
-
-static gboolean
 has_any_work (gpointer data)
 {
-  return ferry_worker_has_work (data) || has_own_work (data);
+  return ferry_worker_has_work (data) || ferry_worker_has_own_work (data);
 }
 
 static gboolean
@@ -279,7 +269,7 @@ spin (FerryWorker *worker)
 {
   FerryScheduler *self = worker->scheduler;
   gboolean searches = !atomic_exchange (&self->has_searcher, TRUE);
-  gboolean found = ferry_spin_try (&worker->spin, searches ? has_any_work : has_own_work, worker);
+  gboolean found = ferry_spin_try (&worker->spin, searches ? has_any_work : ferry_worker_has_own_work, worker);
 
   if (searches)
     atomic_store (&self->has_searcher, FALSE);

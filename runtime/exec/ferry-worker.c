@@ -93,6 +93,16 @@ ferry_worker_get_timer_delay (FerryWorker *self)
 }
 
 gboolean
+ferry_worker_has_own_work (gpointer worker)
+{
+  FerryWorker *self = worker;
+
+  return ferry_loop_has_work (&self->loop) ||
+         ferry_fresh_queue_get_length (&self->fresh) > 0 ||
+         (ferry_poller_is_in_use (self->poller) && ferry_poller_wait (self->poller, 0));
+}
+
+gboolean
 ferry_worker_should_wake (FerryWorker *self)
 {
   return ferry_worker_has_work (self) || ferry_worker_get_timer_delay (self) == 0 || atomic_load (&self->scheduler->stopping);

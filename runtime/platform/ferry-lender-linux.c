@@ -183,6 +183,7 @@ ferry_lender_try_borrow (FerryLender *self,
   if (!self->on_offer || !get_scheduling (&own))
     return FALSE;
 
+  loan->must_end = FALSE;
   pthread_setcancelstate (PTHREAD_CANCEL_DISABLE, &loan->cancel_state);
   loan->was_unblocked = ferry_signals_block ();
   if (ferry_signals == NULL)
@@ -234,20 +235,15 @@ ferry_lender_wait (FerryLender *self,
 {
   struct pollfd fds[] = { { ferry_poller_get_fd (self->poller), POLLIN }, { self->signal_fd, POLLIN } };
 
-  set_alarm (self, deadline);
+  if (deadline != 0)
+    set_alarm (self, deadline);
 
   /* Ferry's own threads take no signal while they sleep, but the host's must. */
   if (ferry_signals != NULL)
-    {
-      ferry_poller_wait (self->poller, FERRY_NEVER);
-      return TRUE;
-    }
+    return ferry_poller_wait (self->poller, deadline != 0 ? FERRY_NEVER : 0);
 
-  if (!watch_signals (self, &loan->mask) || poll (fds, G_N_ELEMENTS (fds), -1) < 0 || fds[1].revents != 0)
-    return FALSE;
-
-  ferry_poller_wait (self->poller, 0);
-  return TRUE;
+  loan->must_end |= !watch_signals (self, &loan->mask) || poll (fds, G_N_ELEMENTS (fds), deadline != 0 ? -1 : 0) < 0 || fds[1].revents != 0;
+  return fds[0].revents != 0 && ferry_poller_wait (self->poller, 0);
 }
 
 void

@@ -13,9 +13,11 @@
  * the owner's priority, runs no signal handler, and cannot be cancelled by pthread_cancel(). */
 typedef struct _FerryLender FerryLender;
 
-/* What a loan has changed in the borrower's thread. */
 typedef struct
 {
+  gboolean must_end; /* a signal is waiting for the borrower */
+
+  /* What the loan has changed in the borrower's thread */
   sigset_t mask;
   gboolean was_unblocked;
   int cancel_state;
@@ -33,7 +35,7 @@ gboolean ferry_lender_sleep (FerryLender *self, gint64 deadline);
 
 gboolean ferry_lender_try_borrow (FerryLender *self, FerryLoan *loan);
 
-/* Collects events until @deadline at the latest. Returns FALSE if the loan has to end, as a signal is waiting. */
+/* As ferry_lender_sleep(), for the borrower. A @deadline of 0 does not wait. It looks for signals too. */
 gboolean ferry_lender_wait (FerryLender *self, FerryLoan *loan, gint64 deadline);
 
 /* The owner will wake for any event, or at @deadline. */
