@@ -29,8 +29,8 @@ typedef struct
   FerryLoop *(*ref_own_loop) (FerryHandle *scope);
 
   /* As ferry_waker_sleep(), but runs such a loop meanwhile: all of it, or with @scope only that scope's
-   * tasks. With no deadline it takes a network loop too. If it returns FALSE, the caller has yet to sleep:
-   * the loop has stopped, is running further up the stack, or is not to be borrowed. */
+   * tasks. Returns FALSE at once if the loop has stopped or is running further up the stack.
+   * With no deadline it takes a network loop too. */
   gboolean (*drive) (FerryLoop *loop, FerryWaker *waker, gint64 deadline, FerryHandle *scope);
 
   /* Has @func called on a chore thread, or here if there is none to be had. */

@@ -204,7 +204,11 @@ ferry_worker_drive (FerryLoop *loop,
   FerryLoopEntry entry;
 
   if (!self->runs_tasks)
-    return ferry_network_drive (self, waker);
+    {
+      ferry_network_block (self, waker);
+      return TRUE;
+    }
+
   if (!try_enter (self))
     return FALSE;
 

@@ -4,7 +4,8 @@
  *
  *  1. It can be borrowed only while its thread sleeps, and that thread sleeps on until the loan has ended.
  *  2. A borrower does all that the network thread would, for everybody, and likewise runs no user's code.
- *  3. Whoever lets go of the loop leaves it as if going to sleep: marked, with an alarm for what is next due. */
+ *  3. Whoever lets go of the loop leaves it as if going to sleep: marked, with an alarm for what is next due.
+ *  4. Only a thread that is alone in waiting borrows. In a crowd the loop would move on with every reply, and its caches with it. */
 
 #include "runtime/exec/ferry-scheduler-private.h"
 #include "runtime/platform/ferry-blocks-private.h"
@@ -137,7 +138,7 @@ ferry_network_post (FerryWorker *self,
                     FerryRunnable *runnable,
                     FerryFuture *future)
 {
-  gboolean will_block = ferry_thread.blocks_on_network && ferry_thread_may_borrow ();
+  gboolean will_block = ferry_thread.blocks_on_network && self->n_blocked == 0 && ferry_thread_may_borrow ();
   Borrower borrower;
 
   ferry_thread.blocks_on_network = FALSE;
@@ -189,32 +190,45 @@ may_keep (Borrower *self)
          (trim_deadline == FERRY_NEVER || trim_deadline > g_get_monotonic_time ());
 }
 
-gboolean
-ferry_network_drive (FerryWorker *self,
+/* Returns whether the waker has been woken, and not yet reset. */
+static gboolean
+drive (Borrower *self)
+{
+  /* The waker is parked only between turns, so the turn that finishes the transfer has nobody to wake. */
+  while (may_keep (self))
+    {
+      gboolean is_woken;
+
+      if (!ferry_waker_try_park (self->waker))
+        return TRUE;
+
+      wait_for_news (self);
+      is_woken = !ferry_waker_try_unpark (self->waker);
+      take_turn (self);
+      if (is_woken)
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+void
+ferry_network_block (FerryWorker *self,
                      FerryWaker *waker)
 {
   Borrower borrower = { .waker = waker };
   gboolean is_woken = FALSE;
 
   ferry_thread.blocks_on_network = TRUE;
-  if (!try_borrow (&borrower, self))
-    return FALSE;
-
-  /* The waker is parked only between turns, so the turn that finishes the transfer has nobody to wake. */
-  while (!is_woken && may_keep (&borrower))
+  if (atomic_fetch_add (&self->n_blocked, 1) == 0 && try_borrow (&borrower, self))
     {
-      is_woken = !ferry_waker_try_park (waker);
-      if (is_woken)
-        break;
-
-      wait_for_news (&borrower);
-      is_woken = !ferry_waker_try_unpark (waker);
-      take_turn (&borrower);
+      is_woken = drive (&borrower);
+      give_back (&borrower);
     }
 
-  give_back (&borrower);
   if (is_woken)
     ferry_waker_reset (waker);
-
-  return is_woken;
+  else
+    ferry_waker_sleep (waker, FERRY_NEVER);
+  atomic_fetch_sub (&self->n_blocked, 1);
 }

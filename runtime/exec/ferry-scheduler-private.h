@@ -36,6 +36,7 @@ struct _FerryWorker
 
   /* For the network loop */
   FerryLender *lender;
+  atomic_uint n_blocked; /* threads that would borrow it */
   gint64 trim_deadline; /* for its own thread's spare memory */
 
   /* For a current-thread runtime. Whoever sets @is_entered may use the loop; whoever stops it leaves that set. */
@@ -107,8 +108,8 @@ void ferry_scheduler_idle (FerryWorker *worker);
 /* The network thread's function. */
 void ferry_network_main (gpointer data);
 
-/* ferry_worker_drive(), for the network loop. */
-gboolean ferry_network_drive (FerryWorker *self, FerryWaker *waker);
+/* As ferry_waker_sleep(), but runs the network loop meanwhile if it can. */
+void ferry_network_block (FerryWorker *self, FerryWaker *waker);
 
 /* With the scheduler's start_lock held. */
 FerryWorker *ferry_worker_start (FerryScheduler *scheduler, gboolean runs_tasks, GError **error);
