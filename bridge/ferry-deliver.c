@@ -26,9 +26,11 @@ delivery_poll (FerryFuture *future,
   source = g_steal_pointer (&self->source);
   ferry_unlock (&self->lock);
 
-  ferry_future_unobserve (source, &self->source_done);
-
-  if (!ferry_future_is_cancelled (future))
+  if (ferry_future_is_cancelled (future))
+    {
+      ferry_future_unobserve (source, &self->source_done);
+    }
+  else
     {
       g_autoptr (GError) failure = NULL;
       gpointer value = ferry_future_take (source, &failure);

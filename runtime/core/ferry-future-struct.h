@@ -12,6 +12,7 @@ typedef enum
   FERRY_FUTURE_CLAIMED = 1 << 3,
   FERRY_FUTURE_SHIELDED = 1 << 4,  /* started under a shield: its scope does not cancel it */
   FERRY_FUTURE_ABANDONED = 1 << 5, /* passive, and cancelled by its release: nobody will see the outcome */
+  FERRY_FUTURE_AWAITED = 1 << 6, /* it has had a waiter */
 } FerryFutureFlags;
 
 /* The protocol of a future:
@@ -19,7 +20,8 @@ typedef enum
  *  1. Flags change by atomic read-modify-write, and only SHIELDED is ever cleared.
  *  2. The outcome is stored before DONE (release) and read after it (acquire) by
  *     its one taker.
- *  3. DONE is set under @lock, so a waiter either sees it or is notified.
+ *  3. A waiter sets AWAITED under @lock, and the finisher sets DONE and takes @lock only if it then
+ *     finds that. So a waiter either sees DONE or is notified.
  *  4. The one who sets CANCELLED, if DONE is not yet set, calls the cancel function.
  *  5. Where cancellation and the work both could finish it, the one who sets CLAIMED does.
  *  6. References are dropped with release and acquire order. Whoever reads a count of 1, with
@@ -60,4 +62,11 @@ ferry_future_has_flag (FerryFuture *self,
                        FerryFutureFlags flag)
 {
   return (atomic_load (&self->flags) & flag) != 0;
+}
+
+/* With @lock held: whether the caller has to join @waiters. */
+static inline gboolean
+ferry_future_expect_waiter (FerryFuture *self)
+{
+  return (atomic_fetch_or (&self->flags, FERRY_FUTURE_AWAITED) & FERRY_FUTURE_DONE) == 0;
 }

@@ -433,9 +433,11 @@ ferry_future_finish (FerryFuture *self,
   self->value = value;
   self->error = error;
 
-  ferry_lock (&self->lock);
-  atomic_fetch_or (&self->flags, FERRY_FUTURE_DONE);
-  ferry_notify_all_and_unlock (&self->waiters, &self->lock);
+  if (atomic_fetch_or (&self->flags, FERRY_FUTURE_DONE) & FERRY_FUTURE_AWAITED)
+    {
+      ferry_lock (&self->lock);
+      ferry_notify_all_and_unlock (&self->waiters, &self->lock);
+    }
 
   if (scope != NULL)
     ferry_handle_remove_work (scope, self, holds_scope);
@@ -521,7 +523,7 @@ ferry_future_observe (FerryFuture *self,
   waiter->func = func;
 
   ferry_lock (&self->lock);
-  pending = !ferry_future_has_flag (self, FERRY_FUTURE_DONE);
+  pending = ferry_future_expect_waiter (self);
   if (pending)
     ferry_list_append (&self->waiters, &waiter->link);
   ferry_unlock (&self->lock);

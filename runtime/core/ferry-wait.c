@@ -509,7 +509,7 @@ ferry_wait_for_future (FerryWait *self,
 
   self->future = future;
   ferry_lock (&future->lock);
-  if (!ferry_future_has_flag (future, FERRY_FUTURE_DONE))
+  if (ferry_future_expect_waiter (future))
     ferry_wait_on (self, &future->lock, &future->waiters);
   ferry_unlock (&future->lock);
   self->future = NULL;

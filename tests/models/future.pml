@@ -9,8 +9,8 @@
 #define SPAWNER 0
 #define RIVAL 1
 
-bool done, cancelled, taken, claimed; /* its flags */
-byte refs = 4;                        /* the spawner's, the work's and one for each canceller */
+bool done, cancelled, taken, claimed, awaited; /* its flags */
+byte refs = 4;                                 /* the spawner's, the work's and one for each canceller */
 bool locked;
 bool waiting[2];
 bool has_value;
@@ -58,15 +58,19 @@ inline finish (with_value)
 {
   d_step { n_data_frees++; assert (n_data_frees == 1 && !done) };
   d_step { ALIVE; has_value = with_value; n_values_made = n_values_made + with_value; n_finishes++ };
-  lock ();
-#if BUG != 2 /* DONE is set after the lock has been released */
+#if BUG == 2 /* the finisher looks for AWAITED before it sets DONE */
+  won = awaited;
   done = true;
+#else
+  d_step { won = awaited; done = true };
 #endif
-  d_step { waiting[SPAWNER] = false; waiting[RIVAL] = false };
-  unlock ();
-#if BUG == 2
-  done = true;
-#endif
+  if
+  :: won ->
+     lock ();
+     d_step { waiting[SPAWNER] = false; waiting[RIVAL] = false };
+     unlock ()
+  :: else
+  fi;
   release ()
 }
 
@@ -105,7 +109,7 @@ inline cancel ()
 inline await (who)
 {
   lock ();
-  waiting[who] = !done;
+  d_step { awaited = true; waiting[who] = !done };
   unlock ();
   !waiting[who];
   lock ();
