@@ -60,6 +60,7 @@ ferry_sources += files(
   'engine/ferry-http-multi.c',
   'engine/ferry-http-options.c',
   'engine/ferry-http-quirks.c',
+  'engine/ferry-http-sessions.c',
   'engine/ferry-http-sockets-linux.c',
   'engine/ferry-http-trust.c',
   'engine/ferry-http-upgrade.c',

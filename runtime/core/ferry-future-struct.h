@@ -12,7 +12,7 @@ typedef enum
   FERRY_FUTURE_CLAIMED = 1 << 3,
   FERRY_FUTURE_SHIELDED = 1 << 4,  /* started under a shield: its scope does not cancel it */
   FERRY_FUTURE_ABANDONED = 1 << 5, /* passive, and cancelled by its release: nobody will see the outcome */
-  FERRY_FUTURE_AWAITED = 1 << 6, /* it has had a waiter */
+  FERRY_FUTURE_AWAITED = 1 << 6,   /* it has had a waiter */
 } FerryFutureFlags;
 
 /* The protocol of a future:

@@ -15,7 +15,7 @@ typedef struct
   FerryFrame *frame;
   FerryCascade *cascade;      /* (nullable) under way on the running stack */
   FerryHandle *network_root;  /* (nullable) the runtime whose network this thread drives */
-  FerryBatch *batch; /* (nullable) */
+  FerryBatch *batch;          /* (nullable) */
   FerryPool *searched_pool;   /* (nullable) counts on this thread to take its next job at once */
   FerryLoop *loop;            /* whose runnables are being run */
   int loop_depth;             /* g_main_depth() as that loop began to run them */

@@ -37,7 +37,7 @@ struct _FerryWorker
   /* For the network loop */
   FerryLender *lender;
   atomic_uint n_blocked; /* threads that would borrow it */
-  gint64 trim_deadline; /* for its own thread's spare memory */
+  gint64 trim_deadline;  /* for its own thread's spare memory */
 
   /* For a current-thread runtime. Whoever sets @is_entered may use the loop; whoever stops it leaves that set. */
   atomic_bool is_entered;

@@ -376,7 +376,7 @@ note_loss (FerryHttpEasy *self,
 
   if (self->has_alert)
     {
-      g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, "Cannot make a secure connection to %s: it ended the handshake with an alert, as when it refuses the client's certificate", exchange->url->origin);
+      g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS, _ ("Cannot make a secure connection to %s: it ended the handshake with an alert, as when it refuses the client's certificate"), exchange->url->origin);
       return;
     }
 
@@ -387,8 +387,10 @@ note_loss (FerryHttpEasy *self,
     exchange->loss = FERRY_HTTP_LOSS_UNANSWERED;
 
   if (exchange->loss != FERRY_HTTP_LOSS_NONE || self->member.was_stopped)
-    g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED, "%s closed the connection without a reply, and %s", exchange->url->origin,
-                 exchange->loss == FERRY_HTTP_LOSS_UNPROCESSED ? "did not process the request" : "may have received the request");
+    g_set_error (&self->error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED,
+                 exchange->loss == FERRY_HTTP_LOSS_UNPROCESSED ? _ ("%s closed the connection without a reply, and did not process the request")
+                                                               : _ ("%s closed the connection without a reply, and may have received the request"),
+                 exchange->url->origin);
 }
 
 static void

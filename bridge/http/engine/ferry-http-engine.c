@@ -7,6 +7,7 @@
 #include "bridge/http/engine/ferry-http-curl-private.h"
 #include "bridge/http/engine/ferry-http-easy-private.h"
 #include "bridge/http/engine/ferry-http-options-private.h"
+#include "bridge/http/engine/ferry-http-sessions-private.h"
 #include "bridge/http/engine/ferry-http-upgrade-private.h"
 
 #include <errno.h>
@@ -57,7 +58,8 @@ typedef struct
 
   /* Made on demand */
   FerryHttpTrust *trust;
-  CURLSH *sessions; /* of TLS, which outlast a multi handle */
+  FerryHttpSessions *own_sessions;
+  FerryHttpSessions *common_sessions;
 
   /* Making and freeing an easy handle is an eighth of the instructions of a small request. */
   CURL *spares[MAX_SPARES];
@@ -227,6 +229,26 @@ on_easy_event (FerryHttpEasy *easy,
     }
 }
 
+/* A session is common only if nothing but the system's authorities went into it, and it tells the server no more than the address does. */
+static FerryHttpSessions *
+choose_sessions (Engine *self,
+                 const FerryHttpExchange *exchange)
+{
+  const FerryHttpSettings *settings = exchange->settings;
+  gboolean is_common = exchange->url->is_secure && exchange->proxy == NULL && settings->unix_socket == NULL &&
+                       settings->ca_file == NULL && settings->certificate_path == NULL;
+  FerryHttpSessions **sessions = is_common ? &self->common_sessions : &self->own_sessions;
+
+  if (*sessions == NULL)
+    {
+      g_autofree char *trust = is_common ? ferry_http_trust_describe (self->trust) : NULL;
+
+      *sessions = ferry_http_sessions_acquire (self->worker, trust);
+    }
+
+  return *sessions;
+}
+
 static gboolean
 engine_start (FerryHttpTransport *transport,
               FerryHttpExchange *exchange,
@@ -257,12 +279,10 @@ engine_start (FerryHttpTransport *transport,
   request->easy.notify = on_easy_event;
   ferry_http_easy_init (&request->easy);
 
-  if (self->sessions == NULL && (self->sessions = curl_share_init ()) != NULL)
-    curl_share_setopt (self->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
   if (exchange->is_upgrade)
     request->upgrade = ferry_http_upgrade_new (&request->easy, self->worker, self->notify, self->notify_data);
-  else if (!has_spare)
-    curl_easy_setopt (handle, CURLOPT_SHARE, self->sessions);
+  else if (!has_spare || exchange->url->is_secure)
+    ferry_http_sessions_apply (choose_sessions (self, exchange), handle);
 
   if (!may_share (request))
     return add (self, request, error);
@@ -386,8 +406,8 @@ engine_free (FerryHttpTransport *transport)
   g_ptr_array_unref (self->retired);
   g_hash_table_unref (self->origins);
   g_clear_pointer (&self->trust, ferry_http_trust_free);
-  if (self->sessions != NULL)
-    ferry_http_curl_free ((GDestroyNotify) (GCallback) curl_share_cleanup, self->sessions);
+  g_clear_pointer (&self->own_sessions, ferry_http_sessions_release);
+  g_clear_pointer (&self->common_sessions, ferry_http_sessions_release);
 }
 
 FerryHttpTransport *

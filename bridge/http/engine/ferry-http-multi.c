@@ -291,7 +291,7 @@ open_connection (void *data,
 
   if (member->public_origin != NULL && !is_public (address))
     {
-      note_shortage (member, g_error_new (G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, "%s is at an address that is not public", member->public_origin));
+      note_shortage (member, g_error_new (G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED, _ ("%s is at an address that is not public"), member->public_origin));
       return CURL_SOCKET_BAD;
     }
 

@@ -22,6 +22,9 @@ typedef struct _FerryHttpTrust FerryHttpTrust;
 FerryHttpTrust *ferry_http_trust_new (const FerryHttpSettings *settings);
 void ferry_http_trust_free (FerryHttpTrust *self);
 
+/* A text that is the same only for the same authorities. It changes when their file or a folder of them does. */
+char *ferry_http_trust_describe (FerryHttpTrust *self);
+
 /* Sets all the options of TLS, whatever they were. Returns FALSE if @exchange has no such source. */
 gboolean ferry_http_trust_apply (FerryHttpTrust *self, CURL *easy, const FerryHttpExchange *exchange, FerryHttpTrustSource source);
 

@@ -5,6 +5,9 @@
 #include "bridge/http/engine/ferry-http-quirks-private.h"
 #include "bridge/http/format/ferry-http-certificate-private.h"
 
+#include <stdint.h>
+#include <sys/stat.h>
+
 struct _FerryHttpTrust
 {
   char *file;        /* (nullable) */
@@ -54,6 +57,29 @@ ferry_http_trust_free (FerryHttpTrust *self)
   g_free (self->directories);
   g_free (self->anchor);
   g_free (self);
+}
+
+static void
+describe_path (GString *text,
+               const char *path)
+{
+  struct stat status = { 0 };
+
+  (void) stat (path, &status);
+  g_string_append_printf (text, "%s %ju %jd.%ld\n", path, (uintmax_t) status.st_ino, (intmax_t) status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+char *
+ferry_http_trust_describe (FerryHttpTrust *self)
+{
+  g_auto (GStrv) paths = g_strsplit (self->directories != NULL ? self->directories : "", G_SEARCHPATH_SEPARATOR_S, -1);
+  GString *text = g_string_new (NULL);
+
+  describe_path (text, self->file != NULL ? self->file : "");
+  for (char **path = paths; *path != NULL; path++)
+    describe_path (text, *path);
+
+  return g_string_free (text, FALSE);
 }
 
 static gboolean

@@ -146,6 +146,44 @@ the_environment_names_authorities (void **state)
   assert_http_error (get (f, by_folder, secure_url ()), TLS);
 }
 
+static gboolean
+resumes (Fixture *f,
+         FerryHttpClient *client)
+{
+  return g_str_equal (text_of (get (f, client, nginx_url (NGINX_HTTPS, "/resumed"))), "r");
+}
+
+static void
+clients_share_sessions_only_where_the_trust_is_the_same (void **state)
+{
+  Fixture *f = *state;
+  const char *store = make_store ("shared", "server.pem", "client.pem");
+  const char *bundle = lasting ("%s/ca-certificates.crt", store);
+  g_autoptr (GPtrArray) clients = g_ptr_array_new_with_free_func (g_object_unref);
+  FerryHttpClient *first, *second, *proxied, *identified, *by_own_file, *latecomer;
+  FerryHttpClient **each[] = { &first, &second, &proxied, &identified, &by_own_file, &latecomer };
+
+  g_setenv ("SSL_CERT_DIR", scratch_file ("missing"), TRUE);
+  for (gsize i = 0; i < G_N_ELEMENTS (each); i++)
+    g_ptr_array_add (clients, *each[i] = new_client_with_variable (f, "SSL_CERT_FILE", bundle));
+  g_unsetenv ("SSL_CERT_DIR");
+
+  ferry_http_client_set_proxy (proxied, tinyproxy_url ("user:secret"));
+  ferry_http_client_set_certificate (identified, scratch_file ("client.pem"), scratch_file ("client.key"), NGINX_KEY_PASSWORD);
+  ferry_http_client_set_ca_file (by_own_file, bundle);
+
+  assert_false (resumes (f, first));
+  assert_false (resumes (f, proxied));
+  assert_false (resumes (f, identified));
+  assert_false (resumes (f, by_own_file));
+
+  /* With GnuTLS, libcurl may keep a session before the ticket of TLS 1.3 has come. */
+  assert_true (resumes (f, second) || libcurl_has_gnutls ());
+
+  write_file (bundle, read_scratch ("client.pem"));
+  assert_http_error (get (f, latecomer, secure_url ()), TLS);
+}
+
 static void
 a_path_means_what_it_meant (void **state)
 {
@@ -378,6 +416,7 @@ main (int argc,
     TEST (a_file_replaces_the_systems_authorities),
     TEST (the_systems_file_and_folder_both_count),
     TEST_ON_MULTI_THREAD (the_environment_names_authorities),
+    TEST_ON_MULTI_THREAD (clients_share_sessions_only_where_the_trust_is_the_same),
     TEST_ON_MULTI_THREAD (a_path_means_what_it_meant),
     TEST_ON_MULTI_THREAD (a_key_needs_no_password),
     TEST_ON_MULTI_THREAD (a_lost_handshake_is_retried),

@@ -68,6 +68,7 @@ static const char nginx_locations[] =
     "location = /slow { echo_sleep $arg_s; echo $arg_say; }\n"
     "location = /stuck { limit_rate 1; return 200 \"$request $request $request\"; }\n"
     "location = /connection { return 200 $connection; }\n"
+    "location = /resumed { return 200 $ssl_session_reused; }\n"
     "location = /echo { client_max_body_size 0; echo_read_request_body; echo_request_body; }\n"
     "location = /late { client_max_body_size 0; echo_sleep $arg_s; echo_read_request_body; echo read; }\n"
     "location = /small-only { client_max_body_size 1k; return 200; }\n"

@@ -24,6 +24,7 @@ typedef enum
  *   /slow?s=0.2&say=x  "x\n", after that many seconds
  *   /stuck             a byte a second; unlike /slow, it notices a client that gives up
  *   /connection        the connection's serial number
+ *   /resumed           "r" if the connection resumed a TLS session, else "."
  *   /echo              the request's body
  *   /late?s=0.2        reads the body after that many seconds
  *   /small-only        status 413 for a body of more than 1 KiB
