@@ -2,14 +2,6 @@
 
 #include "runtime/core/ferry-core-struct.h"
 
-static void
-flush (FerryBatch *self)
-{
-  for (guint i = 0; i < self->length; i++)
-    self->entries[i].wake (self->entries[i].sleeper);
-  self->length = 0;
-}
-
 void
 ferry_batch_begin (FerryBatch *self)
 {
@@ -20,8 +12,11 @@ ferry_batch_begin (FerryBatch *self)
 void
 ferry_batch_end (FerryBatch *self)
 {
+  /* First, since one wake may lead to another. */
   ferry_thread.batch = NULL;
-  flush (self);
+
+  for (guint i = 0; i < self->length; i++)
+    self->entries[i].wake (self->entries[i].sleeper);
 }
 
 void
@@ -37,7 +32,10 @@ ferry_batch_wake (void (*wake) (gpointer sleeper),
     }
 
   if (self->length == FERRY_BATCH_SIZE)
-    flush (self);
+    {
+      ferry_batch_end (self);
+      ferry_batch_begin (self);
+    }
 
   self->entries[self->length].wake = wake;
   self->entries[self->length++].sleeper = sleeper;

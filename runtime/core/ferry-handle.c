@@ -228,7 +228,11 @@ ref_callers_home (void)
   else if (frame != NULL && frame->scope != NULL)
     home = ref_own_home (frame->scope);
 
-  return home != NULL ? home : ferry_home_for_context (g_main_context_get_thread_default ());
+  if (home != NULL)
+    return home;
+
+  /* The network loop may be running on a thread that has a context of its own. */
+  return ferry_home_for_context (ferry_thread.network_root == NULL ? g_main_context_get_thread_default () : NULL);
 }
 
 FerryHome *

@@ -10,6 +10,9 @@
 #include "runtime/exec/ferry-scheduler-private.h"
 #include "runtime/platform/ferry-blocks-private.h"
 
+/* What the network thread usually has. */
+#define STACK_SIZE ((gsize) 8 * 1024 * 1024)
+
 typedef struct
 {
   FerryWorker *worker;
@@ -39,6 +42,7 @@ static void
 turn (gpointer data)
 {
   FerryWorker *self = data;
+  FerryFrame *borrowers = g_steal_pointer (&ferry_thread.frame); /* the turn is no part of that work, and may cancel it */
   FerryLoopEntry entry;
   FerryBatch batch;
 
@@ -49,6 +53,7 @@ turn (gpointer data)
   ferry_batch_end (&batch);
   ferry_thread.network_root = NULL;
   ferry_thread_leave_loop (&entry);
+  ferry_thread.frame = borrowers;
 }
 
 static void
@@ -111,7 +116,7 @@ try_borrow (Borrower *self,
     return FALSE;
 
   self->worker = worker;
-  self->fiber = ferry_fibers_acquire (&worker->loop.fibers, worker->scheduler->executor->config.local_stack_size, NULL);
+  self->fiber = ferry_fibers_acquire (&worker->loop.fibers, STACK_SIZE, NULL);
   ferry_loop_end_sleep (&worker->loop);
   if (self->fiber == NULL)
     give_back (self);

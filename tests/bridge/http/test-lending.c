@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "runtime/core/ferry-batch-private.h"
 #include "runtime/ferry-runtime-private.h"
 
 #define N_REFUSALS 30
@@ -43,6 +44,11 @@ static void
 run_probe (FerryRunnable *runnable)
 {
   Probe *probe = (Probe *) runnable;
+  volatile char buffer[128 * 1024];
+
+  /* The loop's own code has buffers of half this size. */
+  buffer[0] = 1;
+  g_assert_cmpint (buffer[0], ==, 1);
 
   probe->thread = gettid ();
   probe->frame = __builtin_frame_address (0);
@@ -64,6 +70,7 @@ block (gpointer data,
 {
   Caller *self = data;
   FerryHandle *handle = ferry_scope_get_handle (self->scope);
+  g_autoptr (GMainContext) context = g_main_context_new ();
   g_autoptr (GError) cause = NULL;
   pthread_attr_t attributes;
 
@@ -72,6 +79,7 @@ block (gpointer data,
   pthread_attr_destroy (&attributes);
   self->pthread = pthread_self ();
   self->id = gettid ();
+  g_main_context_push_thread_default (context);
   if (self->nice != 0)
     g_assert_cmpint (setpriority (PRIO_PROCESS, self->id, self->nice), ==, 0);
 
@@ -79,6 +87,7 @@ block (gpointer data,
   g_object_unref (ferry_block_on_timeout (handle, ferry_http_get (handle, script_get_url (self->server)), self->timeout_ms, NULL));
   g_assert_null (ferry_block_on_timeout (handle, ferry_http_get (handle, script_get_url (self->server)), self->timeout_ms, &cause));
   g_assert_error (cause, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+  g_main_context_pop_thread_default (context);
   return data;
 }
 
@@ -190,16 +199,85 @@ a_deadline_that_was_set_during_a_loan_holds_after_it (void **state)
 }
 
 static void
-the_loop_does_not_run_on_the_borrowers_stack (void **state)
+the_loop_has_a_large_stack_that_is_not_the_borrowers (void **state)
 {
   Caller caller;
   Probe probe;
 
+  fixture_configure ((Fixture *) *state, "local-stack-size", 32 * 1024, "task-stack-size", 32 * 1024);
   lend (&caller, *state, IN_THREAD);
   probe_network_loop (*state, &probe);
   caller_stop (&caller);
 
   assert_false (probe.frame >= caller.stack && probe.frame < caller.stack + caller.stack_size);
+}
+
+static void
+a_timeout_cancels_the_job_that_has_borrowed_its_timer (void **state)
+{
+  Fixture *f = *state;
+  Caller caller;
+
+  lend (&caller, f, IN_JOB);
+  assert_fails (ferry_timeout (f->handle, ferry_future_ref (caller.job), 1), G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
+  iterate_until (ferry_future_is_done (caller.job));
+  caller_stop (&caller);
+}
+
+static void
+note_delivery (gpointer value,
+               const GError *error,
+               gpointer event)
+{
+  event_signal (event);
+}
+
+static void
+deliver (gpointer event)
+{
+  ferry_deliver (NULL, ferry_sleep (NULL, 0), note_delivery, event, NULL);
+}
+
+static void
+hand_off_delivery (FerryRunnable *runnable)
+{
+  ferry_hand_off (NULL, deliver, &((Probe *) runnable)->has_run);
+}
+
+static void
+a_chore_does_not_take_the_borrowers_context_as_its_home (void **state)
+{
+  Fixture *f = *state;
+  Probe probe = { .runnable.run = hand_off_delivery };
+  Caller caller;
+
+  lend (&caller, f, IN_THREAD);
+  assert_true (ferry_loop_post (ferry_worker_get_loop (ferry_handle_get_network_worker (f->handle, NULL)), &probe.runnable));
+  iterate_until (probe.has_run.count == 1);
+  caller_stop (&caller);
+}
+
+/* As waking a home wakes the thread that winds it up. */
+static void
+wake_in_turn (gpointer event)
+{
+  ferry_batch_wake (event_signal, event);
+}
+
+static void
+a_batch_that_overflows_wakes_each_sleeper_once (void **state)
+{
+  Event sleepers[3 * FERRY_BATCH_SIZE + 1] = { 0 };
+  FerryBatch batch;
+
+  ferry_batch_begin (&batch);
+  for (gsize i = 0; i < G_N_ELEMENTS (sleepers); i++)
+    ferry_batch_wake (wake_in_turn, &sleepers[i]);
+  assert_int_equal (sleepers[G_N_ELEMENTS (sleepers) - 1].count, 0);
+  ferry_batch_end (&batch);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (sleepers); i++)
+    assert_int_equal (sleepers[i].count, 1);
 }
 
 static void
@@ -339,7 +417,10 @@ main (void)
   const struct CMUnitTest tests[] = {
     TEST_ON_MULTI_THREAD (a_borrower_serves_others_and_can_be_cancelled),
     TEST_ON_MULTI_THREAD (a_deadline_that_was_set_during_a_loan_holds_after_it),
-    TEST_ON_MULTI_THREAD (the_loop_does_not_run_on_the_borrowers_stack),
+    TEST_ON_MULTI_THREAD (the_loop_has_a_large_stack_that_is_not_the_borrowers),
+    TEST_ON_MULTI_THREAD (a_timeout_cancels_the_job_that_has_borrowed_its_timer),
+    TEST_ON_MULTI_THREAD (a_chore_does_not_take_the_borrowers_context_as_its_home),
+    TEST (a_batch_that_overflows_wakes_each_sleeper_once),
     TEST_ON_MULTI_THREAD (a_borrower_runs_no_destroy_notify),
     TEST_ON_MULTI_THREAD (a_borrower_gives_the_loop_back_before_it_takes_a_signal),
     TEST_ON_MULTI_THREAD (a_thread_of_another_priority_does_not_borrow),
