@@ -10,7 +10,7 @@
 #include "runtime/core/ferry-batch-private.h"
 #include "runtime/ferry-runtime-private.h"
 
-#define N_REFUSALS 30
+#define N_ROUNDS 30
 #define N_THREADS 8
 #define N_REQUESTS 100
 
@@ -145,7 +145,7 @@ lend (Caller *self,
 static void
 assert_never_lent (Caller *self)
 {
-  for (int i = 0; i < N_REFUSALS; i++)
+  for (int i = 0; i < N_ROUNDS; i++)
     {
       gboolean is_lent = caller_start (self);
 
@@ -185,17 +185,21 @@ a_borrower_serves_others_and_can_be_cancelled (void **state)
     }
 }
 
+/* A loan that ends with its transfer wakes nobody, so only the alarm is left to keep the time. */
 static void
-a_deadline_that_was_set_during_a_loan_holds_after_it (void **state)
+a_deadline_holds_after_a_loan (void **state)
 {
   Fixture *f = *state;
-  FerryFuture *sleep;
-  Caller caller;
+  const char *url = nginx_url (NGINX_HTTP, "/slow?s=0.002&say=x");
 
-  lend (&caller, f, IN_THREAD);
-  sleep = ferry_sleep (f->handle, 100);
-  caller_stop (&caller);
-  assert_yields (sleep, GINT_TO_POINTER (TRUE));
+  for (int i = 0; i < N_ROUNDS; i++)
+    {
+      FerryFuture *sleep = ferry_sleep (f->handle, 10);
+      g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_get (f->handle, url), NULL);
+
+      assert_non_null (response);
+      assert_non_null (ferry_await (sleep, NULL));
+    }
 }
 
 static void
@@ -416,7 +420,7 @@ main (void)
 {
   const struct CMUnitTest tests[] = {
     TEST_ON_MULTI_THREAD (a_borrower_serves_others_and_can_be_cancelled),
-    TEST_ON_MULTI_THREAD (a_deadline_that_was_set_during_a_loan_holds_after_it),
+    TEST_ON_MULTI_THREAD (a_deadline_holds_after_a_loan),
     TEST_ON_MULTI_THREAD (the_loop_has_a_large_stack_that_is_not_the_borrowers),
     TEST_ON_MULTI_THREAD (a_timeout_cancels_the_job_that_has_borrowed_its_timer),
     TEST_ON_MULTI_THREAD (a_chore_does_not_take_the_borrowers_context_as_its_home),
