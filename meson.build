@@ -20,6 +20,7 @@ zstd_dep = dependency('libzstd', version: '>= 1.3', required: get_option('zstd')
 psl_dep = dependency('libpsl', version: '>= 0.20', required: get_option('psl'))
 zlib_dep = dependency('zlib', version: '>= 1.2.9')
 seccomp_dep = dependency('libseccomp', version: '>= 2.5', required: get_option('sandbox'))
+sysprof_dep = dependency('sysprof-capture-4', version: '>= 3.38', required: get_option('sysprof'))
 threads_dep = dependency('threads')
 dl_dep = dependency('dl')
 
@@ -49,6 +50,7 @@ ferry_sources = []
 ferry_c_args = [
   '-DG_LOG_DOMAIN="Ferry"',
   '-DFERRY_API_NAME="@0@"'.format(api_name),
+  '-DFERRY_HAVE_SYSPROF=@0@'.format(sysprof_dep.found().to_int()),
   '-DFERRY_LOCALE_DIR="@0@"'.format(get_option('prefix') / get_option('localedir')),
 ]
 
@@ -56,7 +58,7 @@ subdir('runtime')
 subdir('bridge')
 subdir('plugins')
 
-ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, brotli_dep, zstd_dep, psl_dep, zlib_dep, seccomp_dep, threads_dep, dl_dep]
+ferry_private_deps = [gio_dep, gmodule_dep, curl_dep, brotli_dep, zstd_dep, psl_dep, zlib_dep, seccomp_dep, sysprof_dep, threads_dep, dl_dep]
 
 # The same objects serve the shared library and the tests that reach inside it.
 libferry_internal = static_library('ferry-internal', ferry_sources,
@@ -74,8 +76,8 @@ libferry = shared_library(api_name,
   # For the pkg-config file of a build that is not installed.
   include_directories: public_inc,
   dependencies: ferry_private_deps,
-  # Ferry's threads outlive a host's dlclose() of the plugin that brought it in.
-  link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
+  # Ferry's threads outlive a host's dlclose() of the plugin that brought it in. Sysprof's library is a static one.
+  link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,libsysprof-capture-4.a'],
   version: '0.0.0',
   install: true,
 )

@@ -7,6 +7,7 @@
 
 #pragma once
 
+#include "runtime/base/ferry-debug-private.h"
 #include "runtime/base/ferry-i18n-private.h"
 #include "runtime/exec/ferry-executor-private.h"
 #include "runtime/platform/ferry-slice-private.h"

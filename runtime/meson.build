@@ -2,6 +2,7 @@ ferry_sources += files(
   'base/ferry-debug.c',
   'base/ferry-error.c',
   'base/ferry-i18n.c',
+  'base/ferry-marks.c',
   'platform/ferry-blocks.c',
   'platform/ferry-cpus-linux.c',
   'platform/ferry-exceptions-itanium.c',

@@ -352,7 +352,7 @@ plan (Module *self,
     }
   else
     {
-      self->spec.environment = g_get_environ ();
+      self->spec.environment = g_environ_unsetenv (g_get_environ (), FERRY_SYSPROF_VARIABLE);
     }
 
   if (language != NULL)

@@ -19,6 +19,8 @@ ferry_debug_init (void)
   /* Apart from the keys, since "all" must not change what a program can do. */
   if (value != NULL && strstr (value, "mprotect-guards") != NULL)
     flags |= FERRY_DEBUG_MPROTECT_GUARDS;
+  if (ferry_marks_are_wanted ())
+    flags |= FERRY_DEBUG_MARKS;
 
   atomic_store (&ferry_debug_flags, flags);
 }

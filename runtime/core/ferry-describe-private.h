@@ -32,3 +32,6 @@ void ferry_debug_log_start (FerryFuture *future);
 void ferry_debug_log_event (FerryFuture *future, const char *event, const GError *error);
 void ferry_debug_log_slow_run (FerryFuture *future, gint64 ms);
 void ferry_debug_log_close (FerryHandle *scope, gboolean with_grace);
+
+/* For a future that is about to finish. */
+void ferry_debug_mark (FerryFuture *future, gboolean has_failed);

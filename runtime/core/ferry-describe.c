@@ -160,3 +160,14 @@ ferry_debug_log_slow_run (FerryFuture *future,
   g_warning ("%s in %s held its %s for %" G_GINT64_FORMAT " ms; move what blocks to ferry_spawn_blocking()",
              work, scope, future->klass->at_home ? "home loop" : "worker", ms);
 }
+
+void
+ferry_debug_mark (FerryFuture *future,
+                  gboolean has_failed)
+{
+  g_autofree char *work = describe_future (future);
+  g_autofree char *scope = ferry_handle_describe (future->scope);
+  g_autofree char *message = g_strdup_printf ("%s in %s%s", work, scope, has_failed ? ", failed" : "");
+
+  ferry_mark (future->entered_at, future->klass->kind, message);
+}

@@ -42,7 +42,8 @@ struct _FerryFuture
   FerryHandle *scope;         /* (owned) (nullable) fixed by ferry_future_enter() */
   FerryLink scope_link;       /* under the scope's lock */
   guint64 id;
-  char *name; /* under @lock */
+  gint64 entered_at; /* only for marks */
+  char *name;        /* under @lock */
 };
 
 /* As ferry_future_new(), but gives the future itself. */

@@ -394,6 +394,9 @@ ferry_future_enter (FerryFuture *self,
   if (!ferry_process_check (error))
     return FALSE;
 
+  if (ferry_debug_is_on (FERRY_DEBUG_MARKS))
+    self->entered_at = g_get_monotonic_time ();
+
   shield = self->klass->at_home ? NULL : find_shield (scope);
   if (shield != NULL)
     atomic_fetch_or (&self->flags, FERRY_FUTURE_SHIELDED);
@@ -422,6 +425,8 @@ ferry_future_finish (FerryFuture *self,
 
   if (ferry_debug_is_on (FERRY_DEBUG_WORK) && scope != NULL)
     ferry_debug_log_event (self, error != NULL ? "fails" : "ends", error);
+  if (ferry_debug_is_on (FERRY_DEBUG_MARKS) && scope != NULL)
+    ferry_debug_mark (self, error != NULL);
 
   if (error != NULL && value != NULL && self->result_free != NULL)
     ferry_hand_off (scope, self->result_free, value);

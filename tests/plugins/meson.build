@@ -72,6 +72,17 @@ if get_option('examples')
     'depends': [test_modules, example_plugins],
     'env': {'no_proxy': '*'},
   }
+  recorder_dep = dependency('sysprof-4', required: false)
+  if sysprof_dep.found() and recorder_dep.found()
+    test_programs += {
+      'name': 'marks',
+      'sources': files('test-marks.c'),
+      'suite': 'plugins',
+      'dependencies': [recorder_dep, test_servers_dep],
+      'depends': example_plugins,
+      'env': {'no_proxy': '*'},
+    }
+  endif
   host_parts += {'Examples': [demo_server, embed_example, isolate_example, example_plugins]}
 endif
 

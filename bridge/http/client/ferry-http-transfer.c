@@ -395,6 +395,13 @@ submit (Transfer *self,
       !ferry_http_message_init (&self->message, spec, ferry_http_operation_attach (&self->operation, dispatcher), error))
     return FALSE;
 
+  if (ferry_debug_is_on (FERRY_DEBUG_MARKS))
+    {
+      g_autofree char *name = g_strconcat (self->message.method, " ", self->message.url.origin, NULL);
+
+      ferry_future_set_name (self->operation.future, name);
+    }
+
   total_ms = self->message.options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL];
   self->message.scope = handle;
   self->queued_at = g_get_monotonic_time ();
