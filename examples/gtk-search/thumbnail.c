@@ -16,7 +16,7 @@ struct _SearchThumbnail
   char *path;
   char *next_path;
   FerryScope *scope;
-  GtkImage *image;
+  GtkWidget *image;
 };
 
 G_DEFINE_FINAL_TYPE (SearchThumbnail, search_thumbnail, GTK_TYPE_WIDGET)
@@ -54,7 +54,7 @@ load (gpointer data,
   if (ferry_is_cancelled ())
     return NULL;
 
-  gtk_image_set_from_paintable (self->image, texture);
+  gtk_image_set_from_paintable (GTK_IMAGE (self->image), texture);
 
   /* This one only fills the cache, and waits behind every picture that is in view. */
   if (self->next_path != NULL)
@@ -69,7 +69,7 @@ search_thumbnail_snapshot (GtkWidget *widget,
 {
   SearchThumbnail *self = SEARCH_THUMBNAIL (widget);
 
-  if (self->scope == NULL && self->path != NULL && gtk_image_get_paintable (self->image) == NULL)
+  if (self->scope == NULL && self->path != NULL && gtk_image_get_paintable (GTK_IMAGE (self->image)) == NULL)
     {
       self->scope = ferry_scope_new (ferry_handle_for_object (self));
       ferry_future_unref (ferry_spawn_local (ferry_scope_get_handle (self->scope), load, self, NULL, g_object_unref));
@@ -104,7 +104,7 @@ search_thumbnail_set_path (SearchThumbnail *self,
   self->path = dup_path (path);
   self->next_path = dup_path (next_path);
 
-  gtk_image_clear (self->image);
+  gtk_image_clear (GTK_IMAGE (self->image));
   gtk_widget_queue_draw (GTK_WIDGET (self));
 }
 
@@ -117,7 +117,7 @@ search_thumbnail_dispose (GObject *object)
   g_clear_object (&self->account);
   g_clear_pointer (&self->path, g_free);
   g_clear_pointer (&self->next_path, g_free);
-  g_clear_pointer ((GtkWidget **) &self->image, gtk_widget_unparent);
+  g_clear_pointer (&self->image, gtk_widget_unparent);
 
   G_OBJECT_CLASS (search_thumbnail_parent_class)->dispose (object);
 }
@@ -136,7 +136,7 @@ static void
 search_thumbnail_init (SearchThumbnail *self)
 {
   self->image = g_object_new (GTK_TYPE_IMAGE, "pixel-size", 48, NULL);
-  gtk_widget_set_parent (GTK_WIDGET (self->image), GTK_WIDGET (self));
+  gtk_widget_set_parent (self->image, GTK_WIDGET (self));
   gtk_widget_set_overflow (GTK_WIDGET (self), GTK_OVERFLOW_HIDDEN);
 }
 
