@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Keeps the tokens between runs, in a file that only the user can read. An app that can count on
- * a desktop gives them to libsecret instead, and has only this file to change. */
+/* Keeps the refresh token between runs, in a file that only the user can read.
+ * An app that can count on a desktop gives it to libsecret instead, and has only this file to change. */
 
 #include "examples/gtk-search/search.h"
 
@@ -18,7 +18,6 @@ dup_path (void)
 gboolean
 account_store_save (const char *server,
                     const char *user,
-                    const char *access_token,
                     const char *refresh_token,
                     GError **error)
 {
@@ -28,7 +27,6 @@ account_store_save (const char *server,
 
   g_key_file_set_string (file, GROUP, "Server", server);
   g_key_file_set_string (file, GROUP, "User", user);
-  g_key_file_set_string (file, GROUP, "AccessToken", access_token);
   g_key_file_set_string (file, GROUP, "RefreshToken", refresh_token);
   text = g_key_file_to_data (file, NULL, NULL);
 
@@ -39,7 +37,6 @@ account_store_save (const char *server,
 gboolean
 account_store_load (const char *server,
                     char **user,
-                    char **access_token,
                     char **refresh_token)
 {
   g_autoptr (GKeyFile) file = g_key_file_new ();
@@ -51,11 +48,10 @@ account_store_load (const char *server,
 
   issuer = g_key_file_get_string (file, GROUP, "Server", NULL);
   *user = g_key_file_get_string (file, GROUP, "User", NULL);
-  *access_token = g_key_file_get_string (file, GROUP, "AccessToken", NULL);
   *refresh_token = g_key_file_get_string (file, GROUP, "RefreshToken", NULL);
 
-  /* One server's tokens must not go to another. */
-  return g_strcmp0 (issuer, server) == 0 && *user != NULL && *access_token != NULL && *refresh_token != NULL;
+  /* One server's token must not go to another. */
+  return g_strcmp0 (issuer, server) == 0 && *user != NULL && *refresh_token != NULL;
 }
 
 void

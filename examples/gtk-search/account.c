@@ -5,6 +5,7 @@
 #include "examples/gtk-search/search.h"
 
 #define CACHE_SIZE (100 * 1024 * 1024)
+#define CONNECT_TIMEOUT_MS 5000
 #define PICTURES_AT_ONCE 4
 
 struct _SearchAccount
@@ -48,7 +49,7 @@ sign_in_job (gpointer form,
   g_autoptr (FerryHttpRequest) request = NULL;
   g_autoptr (GHashTable) tokens = NULL;
   g_autofree char *reply = NULL;
-  const char *server, *user, *password, *access_token, *refresh_token;
+  const char *server, *user, *password, *refresh_token;
 
   g_variant_get (form, "(&s&s&s)", &server, &user, &password);
   request = new_request ("POST", server, "/sign-in");
@@ -59,12 +60,11 @@ sign_in_job (gpointer form,
       (tokens = g_uri_parse_params (reply, -1, "&", G_URI_PARAMS_WWW_FORM, error)) == NULL)
     return NULL;
 
-  access_token = g_hash_table_lookup (tokens, "access_token");
   refresh_token = g_hash_table_lookup (tokens, "refresh_token");
-  if (access_token == NULL || refresh_token == NULL)
-    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA, "The server gave no tokens");
+  if (refresh_token == NULL)
+    g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA, "The server gave no refresh token");
   else
-    account_store_save (server, user, access_token, refresh_token, error);
+    account_store_save (server, user, refresh_token, error);
 
   return NULL;
 }
@@ -87,14 +87,12 @@ new_caching_client (SearchAccount *self)
   FerryHttpClient *client = ferry_http_client_new (ferry_handle_for_object (self));
 
   ferry_http_client_set_cache (client, folder, CACHE_SIZE);
+  ferry_http_client_set_timeout (client, FERRY_HTTP_TIMEOUT_CONNECT, CONNECT_TIMEOUT_MS);
   return client;
 }
 
-/* The stored token is used even if it has long expired. With none, each request would first wait
- * for a renewal, and so fail without asking the cache when the server is down. */
 static gboolean
 add_sign_in (SearchAccount *self,
-             const char *access_token,
              const char *refresh_token)
 {
   g_autoptr (FerryHttpSignIn) sign_in = ferry_http_sign_in_new (self->user);
@@ -102,7 +100,6 @@ add_sign_in (SearchAccount *self,
 
   ferry_http_request_add_form_field (renewal, "refresh_token", refresh_token);
   ferry_http_sign_in_set_renew_func (sign_in, fetch_text, g_object_ref (renewal), g_object_unref);
-  ferry_http_sign_in_set_token (sign_in, access_token);
   ferry_http_client_add_sign_in (self->client, sign_in);
 
   return ferry_http_sign_in_add_origin (sign_in, self->server, NULL);
@@ -112,10 +109,9 @@ SearchAccount *
 search_account_open (const char *server)
 {
   g_autoptr (SearchAccount) self = g_object_new (search_account_get_type (), NULL);
-  g_autofree char *access_token = NULL;
   g_autofree char *refresh_token = NULL;
 
-  if (!account_store_load (server, &self->user, &access_token, &refresh_token))
+  if (!account_store_load (server, &self->user, &refresh_token))
     return NULL;
 
   self->server = g_strdup (server);
@@ -123,7 +119,7 @@ search_account_open (const char *server)
   self->picture_client = new_caching_client (self);
   ferry_http_client_set_limits (self->picture_client, PICTURES_AT_ONCE, PICTURES_AT_ONCE);
 
-  return add_sign_in (self, access_token, refresh_token) ? g_steal_pointer (&self) : NULL;
+  return add_sign_in (self, refresh_token) ? g_steal_pointer (&self) : NULL;
 }
 
 static void

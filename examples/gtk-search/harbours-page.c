@@ -124,7 +124,6 @@ load (SearchHarboursPage *self)
 
   /* If the server fails, a list that is up to 30 days old will do. */
   ferry_http_request_set_header (request, "Cache-Control", "stale-if-error=2592000", NULL);
-  ferry_http_request_set_timeout (request, FERRY_HTTP_TIMEOUT_CONNECT, 5000);
   ferry_deliver (self->handle, ferry_http_send (self->handle, client, request), on_loaded, self, NULL);
 }
 

@@ -37,8 +37,8 @@ FerryHttpRequest *search_account_new_request (SearchAccount *self, const char *p
 /* Whether @error means that the server wants a password. It may be NULL. */
 gboolean search_account_is_refusal (const GError *error);
 
-gboolean account_store_save (const char *server, const char *user, const char *access_token, const char *refresh_token, GError **error);
-gboolean account_store_load (const char *server, char **user, char **access_token, char **refresh_token);
+gboolean account_store_save (const char *server, const char *user, const char *refresh_token, GError **error);
+gboolean account_store_load (const char *server, char **user, char **refresh_token);
 void account_store_clear (void);
 
 /* host.c */

@@ -125,7 +125,7 @@ server_expect (const char *part,
 void
 store_account (const char *refresh_token)
 {
-  assert_true (account_store_save (url, "ada", "good-until-0", refresh_token, NULL));
+  assert_true (account_store_save (url, "ada", refresh_token, NULL));
 }
 
 static gboolean

@@ -22,7 +22,7 @@ int rig_teardown (void **state);
 void server_start (const char *path_and_query);
 void server_stop (void);
 
-/* A test begins as the user "ada", whose access token has expired. */
+/* A test begins as the user "ada", who has a refresh token and no access token. */
 void store_account (const char *refresh_token);
 
 void app_start (void);

@@ -20,7 +20,7 @@ quit_while_stalled (const char *assumption,
   g_autoptr (Child) app = NULL;
 
   stage_assume (assumption);
-  account = g_strdup_printf ("[Account]\nServer=%s\nUser=ada\nAccessToken=old\nRefreshToken=season-ticket\n", stage.url);
+  account = g_strdup_printf ("[Account]\nServer=%s\nUser=ada\nRefreshToken=season-ticket\n", stage.url);
   assert_true (g_file_set_contents (path, account, -1, NULL));
 
   app = child_start ("env", state, cache, program, stage.url);

@@ -66,7 +66,7 @@ test_paints_while_a_sign_in_waits_and_gives_it_up (void **state)
 }
 
 static void
-test_renews_an_expired_token_once_for_all_requests (void **state)
+test_gets_a_token_once_for_all_requests (void **state)
 {
   server_start ("");
   app_start ();
@@ -304,7 +304,7 @@ main (void)
   const struct CMUnitTest tests[] = {
     APP_TEST (test_signs_in_remembers_it_and_signs_out),
     APP_TEST (test_paints_while_a_sign_in_waits_and_gives_it_up),
-    APP_TEST (test_renews_an_expired_token_once_for_all_requests),
+    APP_TEST (test_gets_a_token_once_for_all_requests),
     APP_TEST (test_paints_while_a_renewal_waits_and_gives_it_up),
     APP_TEST (test_asks_for_the_password_when_a_renewal_is_refused),
     APP_TEST (test_fetches_only_what_is_in_view_and_cancels_what_scrolls_away),

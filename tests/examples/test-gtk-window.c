@@ -181,17 +181,25 @@ test_closing_ends_the_requests_of_a_window_that_is_kept (void **state)
 {
   g_autoptr (GtkWindow) kept = NULL;
 
-  open_window ("/?delay=600000");
+  /* The account gets its token before the server begins to stall. */
+  open_window ("");
+  WAIT_UNTIL (label_is ("live_state", "Live"));
+  flip_switch ("weather");
+  WAIT_UNTIL (labels_are (find ("plugin_cards"), NULL, ""));
+  server_start ("/?delay=600000");
+
+  flip_switch ("weather");
+  click (find ("chart_button"));
   type ("skye");
   child_expect_count (stage.server, "q=skye", 2);
-  child_expect_count (stage.server, "GET /harbours", 1);
+  child_expect_count (stage.server, "GET /chart", 1);
   child_expect_count (stage.server, "GET /weather", 1);
 
   kept = g_object_ref (window);
   gtk_window_close (window);
   child_expect_count (stage.server, "gone /answer?q=skye", 1);
   child_expect_count (stage.server, "gone /search/islands?q=skye", 1);
-  child_expect_count (stage.server, "gone /harbours", 1);
+  child_expect_count (stage.server, "gone /chart", 1);
   child_expect_count (stage.server, "gone /weather", 1);
   assert_ptr_equal (window, kept);
 }

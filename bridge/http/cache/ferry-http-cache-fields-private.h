@@ -11,6 +11,10 @@
 /* RFC 9111, section 1.2.2, lets this stand for any longer span. */
 #define FERRY_HTTP_MAX_DELTA (((gint64) 1 << 31) * G_TIME_SPAN_SECOND)
 
+/* Ferry's own directives. They come only with only-if-cached, so no server sees them. */
+#define FERRY_HTTP_DIRECTIVE_LOOK_AHEAD "ferry-look-ahead"       /* the server can still be asked */
+#define FERRY_HTTP_DIRECTIVE_SERVER_FAILED "ferry-server-failed" /* stale-if-error applies */
+
 /* The directives that concern a private cache. A span is FERRY_HTTP_ABSENT unless it is given, and 0 if it is malformed. */
 typedef struct
 {
@@ -23,6 +27,8 @@ typedef struct
   gboolean must_revalidate;
   gboolean must_understand;
   gboolean only_if_cached;
+  gboolean look_ahead;
+  gboolean server_failed;
   gboolean is_cacheable; /* public or private */
 } FerryHttpCacheControl;
 

@@ -92,6 +92,8 @@ apply_directive (FerryHttpCacheControl *self,
   self->must_revalidate |= g_str_equal (name, "must-revalidate");
   self->must_understand |= g_str_equal (name, "must-understand");
   self->only_if_cached |= g_str_equal (name, "only-if-cached");
+  self->look_ahead |= g_str_equal (name, FERRY_HTTP_DIRECTIVE_LOOK_AHEAD);
+  self->server_failed |= g_str_equal (name, FERRY_HTTP_DIRECTIVE_SERVER_FAILED);
   self->is_cacheable |= g_str_equal (name, "public") || g_str_equal (name, "private");
 }
 

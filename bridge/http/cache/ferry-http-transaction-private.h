@@ -45,5 +45,12 @@ FerryHttpTransactionState ferry_http_transaction_end (FerryHttpTransaction *self
 /* While this holds, a request that the caller made on seeing the reply could still get what it has outdated. */
 gboolean ferry_http_transaction_is_invalidating (FerryHttpTransaction *self);
 
+/* Whether stale-if-error covers @error, which may be NULL, or @status. For any thread. */
+gboolean ferry_http_cache_is_outage (const GError *error, guint status);
+
+/* Makes a request's @headers ask only for what the cache would give before it tried the server, or with @has_failed
+ * after an outage. @defaults are the client's. Returns FALSE if they say only-if-cached already. For any thread. */
+gboolean ferry_http_cache_confine (FerryHttpHeaders *headers, const FerryHttpHeaders *defaults, gboolean has_failed);
+
 /* For a chore. */
 gboolean ferry_http_cache_clear (const char *directory, GError **error);

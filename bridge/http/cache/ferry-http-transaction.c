@@ -132,9 +132,10 @@ look_up (FerryHttpTransaction *self)
   else
     {
       FerryHttpVerdict verdict = ferry_http_stored_head_judge (&entry->head, &self->control, g_get_real_time ());
+      gboolean is_offline = self->control.only_if_cached && !self->control.look_ahead;
 
       serves = reason == REASON_FAILURE ? verdict.serves_on_error
-                                        : verdict.serves && (self->control.only_if_cached || ferry_http_store_is_writable (&self->folder, &self->key));
+                                        : verdict.serves && (is_offline || ferry_http_store_is_writable (&self->folder, &self->key));
       if (!serves && reason == REASON_REQUEST)
         {
           self->known = entry->head;
@@ -282,6 +283,8 @@ ferry_http_transaction_new (FerryHttpExchange *exchange,
   self->may_store = is_get && is_plain && !self->control.no_store;
   if (!(is_get || self->is_head) || !is_plain || self->control.no_store || has_own_conditions (&exchange->headers))
     self->reason = REASON_NONE;
+  else if (self->control.only_if_cached && self->control.server_failed)
+    self->reason = REASON_FAILURE;
 
   return self;
 }
@@ -416,6 +419,12 @@ is_body_storable (FerryHttpTransaction *self)
          ferry_http_headers_get (&head->headers, "Transfer-Encoding") != NULL || !g_str_has_prefix (head->version, "HTTP/1");
 }
 
+static gboolean
+is_outage_status (guint status)
+{
+  return status == 500 || (status >= 502 && status <= 504);
+}
+
 gboolean
 ferry_http_transaction_note_head (FerryHttpTransaction *self)
 {
@@ -431,7 +440,7 @@ ferry_http_transaction_note_head (FerryHttpTransaction *self)
   ferry_http_stored_head_init (&self->reply, self->exchange->head, self->request_time, g_get_real_time ());
   if (status == 304 && self->has_conditions)
     self->reason = REASON_NOT_MODIFIED;
-  else if ((status == 500 || (status >= 502 && status <= 504)) && self->serves_on_error)
+  else if (is_outage_status (status) && self->serves_on_error)
     self->reason = REASON_FAILURE;
   else if (self->may_store && ferry_http_stored_head_is_storable (&self->reply) && is_body_storable (self))
     self->backlog = g_byte_array_new ();
@@ -522,6 +531,35 @@ gboolean
 ferry_http_transaction_is_invalidating (FerryHttpTransaction *self)
 {
   return self->is_busy && self->step == invalidate;
+}
+
+gboolean
+ferry_http_cache_is_outage (const GError *error,
+                            guint status)
+{
+  return is_outage (error) || is_outage_status (status);
+}
+
+gboolean
+ferry_http_cache_confine (FerryHttpHeaders *headers,
+                          const FerryHttpHeaders *defaults,
+                          gboolean has_failed)
+{
+  const FerryHttpHeaders *given = ferry_http_headers_get (headers, "Cache-Control") == NULL ? defaults : headers;
+  g_auto (GStrv) directives = ferry_http_split_list (given, "Cache-Control");
+  gboolean has_pragma = *directives == NULL && ferry_http_headers_get (headers, "Pragma") != NULL;
+  FerryHttpCacheControl control = ferry_http_parse_cache_control (has_pragma ? headers : given);
+  g_autofree char *own = g_strjoinv (",", directives);
+  g_autofree char *value = NULL;
+
+  if (control.only_if_cached)
+    return FALSE;
+
+  /* The request's own directives come last, since one of them may leave a quote open. A Pragma no longer counts beside them. */
+  value = g_strconcat ("only-if-cached,", has_failed ? FERRY_HTTP_DIRECTIVE_SERVER_FAILED : FERRY_HTTP_DIRECTIVE_LOOK_AHEAD,
+                       control.no_cache ? ",no-cache," : ",", own, NULL);
+  ferry_http_headers_set (headers, "Cache-Control", value);
+  return TRUE;
 }
 
 gboolean

@@ -14,6 +14,10 @@ FerryFuture *ferry_http_chain_start (FerryHandle *handle,
                                      const FerryHttpSpec *spec,
                                      FerryHttpMode mode);
 
+/* As ferry_http_chain_send(), but gives only what the cache would before it tried the server, or
+ * in place of @failure if that is not NULL. Returns NULL if there is no such reply, or on any error. */
+FerryHttpResponse *ferry_http_chain_ask_cache (FerryHttpChain *self, FerryHttpRequest *request, const GError *failure);
+
 /* The client whose request it is. */
 FerryHttpClient *ferry_http_chain_get_client (FerryHttpChain *self);
 

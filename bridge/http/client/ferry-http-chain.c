@@ -4,6 +4,7 @@
 
 #include "bridge/http/client/ferry-http-chain-private.h"
 
+#include "bridge/http/cache/ferry-http-transaction-private.h"
 #include "bridge/http/client/ferry-http-response-private.h"
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
@@ -27,11 +28,19 @@ typedef struct
   GPtrArray *streams; /* (nullable) that have been sent; under @lock */
 } Run;
 
+/* A pass through the rest of the chain that ends at the cache. It is applied at the end, where no interceptor can undo it. */
+typedef struct
+{
+  gboolean has_failed; /* the server */
+  atomic_bool is_answered;
+} Look;
+
 /* It lives on the stack, beside the call of the interceptor that it follows. */
 struct _FerryHttpChain
 {
   Run *run;
   guint index;
+  Look *look;                           /* (nullable) */
   _Atomic (FerryHttpResponse *) opened; /* (owned) (nullable) the last response, if its body is still coming */
 };
 
@@ -116,15 +125,55 @@ transfer (Run *run,
   return response;
 }
 
+static gboolean
+has_cache (Run *run)
+{
+  FerryHttpSettings *settings = ferry_http_dispatcher_dup_settings (run->dispatcher);
+  gboolean has_one = settings->cache_directory != NULL;
+
+  ferry_http_settings_unref (settings);
+  return has_one;
+}
+
+/* The end of the chain for a look. A miss is an error, since an interceptor would take the cache's 504 for the server's. */
+static FerryHttpResponse *
+transfer_from_cache (Run *run,
+                     Look *look,
+                     FerryHttpRequest *request,
+                     GError **error)
+{
+  g_autoptr (FerryHttpRequest) copy = ferry_http_request_copy (request);
+  FerryHttpSettings *settings = ferry_http_dispatcher_dup_settings (run->dispatcher);
+  gboolean was_confined = ferry_http_cache_confine (&ferry_http_request_edit_spec (copy)->headers, &settings->headers, look->has_failed);
+  g_autoptr (FerryHttpResponse) response = NULL;
+  guint status;
+
+  ferry_http_settings_unref (settings);
+  response = transfer (run, copy, error);
+  if (response == NULL)
+    return NULL;
+
+  status = ferry_http_response_get_status (response);
+  if (was_confined && (status == 401 || status == 504))
+    {
+      g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK, "Only the cache was asked, and it has no reply");
+      return NULL;
+    }
+
+  atomic_store (&look->is_answered, TRUE);
+  return g_steal_pointer (&response);
+}
+
 static FerryHttpResponse *
 call (Run *run,
       guint index,
+      Look *look,
       FerryHttpRequest *request,
       GError **error)
 {
   FerryHttpInterceptor *interceptor = run->interceptors->pdata[index];
   GBytes *outer = ferry_swap_label (new_label ((Mark){ run->serial, interceptor->id }));
-  FerryHttpChain next = { run, index + 1 };
+  FerryHttpChain next = { run, index + 1, look };
   g_autoptr (FerryHttpResponse) response = NULL;
   g_autoptr (FerryHttpResponse) opened = NULL;
   GError *cause = NULL;
@@ -151,6 +200,7 @@ is_orphan (FerryHttpInterceptor *interceptor)
 static FerryHttpResponse *
 send_from (Run *run,
            guint index,
+           Look *look,
            FerryHttpRequest *request,
            GError **error)
 {
@@ -159,10 +209,31 @@ send_from (Run *run,
   while (index < run->interceptors->len && is_orphan (run->interceptors->pdata[index]))
     index++;
   if (index == run->interceptors->len)
-    return transfer (run, request, error);
+    return look != NULL ? transfer_from_cache (run, look, request, error) : transfer (run, request, error);
 
   copy = ferry_http_request_copy (request);
-  return call (run, index, copy, error);
+  return call (run, index, look, copy, error);
+}
+
+static FerryHttpResponse *
+send_next (FerryHttpChain *next,
+           Look *look,
+           FerryHttpRequest *request,
+           GError **error)
+{
+  g_autoptr (FerryHttpResponse) previous = atomic_exchange (&next->opened, NULL);
+  FerryHttpResponse *response;
+
+  /* The last body may hold the permit that this request needs. */
+  if (previous != NULL)
+    g_input_stream_close (ferry_http_response_get_stream (previous), NULL, NULL);
+  g_clear_object (&previous);
+
+  response = send_from (next->run, next->index, look, request, error);
+  if (response != NULL && ferry_http_response_get_body (response) == NULL)
+    previous = atomic_exchange (&next->opened, g_object_ref (response));
+
+  return response;
 }
 
 /**
@@ -186,23 +257,31 @@ ferry_http_chain_send (FerryHttpChain *next,
                        FerryHttpRequest *request,
                        GError **error)
 {
-  g_autoptr (FerryHttpResponse) previous = NULL;
-  FerryHttpResponse *response;
-
   g_return_val_if_fail (next != NULL, NULL);
   g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
 
-  /* The last body may hold the permit that this request needs. */
-  previous = atomic_exchange (&next->opened, NULL);
-  if (previous != NULL)
-    g_input_stream_close (ferry_http_response_get_stream (previous), NULL, NULL);
-  g_clear_object (&previous);
+  return send_next (next, next->look, request, error);
+}
 
-  response = send_from (next->run, next->index, request, error);
-  if (response != NULL && ferry_http_response_get_body (response) == NULL)
-    previous = atomic_exchange (&next->opened, g_object_ref (response));
+FerryHttpResponse *
+ferry_http_chain_ask_cache (FerryHttpChain *self,
+                            FerryHttpRequest *request,
+                            const GError *failure)
+{
+  const FerryHttpSpec *spec = ferry_http_request_get_spec (request);
+  gboolean is_read = (g_str_equal (spec->method, "GET") || g_str_equal (spec->method, "HEAD")) && spec->body.parts == NULL;
+  FerryHttpResponse *refusal = ferry_http_error_get_response (failure);
+  g_autoptr (FerryHttpResponse) response = NULL;
+  g_autoptr (GError) ignored = NULL;
+  Look look = { failure != NULL };
 
-  return response;
+  if (!is_read || self->run->mode == FERRY_HTTP_MODE_UPGRADE || !has_cache (self->run) ||
+      (failure != NULL && !ferry_http_cache_is_outage (failure, refusal != NULL ? ferry_http_response_get_status (refusal) : 0)))
+    return NULL;
+
+  /* What an interceptor has answered by itself was not for the real request. */
+  response = send_next (self, &look, request, &ignored);
+  return atomic_load (&look.is_answered) ? g_steal_pointer (&response) : NULL;
 }
 
 FerryHttpClient *
@@ -233,7 +312,7 @@ run_in_task (gpointer data,
              GError **error)
 {
   Run *run = data;
-  g_autoptr (FerryHttpResponse) response = send_from (run, 0, run->request, error);
+  g_autoptr (FerryHttpResponse) response = send_from (run, 0, NULL, run->request, error);
   guint status = response != NULL ? ferry_http_response_get_status (response) : 0;
   gboolean is_failure = run->check_status && status >= 400;
   g_autofree char *origin = NULL;

@@ -12,6 +12,7 @@ void ferry_http_bearer_unref (FerryHttpBearer *self);
 
 void ferry_http_bearer_set_token (FerryHttpBearer *self, const char *token);
 void ferry_http_bearer_set_renew_func (FerryHttpBearer *self, FerryHttpRenewFunc func, gpointer data, GDestroyNotify data_free);
+gboolean ferry_http_bearer_has_renew_func (FerryHttpBearer *self);
 
 /* The token may be NULL. Its version is never 0, and changes with each renewal, even one that fails. */
 char *ferry_http_bearer_dup_token (FerryHttpBearer *self, guint64 *version);

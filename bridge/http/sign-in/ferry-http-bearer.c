@@ -115,6 +115,18 @@ ferry_http_bearer_set_renew_func (FerryHttpBearer *self,
   g_clear_pointer (&previous, renewer_unref);
 }
 
+gboolean
+ferry_http_bearer_has_renew_func (FerryHttpBearer *self)
+{
+  gboolean has_one;
+
+  ferry_lock (&self->lock);
+  has_one = self->renewer != NULL && self->renewer->func != NULL;
+  ferry_unlock (&self->lock);
+
+  return has_one;
+}
+
 char *
 ferry_http_bearer_dup_token (FerryHttpBearer *self,
                              guint64 *version)

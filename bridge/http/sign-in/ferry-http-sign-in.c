@@ -183,6 +183,9 @@ ferry_http_sign_in_dup_token (FerryHttpSignIn *self)
  * That request is then sent once more, unless its body is a stream. One call serves all the requests
  * that wait, and its error fails them all. Cancelling any of them does not cancel it.
  *
+ * A request that the account's cached replies can answer needs no token. If the call fails because a
+ * server is down, `stale-if-error` applies as if the request had failed so.
+ *
  * Any thread may call it.
  *
  * Since: 0.2
@@ -275,6 +278,45 @@ send_with_token (FerryHttpSignIn *self,
   return ferry_http_chain_send (next, request, error);
 }
 
+static FerryHttpSignIn *
+get_asked (FerryHttpSignIn *self)
+{
+  return g_signal_has_handler_pending (self, needs_token_signal, 0, FALSE) ? self : NULL;
+}
+
+/* The cache knows an account by its name, so it needs no token. A sign-in that cannot get one is nobody's. */
+static FerryHttpResponse *
+ask_cache (FerryHttpSignIn *self,
+           FerryHttpRequest *request,
+           FerryHttpChain *next,
+           const GError *failure)
+{
+  g_autoptr (FerryHttpRequest) copy = NULL;
+
+  if (self->account == NULL || (get_asked (self) == NULL && !ferry_http_bearer_has_renew_func (self->bearer)))
+    return NULL;
+
+  /* Without the header, a sign-in further in would take the request for its own account's. */
+  copy = ferry_http_request_copy (request);
+  ferry_http_request_set_account (copy, self->account);
+  ferry_http_request_set_header (copy, "Authorization", "Bearer", NULL);
+  return ferry_http_chain_ask_cache (next, copy, failure);
+}
+
+/* For a request that has failed for want of a token. A stored reply clears @error. */
+static FerryHttpResponse *
+fall_back (FerryHttpSignIn *self,
+           FerryHttpRequest *request,
+           FerryHttpChain *next,
+           GError **error)
+{
+  FerryHttpResponse *stored = ask_cache (self, request, next, *error);
+
+  if (stored != NULL)
+    g_clear_error (error);
+  return stored;
+}
+
 static FerryHttpResponse *
 send_as_bearer (FerryHttpSignIn *self,
                 FerryHttpRequest *request,
@@ -283,23 +325,30 @@ send_as_bearer (FerryHttpSignIn *self,
                 GError **error)
 {
   FerryHttpClient *client = ferry_http_chain_get_client (next);
-  FerryHttpSignIn *asked = g_signal_has_handler_pending (self, needs_token_signal, 0, FALSE) ? self : NULL;
-  g_autoptr (FerryHttpResponse) response = NULL;
+  FerryHttpSignIn *asked = get_asked (self);
   guint64 version;
   g_autofree char *token = ferry_http_bearer_dup_token (self->bearer, &version);
+  g_autoptr (FerryHttpResponse) response = token == NULL ? ask_cache (self, request, next, NULL) : NULL;
+
+  if (response != NULL)
+    return g_steal_pointer (&response);
 
   if (token == NULL && !ferry_http_bearer_renew (self->bearer, version, client, asked, error))
     {
       if (*error != NULL)
-        return NULL;
+        return fall_back (self, request, next, error);
 
       /* Whoever has just declined is not asked again. */
       asked = NULL;
     }
 
+  /* A request that went as nobody's has not met the account's replies. */
   response = send_with_token (self, request, next, &version, error);
+  if (response == NULL)
+    return ferry_http_request_get_header (request, "Authorization") == NULL ? fall_back (self, request, next, error) : NULL;
+
   if (!is_refused_by (response, origin) || !ferry_http_bearer_renew (self->bearer, version, client, asked, error))
-    return *error == NULL ? g_steal_pointer (&response) : NULL;
+    return *error == NULL ? g_steal_pointer (&response) : fall_back (self, request, next, error);
 
   move_to (request, response);
   return ferry_http_chain_can_send (next, request) ? send_with_token (self, request, next, &version, error) : g_steal_pointer (&response);

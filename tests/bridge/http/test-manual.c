@@ -100,18 +100,18 @@ describe_as (const char *user,
 static void
 test_sign_in_with_a_cache (void **state)
 {
-  const char *replies[] = { "t1", "me", "t2", "t3", "bo" };
+  const char *replies[] = { "t1", "me", "t2", "bo" };
   g_autoptr (Script) script = script_new ();
 
   for (gsize i = 0; i < G_N_ELEMENTS (replies); i++)
     script_add (script, lasting ("HTTP/1.1 200 OK\r\nCache-Control: max-age=3600\r\nContent-Length: 2\r\n\r\n%s", replies[i]), THEN_KEEP);
 
-  /* A new token keeps its account's replies, and another account has none of them. */
+  /* An account's replies need no token, and another account has none of them. */
   assert_string_equal (describe_as ("ann", script_get_url (script)), "me");
   assert_contains (script_get_request (script, 1), "Authorization: Bearer t1\r\n");
   assert_string_equal (describe_as ("ann", script_get_url (script)), "me");
   assert_string_equal (describe_as ("bob", script_get_url (script)), "bo");
-  assert_contains (script_get_request (script, 4), "Authorization: Bearer t3\r\n");
+  assert_contains (script_get_request (script, 3), "Authorization: Bearer t2\r\n");
 }
 
 static FerryHttpResponse *

@@ -364,6 +364,241 @@ another_origin_cannot_choose_what_is_signed (void **state)
     }
 }
 
+/* A user who has no token yet, at a server whose replies to "ann" are in the cache: /fresh and /stale. */
+typedef struct
+{
+  Fixture *f;
+  Script *script;
+  const char *folder;
+  FerryHttpClient *client;
+  FerryHttpSignIn *sign_in;
+  const char *token_url;
+  Event renewals;
+} Visit;
+
+#define STORABLE(control, text) "HTTP/1.1 200 OK\r\nCache-Control: " control "\r\nVary: Authorization\r\nContent-Length: 5\r\n\r\n" text
+#define IF_ERROR "stale-if-error=3600"
+
+static char *
+fetch_token (FerryHttpClient *client,
+             gpointer data,
+             GError **error)
+{
+  Visit *self = data;
+  g_autoptr (FerryHttpRequest) post = ferry_http_request_new ("POST", self->token_url);
+  g_autoptr (FerryHttpResponse) response = NULL;
+
+  event_signal (&self->renewals);
+  response = ferry_http_client_send (client, post, NULL, error);
+  return response != NULL ? ferry_http_response_dup_text (response, error) : NULL;
+}
+
+static void
+visit_add_account (Visit *self,
+                   const char *account,
+                   const char *token)
+{
+  g_clear_object (&self->sign_in);
+  self->sign_in = ferry_http_sign_in_new (account);
+  ferry_http_sign_in_add_origin (self->sign_in, script_get_url (self->script), NULL);
+  ferry_http_sign_in_set_token (self->sign_in, token);
+  ferry_http_sign_in_set_renew_func (self->sign_in, fetch_token, self, NULL);
+  ferry_http_client_add_sign_in (self->client, self->sign_in);
+}
+
+static void
+visit_as (Visit *self,
+          const char *account,
+          const char *token)
+{
+  g_clear_object (&self->client);
+  self->client = ferry_http_client_new (self->f->handle);
+  ferry_http_client_set_cache (self->client, self->folder, 1024 * 1024);
+  visit_add_account (self, account, token);
+}
+
+static FerryHttpRequest *
+visit_prepare (Visit *self,
+               const char *path,
+               const char *control)
+{
+  FerryHttpRequest *get = GET (lasting ("%s%s", script_get_url (self->script), path));
+
+  ferry_http_request_set_header (get, "Cache-Control", control, NULL);
+  return get;
+}
+
+#define visit_get(self, path, control) ferry_http_send ((self)->f->handle, (self)->client, visit_prepare (self, path, control))
+
+static void
+visit_init (Visit *self,
+            Fixture *f)
+{
+  static guint n_folders;
+
+  *self = (Visit){ f, script_new (), scratch_file (lasting ("visit-%u", n_folders++)), .token_url = refusing_url () };
+  script_add (self->script, STORABLE ("max-age=3600", "fresh"), THEN_KEEP);
+  script_add (self->script, STORABLE ("max-age=0", "stale"), THEN_KEEP);
+  visit_as (self, "ann", "first");
+  response_of (visit_get (self, "/fresh", NULL));
+  response_of (visit_get (self, "/stale", NULL));
+  visit_as (self, "ann", NULL);
+}
+
+/* @n_requests is how many the server has had besides the first two. */
+static void
+visit_end (Visit *self,
+           guint n_requests)
+{
+  assert_true (ferry_runtime_shutdown (self->f->runtime, FERRY_FOREVER, NULL));
+  assert_int_equal (script_get_requests (self->script)->count, 2 + n_requests);
+  g_object_unref (self->client);
+  g_object_unref (self->sign_in);
+  script_free (self->script);
+}
+
+static void
+the_cache_answers_before_the_first_token (void **state)
+{
+  g_autoptr (GFile) target = new_target ();
+  FerryHttpRequest *reload;
+  Visit v;
+
+  visit_init (&v, *state);
+  assert_string_equal (text_of (visit_get (&v, "/fresh", NULL)), "fresh");
+  assert_string_equal (text_of (visit_get (&v, "/stale", "only-if-cached, max-stale")), "stale");
+  assert_contains (error_of (visit_get (&v, "/stale", "only-if-cached"))->message, "status 504");
+  assert_int_equal (drain (response_of (ferry_http_open (v.f->handle, v.client, visit_prepare (&v, "/fresh", NULL))), NULL), 5);
+  response_of (ferry_http_download (v.f->handle, v.client, visit_prepare (&v, "/fresh", NULL), target));
+  assert_only_file (target, "fresh");
+  ferry_http_client_set_header (v.client, "Cache-Control", "max-stale", NULL);
+  assert_string_equal (text_of (visit_get (&v, "/stale", NULL)), "stale");
+  ferry_http_client_set_header (v.client, "Cache-Control", NULL, NULL);
+  assert_int_equal (v.renewals.count, 0);
+
+  assert_http_error (visit_get (&v, "/stale", NULL), CONNECT);
+  assert_http_error (visit_get (&v, "/fresh", "no-cache"), CONNECT);
+  assert_http_error (visit_get (&v, "/fresh", "no-store"), CONNECT);
+  assert_http_error (visit_get (&v, "/other", "odd=\"unclosed"), CONNECT);
+  reload = visit_prepare (&v, "/fresh", NULL);
+  ferry_http_request_set_header (reload, "Pragma", "no-cache", NULL);
+  assert_http_error (ferry_http_send (v.f->handle, v.client, reload), CONNECT);
+  visit_end (&v, 0);
+}
+
+static void
+a_stale_reply_stands_in_for_a_renewal_only_in_an_outage (void **state)
+{
+  g_autoptr (Script) issuer = script_new ();
+  Visit v;
+
+  visit_init (&v, *state);
+  assert_int_equal (ferry_http_response_get_source (response_of (visit_get (&v, "/stale", IF_ERROR))), FERRY_HTTP_SOURCE_CACHE_STALE);
+  assert_http_error (visit_get (&v, "/other", IF_ERROR), CONNECT);
+
+  v.token_url = script_get_url (issuer);
+  script_add (issuer, "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n", THEN_KEEP);
+  script_add (issuer, REFUSAL, THEN_KEEP);
+  script_add (issuer, REPLY_OK, THEN_KEEP);
+  assert_string_equal (text_of (visit_get (&v, "/stale", IF_ERROR)), "stale");
+  assert_contains (error_of (visit_get (&v, "/stale", IF_ERROR))->message, "status 401");
+
+  /* The server gets the request as it was made, and the reply's own stale-if-error counts too. */
+  script_add (v.script, STORABLE ("max-age=0, " IF_ERROR, "newer"), THEN_KEEP);
+  script_add (v.script, REFUSAL, THEN_KEEP);
+  assert_string_equal (text_of (visit_get (&v, "/stale", IF_ERROR)), "newer");
+  assert_contains (script_get_request (v.script, 2), "Authorization: Bearer ok\r\n");
+  assert_contains (script_get_request (v.script, 2), "Cache-Control: " IF_ERROR "\r\n");
+  v.token_url = refusing_url ();
+  assert_string_equal (text_of (visit_get (&v, "/stale", NULL)), "newer");
+  visit_end (&v, 2);
+}
+
+static void
+no_other_account_gets_a_reply_without_a_token (void **state)
+{
+  Visit v;
+
+  visit_init (&v, *state);
+  visit_as (&v, NULL, NULL);
+  assert_http_error (visit_get (&v, "/fresh", IF_ERROR), CONNECT);
+  visit_as (&v, "bob", NULL);
+  assert_http_error (visit_get (&v, "/fresh", IF_ERROR), CONNECT);
+
+  /* The first sign-in of a client has the request. */
+  visit_add_account (&v, "ann", "first");
+  assert_http_error (visit_get (&v, "/fresh", IF_ERROR), CONNECT);
+
+  /* One that has signed out is nobody. */
+  visit_as (&v, "ann", NULL);
+  ferry_http_sign_in_set_renew_func (v.sign_in, NULL, NULL, NULL);
+  assert_contains (error_of (visit_get (&v, "/fresh", "only-if-cached"))->message, "status 504");
+  visit_end (&v, 0);
+}
+
+static FerryHttpResponse *
+replace_cache_control (FerryHttpRequest *request,
+                       FerryHttpChain *next,
+                       gpointer data,
+                       GError **error)
+{
+  ferry_http_request_set_header (request, "Cache-Control", "max-stale", NULL);
+  return ferry_http_chain_send (next, request, error);
+}
+
+static void
+a_later_interceptor_cannot_send_a_look_to_the_server (void **state)
+{
+  Visit v;
+
+  visit_init (&v, *state);
+  ferry_http_client_add_interceptor (v.client, replace_cache_control, NULL, NULL);
+  assert_string_equal (text_of (visit_get (&v, "/stale", NULL)), "stale");
+  assert_http_error (visit_get (&v, "/other", NULL), CONNECT);
+  visit_end (&v, 0);
+}
+
+static void
+the_cache_answers_while_a_renewal_waits_but_not_after_a_cancel (void **state)
+{
+  g_autoptr (Script) issuer = script_new ();
+  FerryFuture *waiting;
+  Visit v;
+
+  visit_init (&v, *state);
+  v.token_url = script_get_url (issuer);
+  script_add (issuer, "", THEN_STALL);
+  waiting = visit_get (&v, "/stale", IF_ERROR);
+  iterate_until (script_get_requests (issuer)->count == 1);
+  assert_string_equal (text_of (visit_get (&v, "/fresh", NULL)), "fresh");
+  ferry_future_cancel (waiting);
+  assert_cancelled (waiting);
+  visit_end (&v, 0);
+}
+
+static void
+give_up (FerryHttpSignIn *sign_in)
+{
+  ferry_http_sign_in_set_token (sign_in, NULL);
+}
+
+static void
+a_handler_that_gives_up_in_an_outage_leaves_the_cache_to_answer (void **state)
+{
+  FerryFuture *asking;
+  Visit v;
+
+  visit_init (&v, *state);
+  ferry_http_sign_in_set_renew_func (v.sign_in, NULL, NULL, NULL);
+  g_signal_connect (v.sign_in, "needs-token", G_CALLBACK (give_up), NULL);
+  script_add (v.script, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", THEN_CLOSE);
+  assert_string_equal (text_of (visit_get (&v, "/fresh", NULL)), "fresh");
+  asking = visit_get (&v, "/stale", IF_ERROR);
+  iterate_until (ferry_future_is_done (asking));
+  assert_string_equal (text_of (asking), "stale");
+  visit_end (&v, 1);
+}
+
 int
 main (void)
 {
@@ -376,6 +611,12 @@ main (void)
     TEST_ON_MULTI_THREAD (no_token_goes_to_another_origin),
     TEST_ON_MULTI_THREAD (a_post_that_was_redirected_is_not_made_again),
     TEST_ON_MULTI_THREAD (another_origin_cannot_choose_what_is_signed),
+    TEST_ON_BOTH (the_cache_answers_before_the_first_token),
+    TEST_ON_MULTI_THREAD (a_stale_reply_stands_in_for_a_renewal_only_in_an_outage),
+    TEST_ON_MULTI_THREAD (no_other_account_gets_a_reply_without_a_token),
+    TEST_ON_MULTI_THREAD (a_later_interceptor_cannot_send_a_look_to_the_server),
+    TEST_ON_BOTH (the_cache_answers_while_a_renewal_waits_but_not_after_a_cancel),
+    TEST_ON_MULTI_THREAD (a_handler_that_gives_up_in_an_outage_leaves_the_cache_to_answer),
     TEST_ON_MULTI_THREAD (apache_takes_a_digest),
     TEST_ON_MULTI_THREAD (httpbin_takes_a_digest_of_sha_256),
     TEST_ON_MULTI_THREAD (the_strongest_challenge_is_answered),
