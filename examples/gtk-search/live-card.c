@@ -6,14 +6,12 @@
 
 #define N_LINES 3
 #define FIRST_DELAY_MS 250
-#define LONGEST_DELAY_MS 8000
 
 struct _SearchLiveCard
 {
   GtkBox parent_instance;
 
   SearchAccount *account;
-  int delay_ms;
   guint n_lines;
 
   GtkLabel *live_state;
@@ -44,7 +42,6 @@ show_news (FerryWebSocketMessageType type,
   if (type != FERRY_WEB_SOCKET_MESSAGE_TYPE_TEXT)
     return;
 
-  self->delay_ms = FIRST_DELAY_MS;
   gtk_box_prepend (self->news, g_object_new (GTK_TYPE_LABEL, "label", g_bytes_get_data (message, NULL), "xalign", 0.0,
                                              "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 1, NULL));
   if (self->n_lines == N_LINES)
@@ -53,49 +50,42 @@ show_news (FerryWebSocketMessageType type,
     self->n_lines++;
 }
 
-/* Returns when the connection has ended. The handshake is signed in like any other request. */
-static void
-follow (SearchLiveCard *self,
-        GError **error)
-{
-  g_autoptr (FerryHttpRequest) request = search_account_new_request (self->account, "/live");
-  FerryHttpClient *client = search_account_get_client (self->account);
-  g_autoptr (FerryWebSocket) socket = ferry_await (ferry_http_connect_web_socket (NULL, client, request), error);
-
-  if (socket == NULL)
-    return;
-
-  set_connected (self, TRUE);
-  ferry_await (ferry_deliver_messages (NULL, socket, show_news, self, NULL), error);
-}
-
-/* A local task, which ends with the window. */
+/* A local task, which ends with the window. Each handshake is signed in like any other request. */
 static gpointer
 stay_connected (gpointer data,
                 GError **error)
 {
   SearchLiveCard *self = data;
+  g_autoptr (FerryHttpRequest) request = search_account_new_request (self->account, "/live");
+  FerryHttpClient *client = search_account_get_client (self->account);
+  FerryWebSocket *socket;
 
-  while (TRUE)
+  ferry_http_request_set_reconnect (request, TRUE);
+  ferry_http_request_set_retries (request, 0, FIRST_DELAY_MS);
+  socket = ferry_await (ferry_http_connect_web_socket (NULL, client, request), error);
+  while (socket != NULL)
     {
-      g_autoptr (GError) failure = NULL;
+      g_autoptr (FerryWebSocket) current = socket;
 
-      follow (self, &failure);
+      set_connected (self, TRUE);
+      ferry_await (ferry_deliver_messages (NULL, current, show_news, self, NULL), NULL);
       if (ferry_is_cancelled ())
         return NULL;
 
-      if (search_account_is_refusal (failure))
-        {
-          gtk_widget_activate_action (GTK_WIDGET (self), "app.sign-out", NULL);
-          return NULL;
-        }
-
-      /* The random part keeps a server's clients from all coming back at once. */
       set_connected (self, FALSE);
-      if (!ferry_await (ferry_sleep (NULL, g_random_int_range (self->delay_ms / 2, self->delay_ms)), error))
-        return NULL;
-      self->delay_ms = MIN (2 * self->delay_ms, LONGEST_DELAY_MS);
+      socket = ferry_await (ferry_web_socket_reconnect (current, NULL), error);
     }
+
+  if (ferry_is_cancelled ())
+    return NULL;
+
+  set_connected (self, FALSE);
+  gtk_widget_set_tooltip_text (GTK_WIDGET (self->live_state), (*error)->message);
+  if (search_account_is_refusal (*error))
+    gtk_widget_activate_action (GTK_WIDGET (self), "app.sign-out", NULL);
+
+  g_clear_error (error);
+  return NULL;
 }
 
 static void
@@ -114,7 +104,6 @@ static void
 search_live_card_init (SearchLiveCard *self)
 {
   gtk_widget_init_template (GTK_WIDGET (self));
-  self->delay_ms = FIRST_DELAY_MS;
 }
 
 void

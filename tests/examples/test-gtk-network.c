@@ -208,7 +208,7 @@ test_starts_from_the_cache_and_catches_up (void **state)
   server_stop ();
   app_start ();
   WAIT_UNTIL (has_list () && count_pictures (find ("harbours")) == count_rows_in_view ());
-  WAIT_UNTIL (label_is ("banner_text", "You are offline.*") && label_is ("live_state", "Offline"));
+  WAIT_UNTIL (label_is ("banner_text", "You are offline.*") && label_is ("live_state", "Connecting"));
 
   server_start ("");
   server_expect ("unchanged /harbours", 1);

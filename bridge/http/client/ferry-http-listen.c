@@ -6,10 +6,8 @@
 #include "bridge/http/format/ferry-http-event-parser-private.h"
 #include "runtime/sync/ferry-channel.h"
 #include "runtime/task/ferry-task.h"
-#include "runtime/time/ferry-time.h"
 
 #define CHANNEL_CAPACITY 16
-#define DEFAULT_RETRY_MS 3000
 
 typedef struct
 {
@@ -21,8 +19,7 @@ typedef struct
   FerryHttpRequest *request; /* NULL if there is to be none */
   FerryHttpClient *client;   /* (nullable) */
   char *last_id;             /* NULL until a stream has given one */
-  gint64 retry_ms;
-  guint n_failures; /* connections in a row that ended at once, with no event */
+  FerryHttpReconnection reconnection;
 } Listener;
 
 /* Cancels the task when nobody listens, even if the server is silent. */
@@ -73,7 +70,7 @@ note_fields (Listener *self,
   char *id = ferry_http_response_dup_last_event_id (response);
 
   if (ferry_http_response_get_event_retry (response) >= 0)
-    self->retry_ms = ferry_http_response_get_event_retry (response);
+    self->reconnection.delay_ms = ferry_http_response_get_event_retry (response);
   if (id != NULL)
     {
       g_free (self->last_id);
@@ -105,7 +102,7 @@ pass_events (Listener *self,
 
   while (*error == NULL && (event = ferry_http_response_read_event (response, error)) != NULL)
     {
-      self->n_failures = 0;
+      self->reconnection.n_failures = 0;
       if (self->request != NULL)
         note_fields (self, response);
 
@@ -118,8 +115,7 @@ pass_events (Listener *self,
     }
 
   note_fields (self, response);
-  if (g_get_monotonic_time () - opened_at > G_TIME_SPAN_SECOND)
-    self->n_failures = 0;
+  ferry_http_reconnection_note_end (&self->reconnection, opened_at);
 }
 
 static gpointer
@@ -131,7 +127,6 @@ listen_in_task (gpointer data,
   for (;;)
     {
       g_autoptr (FerryHttpResponse) response = ferry_await (g_steal_pointer (&self->opening), error);
-      gint64 back_off_ms;
 
       if (response != NULL)
         pass_events (self, response, error);
@@ -141,8 +136,7 @@ listen_in_task (gpointer data,
 
       g_clear_error (error);
       g_clear_object (&response);
-      back_off_ms = ferry_http_retry_back_off (MAX (self->retry_ms, 1), self->n_failures++);
-      if (!ferry_await (ferry_sleep (NULL, MAX (self->retry_ms, back_off_ms)), error))
+      if (!ferry_http_reconnection_wait (&self->reconnection, 0, error))
         return NULL;
 
       self->opening = open_events (NULL, self->client, *ferry_http_request_get_spec (self->request), self->last_id);
@@ -175,6 +169,8 @@ on_deserted (FerryWaiter *waiter)
  * connections keep failing. Status 204 ends it with success, and any other fault with its error.
  *
  * A method such as `POST` also needs [method@Ferry.HttpRequest.set_repeatable], and a body that is no stream.
+ *
+ * Makes [func@Ferry.http_connect_web_socket] try until it is connected, and allows [method@Ferry.WebSocket.reconnect].
  *
  * Any thread may call it, while no other uses @self.
  *
@@ -226,7 +222,7 @@ ferry_http_listen (FerryHandle *handle,
   deserted = ferry_sender_closed (self->sender);
   self->deserted = ferry_future_ref (deserted);
   self->opening = open_events (handle, client, *ferry_http_request_get_spec (request), NULL);
-  self->retry_ms = DEFAULT_RETRY_MS;
+  self->reconnection.delay_ms = FERRY_HTTP_DEFAULT_RECONNECT_MS;
   if (may_reconnect (ferry_http_request_get_spec (request)))
     {
       self->request = ferry_http_request_copy (request);

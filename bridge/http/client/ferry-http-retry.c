@@ -3,6 +3,8 @@
 #include "bridge/http/client/ferry-http-retry-private.h"
 
 #include "bridge/http/ferry-http-error.h"
+#include "runtime/task/ferry-task.h"
+#include "runtime/time/ferry-time.h"
 
 #define MAX_BACK_OFF_MS 30000
 #define MAX_RESENDS 20
@@ -23,6 +25,30 @@ ferry_http_error_is_transient (const GError *error)
          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_DNS) ||
          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_CONNECT) ||
          g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TRUNCATED);
+}
+
+gboolean
+ferry_http_status_is_transient (guint status)
+{
+  return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+void
+ferry_http_reconnection_note_end (FerryHttpReconnection *self,
+                                  gint64 opened_at)
+{
+  if (g_get_monotonic_time () - opened_at > G_TIME_SPAN_SECOND)
+    self->n_failures = 0;
+}
+
+gboolean
+ferry_http_reconnection_wait (FerryHttpReconnection *self,
+                              gint64 asked_ms,
+                              GError **error)
+{
+  gint64 back_off_ms = ferry_http_retry_back_off (MAX (self->delay_ms, 1), self->n_failures++);
+
+  return ferry_await (ferry_sleep (NULL, MAX (MAX (self->delay_ms, asked_ms), back_off_ms)), error) != NULL;
 }
 
 static gint64
@@ -53,8 +79,6 @@ ferry_http_retry_after_status (const FerryHttpMessage *message,
                                guint n_retries,
                                const FerryHttpHead *head)
 {
-  gboolean is_transient = head->status == 408 || head->status == 429 || head->status == 500 ||
-                          (head->status >= 502 && head->status <= 504);
   gint64 asked_ms = CLAMP (head->retry_after, 0, G_MAXINT) * 1000;
 
   /* The cache would only say the same again. */
@@ -65,7 +89,7 @@ ferry_http_retry_after_status (const FerryHttpMessage *message,
   if (asked_ms > FERRY_HTTP_DEFAULT_TOTAL_MS && message->options.timeouts[FERRY_HTTP_TIMEOUT_TOTAL] == FERRY_HTTP_TIMEOUT_UNSET)
     return FERRY_NEVER;
 
-  return is_transient ? plan (message, n_retries, TRUE, asked_ms) : FERRY_NEVER;
+  return ferry_http_status_is_transient (head->status) ? plan (message, n_retries, TRUE, asked_ms) : FERRY_NEVER;
 }
 
 gboolean

@@ -7,10 +7,12 @@
 #include "bridge/gio/ferry-gio.h"
 #include "bridge/http/client/ferry-http-client-private.h"
 #include "bridge/http/client/ferry-http-response-private.h"
+#include "bridge/http/client/ferry-http-retry-private.h"
 #include "bridge/http/engine/ferry-http-url-parser-private.h"
 #include "bridge/http/format/ferry-http-error-private.h"
 #include "bridge/http/websocket/ferry-ws-connection-private.h"
 #include "bridge/http/websocket/ferry-ws-handshake-private.h"
+#include "runtime/task/ferry-task.h"
 
 typedef struct
 {
@@ -18,6 +20,17 @@ typedef struct
   FerryFuture *handshake; /* (owned) */
   FerryWaiter handshake_done;
 } Connecting;
+
+/* How to connect again. A socket's own never changes, and each reconnection works on a copy. */
+typedef struct
+{
+  FerryHttpClient *client; /* (nullable) */
+  FerryHttpRequest *request;
+  FerryHttpReconnection pace;
+  gint64 opened_at; /* of the last connection, or 0 */
+} Plan;
+
+#define PLAN_KEY "ferry-web-socket-plan"
 
 /**
  * ferry_http_request_set_max_message_size:
@@ -162,25 +175,10 @@ start_handshake (FerryHandle *handle,
   return handshake;
 }
 
-/**
- * ferry_http_connect_web_socket: (skip)
- * @handle: (nullable): the scope that the connection belongs to
- * @client: (nullable): a client, or `NULL` as for [func@Ferry.http_send]
- * @request: (transfer none): a `GET` of a ws, wss, http or https URL, which is copied
- *
- * Opens a WebSocket. The handshake goes through the client as any request does. A final status other
- * than 101 fails with `FERRY_HTTP_ERROR_STATUS`, which carries the response.
- *
- * Any thread may call it, and it never waits. Cancelling the future stops the handshake, and closing
- * the scope also ends the connection.
- *
- * Returns: (transfer full): a future for a [class@Ferry.WebSocket]
- * Since: 0.2
- */
-FerryFuture *
-ferry_http_connect_web_socket (FerryHandle *handle,
-                               FerryHttpClient *client,
-                               FerryHttpRequest *request)
+static FerryFuture *
+connect_once (FerryHandle *handle,
+              FerryHttpClient *client,
+              FerryHttpRequest *request)
 {
   static const FerryFutureClass klass = {
     .kind = "WebSocket handshake",
@@ -193,9 +191,6 @@ ferry_http_connect_web_socket (FerryHandle *handle,
   GError *error = NULL;
   Connecting *self;
 
-  g_return_val_if_fail (client == NULL || FERRY_IS_HTTP_CLIENT (client), NULL);
-  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
-
   self = ferry_future_new (&klass, g_object_unref);
   self->handshake = start_handshake (handle, client, *ferry_http_request_get_spec (request));
   self->handshake_done.is_internal = TRUE;
@@ -206,6 +201,129 @@ ferry_http_connect_web_socket (FerryHandle *handle,
     on_handshake_done (&self->handshake_done);
 
   return self->future;
+}
+
+static Plan *
+plan_copy (const Plan *self)
+{
+  Plan copy = { NULL, ferry_http_request_copy (self->request), self->pace, self->opened_at };
+
+  g_set_object (&copy.client, self->client);
+  return g_memdup2 (&copy, sizeof copy);
+}
+
+static void
+plan_free (gpointer data)
+{
+  g_autofree Plan *self = data;
+
+  g_clear_object (&self->client);
+  g_object_unref (self->request);
+}
+
+/* Whether to try again after @error, and how long the server has asked to be left alone. */
+static gboolean
+may_pass (const GError *error,
+          gint64 *asked_ms)
+{
+  FerryHttpResponse *refusal = ferry_http_error_get_response (error);
+
+  *asked_ms = refusal != NULL ? CLAMP (ferry_http_response_get_head (refusal)->retry_after, 0, G_MAXINT) * 1000 : 0;
+  return refusal != NULL ? ferry_http_status_is_transient (ferry_http_response_get_status (refusal)) : ferry_http_error_is_transient (error);
+}
+
+static gpointer
+connect_in_task (gpointer data,
+                 GError **error)
+{
+  Plan *plan = data;
+  FerryWebSocket *socket;
+  gint64 asked_ms;
+
+  if (plan->opened_at != 0 && !ferry_http_reconnection_wait (&plan->pace, 0, error))
+    return NULL;
+
+  while ((socket = ferry_await (connect_once (NULL, plan->client, plan->request), error)) == NULL)
+    {
+      if (!may_pass (*error, &asked_ms))
+        return NULL;
+
+      g_clear_error (error);
+      if (!ferry_http_reconnection_wait (&plan->pace, asked_ms, error))
+        return NULL;
+    }
+
+  plan->opened_at = g_get_monotonic_time ();
+  g_object_set_data_full (G_OBJECT (socket), PLAN_KEY, plan_copy (plan), plan_free);
+  return socket;
+}
+
+/**
+ * ferry_http_connect_web_socket: (skip)
+ * @handle: (nullable): the scope that the connection belongs to
+ * @client: (nullable): a client, or `NULL` as for [func@Ferry.http_send]
+ * @request: (transfer none): a `GET` of a ws, wss, http or https URL, which is copied
+ *
+ * Opens a WebSocket. The handshake goes through the client as any request does. A final status other
+ * than 101 fails with `FERRY_HTTP_ERROR_STATUS`, which carries the response.
+ * With [method@Ferry.HttpRequest.set_reconnect] it tries again for as long as the fault may pass.
+ *
+ * Any thread may call it, and it never waits. Cancelling the future stops the handshake, and closing
+ * the scope also ends the connection.
+ *
+ * Returns: (transfer full): a future for a [class@Ferry.WebSocket]
+ * Since: 0.2
+ */
+FerryFuture *
+ferry_http_connect_web_socket (FerryHandle *handle,
+                               FerryHttpClient *client,
+                               FerryHttpRequest *request)
+{
+  const FerryHttpOptions *options;
+  Plan plan;
+
+  g_return_val_if_fail (client == NULL || FERRY_IS_HTTP_CLIENT (client), NULL);
+  g_return_val_if_fail (FERRY_IS_HTTP_REQUEST (request), NULL);
+
+  options = &ferry_http_request_get_spec (request)->options;
+  if (!options->reconnect)
+    return connect_once (handle, client, request);
+
+  plan = (Plan){ client, request, { options->first_retry_delay > 0 ? options->first_retry_delay : FERRY_HTTP_DEFAULT_RECONNECT_MS } };
+  return ferry_spawn (handle, connect_in_task, plan_copy (&plan), plan_free, g_object_unref);
+}
+
+/**
+ * ferry_web_socket_reconnect: (skip)
+ * @self: a WebSocket whose request had [method@Ferry.HttpRequest.set_reconnect]
+ * @handle: (nullable): the scope that the new connection belongs to
+ *
+ * Waits, and then sends the request of @self again until it is connected. The wait is the first delay
+ * of [method@Ferry.HttpRequest.set_retries], or 3 s, and grows while connections fail or end at once.
+ * If @self is still open, it is closed with the code 1001. Its messages can still be received.
+ *
+ * Any thread may call it, and it never waits. Cancelling the future or closing the scope stops it.
+ *
+ * Returns: (transfer full): a future for a new [class@Ferry.WebSocket], which fails if trying again would not help
+ * Since: 0.2
+ */
+FerryFuture *
+ferry_web_socket_reconnect (FerryWebSocket *self,
+                            FerryHandle *handle)
+{
+  Plan *plan;
+
+  g_return_val_if_fail (FERRY_IS_WEB_SOCKET (self), NULL);
+
+  plan = g_object_get_data (G_OBJECT (self), PLAN_KEY);
+  if (plan == NULL)
+    return ferry_future_new_rejected (g_error_new_literal (FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_REQUEST,
+                                                           "To reconnect a WebSocket, call ferry_http_request_set_reconnect() on its request"));
+
+  ferry_web_socket_close (self, FERRY_WEB_SOCKET_CLOSE_CODE_GOING_AWAY, NULL);
+  plan = plan_copy (plan);
+  ferry_http_reconnection_note_end (&plan->pace, plan->opened_at);
+  return ferry_spawn (handle, connect_in_task, plan, plan_free, g_object_unref);
 }
 
 /**

@@ -104,6 +104,9 @@ FERRY_AVAILABLE_IN_0_2
 FerryWebSocket    *ferry_http_client_connect_web_socket_finish (FerryHttpClient  *self,
                                                                 GAsyncResult     *result,
                                                                 GError          **error);
+FERRY_AVAILABLE_IN_0_2
+FerryFuture       *ferry_web_socket_reconnect                  (FerryWebSocket *self,
+                                                                FerryHandle    *handle) G_GNUC_WARN_UNUSED_RESULT;
 
 FERRY_AVAILABLE_IN_0_2
 FerryHttpResponse *ferry_web_socket_get_response               (FerryWebSocket *self);
