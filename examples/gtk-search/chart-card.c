@@ -5,6 +5,7 @@
 
 #include "examples/gtk-search/search.h"
 
+#define PATH "/chart"
 #define FILE_NAME "ferry-sea-chart.bin"
 
 struct _SearchChartCard
@@ -13,12 +14,19 @@ struct _SearchChartCard
 
   FerryHandle *handle;
   SearchAccount *account;
-  FerryScope *scope; /* while a download runs */
+  FerryScope *scope;     /* while a download runs */
+  FerryScope *measuring; /* looks for what an earlier run has kept, until the first download */
 
   GtkLabel *chart_state;
   GtkButton *chart_button;
   GtkProgressBar *chart_progress;
 };
+
+typedef struct
+{
+  gint64 size;
+  gint64 total;
+} Part;
 
 G_DEFINE_FINAL_TYPE (SearchChartCard, search_chart_card, GTK_TYPE_BOX)
 
@@ -91,14 +99,41 @@ new_target (void)
   return g_file_new_build_filename (folder != NULL ? folder : g_get_home_dir (), FILE_NAME, NULL);
 }
 
+/* A job, since it reads the disk. */
+static gpointer
+measure_part (gpointer request,
+              GError **error)
+{
+  g_autoptr (GFile) target = new_target ();
+  Part *part = g_new (Part, 1);
+
+  part->size = (gint64) ferry_http_measure_download (target, ferry_http_request_get_url (request), &part->total, ferry_get_cancellable ());
+  return part;
+}
+
+static void
+on_measured (gpointer value,
+             const GError *error,
+             gpointer data)
+{
+  g_autofree Part *part = value;
+
+  if (part == NULL || part->size == 0)
+    return;
+
+  interrupt (data, "Paused");
+  show_progress (0, 0, part->size, part->total, data);
+}
+
 static void
 download (SearchChartCard *self)
 {
-  g_autoptr (FerryHttpRequest) request = search_account_new_request (self->account, "/chart");
+  g_autoptr (FerryHttpRequest) request = search_account_new_request (self->account, PATH);
   g_autoptr (GFile) target = new_target ();
   FerryHttpClient *client = search_account_get_client (self->account);
   FerryHandle *handle;
 
+  g_clear_object (&self->measuring);
   gtk_label_set_text (self->chart_state, "Connecting…");
   gtk_widget_set_tooltip_text (GTK_WIDGET (self->chart_state), g_file_peek_path (target));
   set_button (self, "media-playback-pause-symbolic", "Pause");
@@ -125,6 +160,7 @@ static void
 search_chart_card_finalize (GObject *object)
 {
   g_clear_object (&SEARCH_CHART_CARD (object)->scope);
+  g_clear_object (&SEARCH_CHART_CARD (object)->measuring);
 
   G_OBJECT_CLASS (search_chart_card_parent_class)->finalize (object);
 }
@@ -154,6 +190,12 @@ search_chart_card_start (SearchChartCard *self,
                          FerryHandle *handle,
                          SearchAccount *account)
 {
+  FerryHttpRequest *request = search_account_new_request (account, PATH);
+  FerryHandle *measuring;
+
   self->handle = handle;
   self->account = account;
+  self->measuring = ferry_scope_new (handle);
+  measuring = ferry_scope_get_handle (self->measuring);
+  ferry_deliver (measuring, ferry_spawn_blocking (measuring, measure_part, request, g_object_unref, g_free), on_measured, self, NULL);
 }

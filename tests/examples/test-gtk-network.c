@@ -278,6 +278,8 @@ test_resumes_a_download_after_an_outage_and_a_restart (void **state)
 
   server_start ("/chart?pace=0");
   app_start ();
+  WAIT_UNTIL (label_is ("chart_state", "4.0*MB of 8.0*MB"));
+  assert_string_equal (gtk_widget_get_tooltip_text (find ("chart_button")), "Resume");
   assert_resumes ();
 }
 

@@ -317,6 +317,48 @@ ferry_http_request_set_resume (FerryHttpRequest *self,
 }
 
 /**
+ * ferry_http_measure_download:
+ * @target: the file that a download was to make
+ * @url: the URL of its request
+ * @total: (out) (optional): return location for the size of the whole file, or -1 if that is not known
+ * @cancellable: (nullable): stops the reading, and the result is then 0
+ *
+ * Tells how much a download has kept in order to resume, as after a restart. It asks no server and changes
+ * nothing. Any thread may call it, but it blocks while it reads and checks what is kept.
+ *
+ * Returns: the number of bytes, or 0 if the next download would start over
+ * Since: 0.2
+ */
+guint64
+ferry_http_measure_download (GFile *target,
+                             const char *url,
+                             gint64 *total,
+                             GCancellable *cancellable)
+{
+  g_autofree char *stem = NULL;
+  FerryHttpCheckpoint *checkpoint;
+  guint64 length;
+
+  g_return_val_if_fail (G_IS_FILE (target), 0);
+  g_return_val_if_fail (url != NULL, 0);
+
+  if (total != NULL)
+    *total = -1;
+  stem = ferry_http_dup_hidden_stem (target);
+  if (stem == NULL)
+    return 0;
+
+  checkpoint = ferry_http_checkpoint_new (stem, url);
+  ferry_http_checkpoint_load (checkpoint, cancellable);
+  length = checkpoint->length;
+  if (total != NULL)
+    *total = checkpoint->size;
+
+  ferry_http_checkpoint_free (checkpoint);
+  return length;
+}
+
+/**
  * ferry_http_discard_download:
  * @target: the file that a download was to make
  * @error: return location for an error

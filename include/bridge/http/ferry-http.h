@@ -47,6 +47,11 @@ FerryFuture *ferry_http_download         (FerryHandle      *handle,
                                           FerryHttpRequest *request,
                                           GFile            *target) G_GNUC_WARN_UNUSED_RESULT;
 FERRY_AVAILABLE_IN_0_2
+guint64      ferry_http_measure_download (GFile        *target,
+                                          const char   *url,
+                                          gint64       *total,
+                                          GCancellable *cancellable);
+FERRY_AVAILABLE_IN_0_2
 gboolean     ferry_http_discard_download (GFile   *target,
                                           GError **error);
 

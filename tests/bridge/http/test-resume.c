@@ -341,6 +341,35 @@ test_sample_resumes (void **state)
 }
 
 static void
+test_what_is_kept_can_be_measured (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (GFile) target = new_cut_download (f, script, HALF (TAG));
+  g_autoptr (GFile) damaged = new_cut_download (f, script, HALF (TAG));
+  g_autoptr (GFile) remote = g_file_new_for_uri ("resource:///file");
+  g_autoptr (GCancellable) cancelled = g_cancellable_new ();
+  const char *url = script_get_url (script);
+  gint64 total;
+
+  assert_int_equal (ferry_http_measure_download (target, url, &total, NULL), 5);
+  assert_int_equal (total, 10);
+
+  g_cancellable_cancel (cancelled);
+  write_file (hidden (damaged, ".part"), "jello");
+  assert_int_equal (ferry_http_measure_download (target, url, NULL, cancelled), 0);
+  assert_int_equal (ferry_http_measure_download (target, lasting ("%s/other", url), NULL, NULL), 0);
+  assert_int_equal (ferry_http_measure_download (remote, url, NULL, NULL), 0);
+  assert_int_equal (ferry_http_measure_download (damaged, url, &total, NULL), 0);
+  assert_int_equal (total, -1);
+
+  script_add (script, REST, THEN_CLOSE);
+  response_of (ferry_http_download (f->handle, NULL, resuming (url), target));
+  assert_only_file (target, "helloworld");
+  assert_int_equal (ferry_http_measure_download (target, url, NULL, NULL), 0);
+}
+
+static void
 test_what_is_kept_can_go (void **state)
 {
   Fixture *f = *state;
@@ -400,6 +429,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (test_only_a_strong_validator_serves),
     TEST_ON_MULTI_THREAD (test_damage_costs_a_new_start),
     TEST_ON_MULTI_THREAD (test_sample_resumes),
+    TEST_ON_MULTI_THREAD (test_what_is_kept_can_be_measured),
     TEST_ON_MULTI_THREAD (test_what_is_kept_can_go),
     TEST_ON_MULTI_THREAD (test_two_downloads_to_one_target),
     TEST (test_after_a_kill),
