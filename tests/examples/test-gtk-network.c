@@ -66,7 +66,7 @@ test_paints_while_a_sign_in_waits_and_gives_it_up (void **state)
 }
 
 static void
-test_renews_an_expired_token_once_for_all_requests (void **state)
+test_gets_a_token_once_for_all_requests (void **state)
 {
   server_start ("");
   app_start ();
@@ -208,7 +208,7 @@ test_starts_from_the_cache_and_catches_up (void **state)
   server_stop ();
   app_start ();
   WAIT_UNTIL (has_list () && count_pictures (find ("harbours")) == count_rows_in_view ());
-  WAIT_UNTIL (label_is ("banner_text", "You are offline.*") && label_is ("live_state", "Offline"));
+  WAIT_UNTIL (label_is ("banner_text", "You are offline.*") && label_is ("live_state", "Connecting"));
 
   server_start ("");
   server_expect ("unchanged /harbours", 1);
@@ -278,6 +278,8 @@ test_resumes_a_download_after_an_outage_and_a_restart (void **state)
 
   server_start ("/chart?pace=0");
   app_start ();
+  WAIT_UNTIL (label_is ("chart_state", "4.0*MB of 8.0*MB"));
+  assert_string_equal (gtk_widget_get_tooltip_text (find ("chart_button")), "Resume");
   assert_resumes ();
 }
 
@@ -304,7 +306,7 @@ main (void)
   const struct CMUnitTest tests[] = {
     APP_TEST (test_signs_in_remembers_it_and_signs_out),
     APP_TEST (test_paints_while_a_sign_in_waits_and_gives_it_up),
-    APP_TEST (test_renews_an_expired_token_once_for_all_requests),
+    APP_TEST (test_gets_a_token_once_for_all_requests),
     APP_TEST (test_paints_while_a_renewal_waits_and_gives_it_up),
     APP_TEST (test_asks_for_the_password_when_a_renewal_is_refused),
     APP_TEST (test_fetches_only_what_is_in_view_and_cancels_what_scrolls_away),
