@@ -6,13 +6,11 @@
 #include <ferry.h>
 
 #define FIRST_DELAY_MS 100
-#define LONGEST_DELAY_MS 30000
 
 typedef struct
 {
   FerryHttpRequest *request;
   FerrySender *partials;
-  gint32 delay_ms;
 } Feed;
 
 static void
@@ -28,17 +26,13 @@ feed_free (gpointer data)
 /* Follows one connection. Returns whether the server has ended the feed for good. */
 static gboolean
 relay (Feed *feed,
-       GError **error)
+       FerryWebSocket *socket)
 {
-  g_autoptr (FerryWebSocket) socket = ferry_await (ferry_http_connect_web_socket (NULL, NULL, feed->request), error);
   FerryWebSocketMessageType type;
-
-  if (socket == NULL)
-    return FALSE;
 
   for (;;)
     {
-      g_autoptr (GBytes) message = ferry_web_socket_receive (socket, &type, error);
+      g_autoptr (GBytes) message = ferry_web_socket_receive (socket, &type, NULL);
       GVariant *partial;
 
       if (message == NULL)
@@ -50,20 +44,7 @@ relay (Feed *feed,
       partial = g_variant_ref_sink (g_variant_new_string (g_bytes_get_data (message, NULL)));
       if (!ferry_sender_send (feed->partials, partial, NULL))
         g_variant_unref (partial);
-      feed->delay_ms = FIRST_DELAY_MS;
     }
-}
-
-static gboolean
-is_permanent (const GError *error)
-{
-  FerryHttpResponse *refusal = ferry_http_error_get_response (error);
-
-  if (refusal != NULL)
-    return ferry_http_response_get_status (refusal) < 500 && ferry_http_response_get_status (refusal) != 429;
-
-  return g_error_matches (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_URL) ||
-         g_error_matches (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
 }
 
 static gpointer
@@ -71,17 +52,13 @@ stay_connected (gpointer data,
                 GError **error)
 {
   Feed *feed = data;
+  FerryWebSocket *socket = ferry_await (ferry_http_connect_web_socket (NULL, NULL, feed->request), error);
 
-  while (!relay (feed, error))
+  while (socket != NULL)
     {
-      if (is_permanent (*error))
-        return NULL;
-      g_clear_error (error);
+      g_autoptr (FerryWebSocket) current = socket;
 
-      /* The random part keeps a server's clients from all coming back at once. */
-      if (!ferry_await (ferry_sleep (NULL, g_random_int_range (feed->delay_ms / 2, feed->delay_ms)), error))
-        return NULL;
-      feed->delay_ms = MIN (2 * feed->delay_ms, LONGEST_DELAY_MS);
+      socket = relay (feed, current) ? NULL : ferry_await (ferry_web_socket_reconnect (current, NULL), error);
     }
 
   return NULL;
@@ -97,7 +74,8 @@ follow (FerryCall *call,
 
   feed->request = ferry_http_request_new ("GET", g_variant_get_string (url, NULL));
   feed->partials = ferry_sender_ref (ferry_call_get_sender (call));
-  feed->delay_ms = FIRST_DELAY_MS;
+  ferry_http_request_set_reconnect (feed->request, TRUE);
+  ferry_http_request_set_retries (feed->request, 0, FIRST_DELAY_MS);
 
   return ferry_call_defer (call, ferry_spawn (NULL, stay_connected, feed, feed_free, NULL));
 }
