@@ -276,7 +276,8 @@ ferry_plugin_class_init (FerryPluginClass *klass)
   /**
    * FerryPlugin:error:
    *
-   * What is wrong with the manifest, or why the last load or reload failed.
+   * What is wrong with the manifest, or why the last load or reload failed. For a plugin in a
+   * process of its own it also tells why that process has died, until another has started.
    *
    * Since: 0.1
    */

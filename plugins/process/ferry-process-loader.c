@@ -47,14 +47,24 @@ typedef struct
   guint n_quick_deaths;
   gint64 died_at;
   gboolean is_stopping;
+  GError *death; /* (nullable) of the last process, until another is ready */
   GError *error; /* why no process will be started again */
 } Module;
 
-/* The news that a plugin has been switched off, on its way to the host's thread. */
+typedef enum
+{
+  NEWS_DIED,
+  NEWS_RESTARTED, /* after the death that the error tells of */
+  NEWS_SWITCHED_OFF,
+} News;
+
+/* A change of the plugin's error, on its way to the host's thread. */
 typedef struct
 {
   FerryRunnable runnable;
+  News news;
   FerryPlugin *plugin;
+  FerryInstance *instance;
   GError *error;
 } Notice;
 
@@ -202,10 +212,39 @@ on_call (const FerryPeerCall *call,
   return future;
 }
 
+/* A load or a reload may have come between, and has then set the error itself. */
 static void
-on_ready (gpointer data)
+show_notice (FerryRunnable *runnable)
 {
-  Module *self = data;
+  g_autofree Notice *notice = (Notice *) runnable;
+  g_autoptr (FerryPlugin) plugin = notice->plugin;
+  g_autoptr (FerryInstance) instance = notice->instance;
+  g_autoptr (FerryInstance) serving = ferry_instance_set_find (ferry_plugin_get_instances (plugin), FERRY_INSTANCE_ROLE_SERVING);
+  g_autoptr (GError) error = notice->error;
+  const GError *shown = ferry_plugin_get_error (plugin);
+
+  if (serving != (notice->news == NEWS_SWITCHED_OFF ? NULL : instance))
+    return;
+
+  if (notice->news != NEWS_RESTARTED)
+    ferry_plugin_set_error (plugin, error);
+  else if (shown != NULL && g_str_equal (shown->message, error->message))
+    ferry_plugin_set_error (plugin, NULL);
+}
+
+static void
+post_notice (Module *self,
+             News news,
+             const GError *error)
+{
+  Notice notice = { { .run = show_notice }, news, g_object_ref (self->plugin), ferry_instance_ref (self->instance), g_error_copy (error) };
+
+  ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (self->spec.scope)), g_memdup2 (&notice, sizeof notice));
+}
+
+static void
+end_preparation (Module *self)
+{
   FerryFuture *preparation;
 
   ferry_lock (&self->lock);
@@ -217,25 +256,28 @@ on_ready (gpointer data)
 }
 
 static void
-show_notice (FerryRunnable *runnable)
+on_ready (gpointer data)
 {
-  g_autofree Notice *notice = (Notice *) runnable;
+  Module *self = data;
+  g_autoptr (GError) death = NULL;
 
-  if (!ferry_plugin_get_loaded (notice->plugin))
-    ferry_plugin_set_error (notice->plugin, notice->error);
-  g_object_unref (notice->plugin);
-  g_error_free (notice->error);
+  ferry_lock (&self->lock);
+  death = g_steal_pointer (&self->death);
+  ferry_unlock (&self->lock);
+
+  if (death != NULL)
+    post_notice (self, NEWS_RESTARTED, death);
+  end_preparation (self);
 }
 
 static void
 switch_off (Module *self)
 {
-  Notice notice = { { .run = show_notice }, g_object_ref (self->plugin), g_error_copy (self->error) };
   g_autofree char *text = ferry_escape_text (self->error->message, strlen (self->error->message));
 
   g_message ("%s", text);
   ferry_instance_stop (self->instance);
-  ferry_loop_post (ferry_home_get_loop (ferry_handle_get_home (self->spec.scope)), g_memdup2 (&notice, sizeof notice));
+  post_notice (self, NEWS_SWITCHED_OFF, self->error);
 }
 
 static void
@@ -253,6 +295,14 @@ on_ended (FerryEnding ending,
   if (ending != FERRY_ENDING_STOPPED)
     self->n_quick_deaths = ending == FERRY_ENDING_DIED_QUICKLY ? self->n_quick_deaths + 1 : 0;
 
+  /* A death at the first start is the load's to report. The lock keeps the news of the next start behind this. */
+  if (ending != FERRY_ENDING_STOPPED && self->preparation == NULL)
+    {
+      g_clear_error (&self->death);
+      self->death = g_error_copy (error);
+      post_notice (self, NEWS_DIED, error);
+    }
+
   is_off = self->n_quick_deaths == MAX_QUICK_DEATHS;
   if (self->preparation != NULL)
     self->error = g_error_copy (error);
@@ -265,7 +315,7 @@ on_ended (FerryEnding ending,
 
   if (is_off)
     switch_off (self);
-  on_ready (self);
+  end_preparation (self);
   ferry_future_unref (supervisor);
 }
 
@@ -449,6 +499,7 @@ process_close (FerryModule *module)
   g_clear_pointer (&self->start, g_variant_unref);
   g_clear_pointer (&self->broker, ferry_broker_free);
   g_clear_pointer (&self->grant, ferry_grant_free);
+  g_clear_error (&self->death);
   g_clear_error (&self->error);
 }
 

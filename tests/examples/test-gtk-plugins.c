@@ -148,8 +148,12 @@ test_reports_and_survives_a_crash (void **state)
 
   type ("kraken");
   WAIT_UNTIL (labels_are (find ("results"), NULL, "Wrecks crashed*;*“wrecks”*SIGABRT*"));
+  show_page ("plugins");
+  WAIT_UNTIL (labels_are (find ("wrecks"), "problem", "*SIGABRT*") && is_on ("wrecks"));
   type ("atlantic");
   WAIT_UNTIL (results_are ("Faroe Islands;Madeira;Titanic;"));
+  show_page ("plugins");
+  WAIT_UNTIL (labels_are (find ("wrecks"), "name", "Wrecks;") && labels_are (find ("wrecks"), "problem", ""));
 }
 
 static void

@@ -395,6 +395,50 @@ error_domains_are_bounded (void **state)
   assert_int_equal (n_kept, 32);
 }
 
+static gboolean
+has_error (FerryPlugin *plugin,
+           const char *part)
+{
+  return ferry_plugin_get_error (plugin) != NULL && strstr (ferry_plugin_get_error (plugin)->message, part) != NULL;
+}
+
+static void
+count_notify (guint *count)
+{
+  ++*count;
+}
+
+static void
+a_death_is_the_plugins_error_until_it_has_started_again (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *rogue = stage_load (rig, "rogue", "rogue", NULL);
+  guint n_changes = 0;
+
+  g_signal_connect_swapped (rogue, "notify::error", G_CALLBACK (count_notify), &n_changes);
+  for (guint i = 0; i < 2; i++)
+    {
+      kill (call_for_number (rogue, "pid"), SIGKILL);
+      iterate_until (n_changes == 2 * i + 1);
+      assert_error (ferry_plugin_get_error (rogue), FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED);
+      assert_true (has_error (rogue, "SIGKILL") && ferry_plugin_get_loaded (rogue));
+
+      assert_true (is_alive (call_for_number (rogue, "pid")));
+      iterate_until (ferry_plugin_get_error (rogue) == NULL);
+    }
+
+  /* The news of this death reaches the loop only after the reload. An unload is no death. */
+  assert_null (ferry_block_on (NULL, misbehave (rogue, "do-task", "abort"), NULL));
+  assert_true (ferry_plugin_host_reload (rig->host, rogue, NULL));
+  rig_unload (rig, rogue);
+  while (g_main_context_iteration (NULL, FALSE))
+    continue;
+  assert_null (ferry_plugin_get_error (rogue));
+
+  g_signal_handlers_disconnect_by_data (rogue, &n_changes);
+  forget_log ();
+}
+
 static void
 quick_deaths_switch_it_off (void **state)
 {
@@ -418,8 +462,7 @@ quick_deaths_switch_it_off (void **state)
   assert_true (g_get_monotonic_time () - start >= (50 + 100 + 200) * G_TIME_SPAN_MILLISECOND);
   assert_false (ferry_plugin_get_loaded (rogue));
   assert_false (ferry_plugin_get_loaded (dependent));
-  iterate_until (ferry_plugin_get_error (rogue) != NULL);
-  assert_contains (ferry_plugin_get_error (rogue)->message, "switched off after 5 quick deaths");
+  iterate_until (has_error (rogue, "switched off after 5 quick deaths"));
 
   rig_write (rig, "rogue/deed", "", -1);
   assert_true (ferry_plugin_host_load_plugin (rig->host, rogue, NULL));
@@ -600,6 +643,7 @@ main (int argc,
     STAGE_TEST (costly_values_are_refused_or_given_up, PROCESS),
     STAGE_TEST (values_names_and_hooks_are_bounded, PROCESS),
     STAGE_TEST (error_domains_are_bounded, PROCESS),
+    STAGE_TEST (a_death_is_the_plugins_error_until_it_has_started_again, PROCESS),
     STAGE_TEST (quick_deaths_switch_it_off, PROCESS),
     STAGE_TEST (crashes_leave_nothing_behind, PROCESS),
     STAGE_TEST (its_children_go_with_it_and_the_hosts_are_left_alone, PROCESS),
