@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The owner sleeps on an outer epoll set, whose one member is the poller's own set. A loan mutes that member. */
+/* The owner sleeps on an outer epoll set, which holds the poller's own set. A loan mutes that member. */
 
 #include "runtime/platform/ferry-lender-private.h"
 
@@ -34,10 +34,10 @@ struct _FerryLender
 
   FerryLock lock;        /* the member is muted and unmuted under it, so the owner never spins on a loan's events */
   atomic_bool on_offer;  /* written under @lock */
-  Scheduling scheduling; /* the owner's, as it first slept; under @lock */
-  gboolean refuses;      /* the owner's */
+  Scheduling scheduling; /* the owner's, fixed before the first offer */
 
   /* Whoever has the poller */
+  gboolean refuses;
   FerryRegistration alarm; /* a sleep's own timeout could not be changed without ending the sleep */
   gint64 alarm_deadline;
   int signal_fd;
@@ -93,7 +93,8 @@ ferry_lender_new (FerryPoller *poller,
   self->alarm.fd = self->outer_fd < 0 ? -1 : timerfd_create (CLOCK_MONOTONIC, TFD_CLOEXEC);
   self->signal_fd = self->alarm.fd < 0 ? -1 : signalfd (-1, &none, SFD_CLOEXEC);
 
-  if (self->signal_fd < 0 || listen_for (self, EPOLL_CTL_ADD, EPOLLIN) < 0)
+  if (self->signal_fd < 0 || listen_for (self, EPOLL_CTL_ADD, EPOLLIN) < 0 ||
+      epoll_ctl (self->outer_fd, EPOLL_CTL_ADD, self->alarm.fd, &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
     ferry_set_no_resources (error, "open a worker's descriptors", errno);
   else if (ferry_poller_register (poller, &self->alarm, G_IO_IN, error))
     return self;
@@ -254,7 +255,13 @@ ferry_lender_give_back (FerryLender *self,
   set_alarm (self, deadline);
 
   ferry_lock (&self->lock);
-  listen_for (self, EPOLL_CTL_MOD, EPOLLIN);
+  if (listen_for (self, EPOLL_CTL_MOD, EPOLLIN) < 0)
+    {
+      /* The alarm is in the outer set too, so it still reaches the owner, who then sleeps without that. */
+      self->refuses = TRUE;
+      set_alarm (self, FERRY_NEVER);
+      set_alarm (self, 0);
+    }
   self->on_offer = TRUE;
   ferry_unlock (&self->lock);
 
