@@ -44,7 +44,7 @@ static void
 run_probe (FerryRunnable *runnable)
 {
   Probe *probe = (Probe *) runnable;
-  volatile char buffer[128 * 1024];
+  volatile guint8 buffer[128 * 1024];
 
   /* The loop's own code has buffers of half this size. */
   buffer[0] = 1;
