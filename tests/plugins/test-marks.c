@@ -11,6 +11,15 @@
 #define TASK_MS 20
 #define WATCHDOG_S 50
 
+const char *__lsan_default_suppressions (void);
+
+/* The recorder keeps its writer and the child's buffers. */
+const char *
+__lsan_default_suppressions (void)
+{
+  return "leak:libsysprof-4.so";
+}
+
 static gpointer
 sleep_briefly (gpointer data,
                GError **error)
