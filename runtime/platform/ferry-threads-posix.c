@@ -13,6 +13,13 @@
 
 #define SIGNAL_STACK_SIZE ((gsize) 64 * 1024)
 
+/* Code that is written for Linux expects glibc's megabytes of stack, and musl gives a thread 128 KiB. */
+#ifdef __GLIBC__
+#define DEFAULT_STACK_SIZE 0
+#else
+#define DEFAULT_STACK_SIZE ((gsize) 8 * 1024 * 1024)
+#endif
+
 struct _FerryThreads
 {
   atomic_uint refs;
@@ -178,7 +185,7 @@ ferry_threads_start (FerryThreads *self,
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   Start *start = g_new (Start, 1);
-  sigset_t mask;
+  sigset_t mask, own_mask;
   pthread_attr_t attributes;
   pthread_t thread;
   int failure;
@@ -195,12 +202,16 @@ ferry_threads_start (FerryThreads *self,
   ferry_signals_fill (&mask);
 
   pthread_attr_init (&attributes);
-  pthread_attr_setsigmask_np (&attributes, &mask);
+  stack_size = stack_size != 0 ? stack_size : DEFAULT_STACK_SIZE;
   if (stack_size != 0)
     pthread_attr_setstacksize (&attributes, MAX (stack_size, (gsize) PTHREAD_STACK_MIN));
 
   ferry_threads_count_in (self);
+
+  /* A thread inherits its maker's mask. */
+  pthread_sigmask (SIG_SETMASK, &mask, &own_mask);
   failure = pthread_create (&thread, &attributes, thread_main, start);
+  pthread_sigmask (SIG_SETMASK, &own_mask, NULL);
   pthread_attr_destroy (&attributes);
 
   if (failure != 0)

@@ -20,7 +20,7 @@ void ferry_threads_unref (FerryThreads *self);
 /* Before the first thread starts, if nobody will join them. */
 void ferry_threads_detach (FerryThreads *self);
 
-/* A @stack_size of 0 is the system's default. The thread starts with its signals blocked; see FerrySignals. */
+/* A @stack_size of 0 is glibc's default, or else 8 MiB. The thread starts with its signals blocked; see FerrySignals. */
 gboolean ferry_threads_start (FerryThreads *self, FerryThreadKind kind, const char *name, gsize stack_size, void (*func) (gpointer data), gpointer data, GError **error);
 
 /* Between these two, a join waits as it would for a thread. */

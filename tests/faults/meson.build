@@ -1,16 +1,19 @@
+# glibc's headers rename the calls that take an offset.
+large_file_suffix = cc.has_header_symbol('features.h', '__GLIBC__') ? '64' : ''
+
 wrap_args = []
 foreach name : [
   'epoll_create1',
   'epoll_ctl',
   'epoll_wait',
   'eventfd',
-  'fcntl64',
+  'fcntl' + large_file_suffix,
   'madvise',
-  'mmap64',
+  'mmap' + large_file_suffix,
   'mprotect',
   'munmap',
   'ppoll',
-  'pthread_attr_setsigmask_np',
+  'pthread_attr_init',
   'pthread_create',
   'sched_getaffinity',
   'socket',

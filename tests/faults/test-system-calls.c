@@ -250,7 +250,7 @@ a_descriptor_cannot_be_opened (void **state)
 {
   sweep_needed_call ("eventfd", EMFILE);
   sweep_needed_call ("epoll_create1", ENFILE);
-  sweep_needed_call ("fcntl64", EMFILE);
+  sweep_needed_call ("fcntl", EMFILE);
 }
 
 static void
