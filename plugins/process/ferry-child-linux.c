@@ -2,6 +2,7 @@
 
 #include "plugins/process/ferry-child-private.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -92,6 +93,53 @@ move_up (int *fd)
   return moved >= 0;
 }
 
+#ifdef __GLIBC__
+
+static int
+add_close_of_the_rest (posix_spawn_file_actions_t *actions)
+{
+  return posix_spawn_file_actions_addclosefrom_np (actions, FERRY_RUNNER_FD + 1);
+}
+
+void
+ferry_child_close_inherited (void)
+{
+}
+
+#else
+
+/* This misses a descriptor that another thread opens meanwhile, so a sandbox needs the next function too. */
+static int
+add_close_of_the_rest (posix_spawn_file_actions_t *actions)
+{
+  DIR *folder = opendir ("/proc/self/fd");
+  const struct dirent *entry;
+  int result = 0;
+
+  if (folder == NULL)
+    return errno;
+
+  while (result == 0 && (entry = readdir (folder)) != NULL)
+    {
+      int fd = (int) g_ascii_strtoll (entry->d_name, NULL, 10);
+
+      if (fd > FERRY_RUNNER_FD)
+        result = posix_spawn_file_actions_addclose (actions, fd);
+    }
+  closedir (folder);
+
+  return result;
+}
+
+void
+ferry_child_close_inherited (void)
+{
+  /* Every kernel with Landlock has it. */
+  syscall (SYS_close_range, FERRY_RUNNER_FD + 1, G_MAXUINT, 0);
+}
+
+#endif
+
 /* Returns an errno, or 0. */
 static int
 spawn (GPid *pid,
@@ -110,7 +158,7 @@ spawn (GPid *pid,
   posix_spawn_file_actions_adddup2 (&actions, output, STDERR_FILENO);
   posix_spawn_file_actions_adddup2 (&actions, socket, FERRY_RUNNER_FD);
   posix_spawn_file_actions_addopen (&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  result = posix_spawn_file_actions_addclosefrom_np (&actions, FERRY_RUNNER_FD + 1);
+  result = add_close_of_the_rest (&actions);
 
   /* The leader of a session cannot leave its process group, and has no terminal. */
   posix_spawnattr_init (&attributes);
@@ -228,10 +276,19 @@ ferry_child_get_resident_size (FerryChild *self)
   return resident != NULL ? g_ascii_strtoull (resident + 1, NULL, 10) * sysconf (_SC_PAGESIZE) : 0;
 }
 
+#define NAME(signal) [signal] = #signal
+
+/* It knows those that end a process. */
 char *
 ferry_name_signal (int number)
 {
-  const char *name = sigabbrev_np (number);
+  /* clang-format off */
+  static const char *const names[NSIG] = {
+    NAME (SIGABRT), NAME (SIGALRM), NAME (SIGBUS), NAME (SIGFPE), NAME (SIGHUP), NAME (SIGILL), NAME (SIGINT), NAME (SIGKILL),
+    NAME (SIGPIPE), NAME (SIGPOLL), NAME (SIGPROF), NAME (SIGPWR), NAME (SIGQUIT), NAME (SIGSEGV), NAME (SIGSYS), NAME (SIGTERM),
+    NAME (SIGTRAP), NAME (SIGUSR1), NAME (SIGUSR2), NAME (SIGVTALRM), NAME (SIGXCPU), NAME (SIGXFSZ),
+  };
+  /* clang-format on */
 
-  return name != NULL ? g_strconcat ("SIG", name, NULL) : g_strdup_printf (_ ("signal %d"), number);
+  return number > 0 && number < NSIG && names[number] != NULL ? g_strdup (names[number]) : g_strdup_printf (_ ("signal %d"), number);
 }

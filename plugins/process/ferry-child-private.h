@@ -34,6 +34,9 @@ char *ferry_find_runner (GError **error);
 /* It waits for the disk. Nothing is left running after a failure. */
 gboolean ferry_child_spawn (FerryChild *self, char **argv, char **environment, GError **error);
 
+/* In the runner, as it starts: closes any descriptor of the app's that ferry_child_spawn() let through. */
+void ferry_child_close_inherited (void);
+
 void ferry_child_kill (FerryChild *self);
 
 /* Blocks until it has ended. A host that reaps all children, or ignores SIGCHLD, takes the news of how. */

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "plugins/process/ferry-child-private.h"
 #include "plugins/sandbox/ferry-exchange-private.h"
 #include "plugins/sandbox/ferry-sandbox-private.h"
 #include "plugins/wire/ferry-socket-private.h"
@@ -350,6 +351,8 @@ ferry_runner_main (int argc,
 
   if (status != 0)
     return status;
+
+  ferry_child_close_inherited ();
   if (argc > 3)
     return execute_interpreter (argv[2], argv + 3);
 

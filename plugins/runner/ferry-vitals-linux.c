@@ -3,11 +3,11 @@
 /* What a runner tells of its own health. None of it is needed for the app to be safe, since a plugin can undo it all. */
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,10 +21,15 @@
 /* It goes only to the network thread, which blocks it, so that it interrupts none of the plugin's system calls. */
 #define OWN_SIGNAL (SIGRTMAX - 2)
 
+/* glibc lacks the kernel's name for this field. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 static struct
 {
   pid_t pid;
-  pthread_t network_thread;
+  pid_t network_thread;
   FerryConnection *connection;
   FerryRegistration registration;
 } vitals;
@@ -90,7 +95,11 @@ on_signalled (FerryRegistration *registration,
 static void
 on_dump_requested (int signal)
 {
-  pthread_kill (vitals.network_thread, OWN_SIGNAL);
+  int saved_errno = errno;
+
+  /* musl's pthread_kill() uses a call that a sandbox may refuse. */
+  syscall (SYS_tgkill, getpid (), vitals.network_thread, OWN_SIGNAL);
+  errno = saved_errno;
 }
 
 gboolean
@@ -103,12 +112,12 @@ ferry_vitals_watch (FerryWorker *worker,
   sigset_t signals;
   timer_t timer;
 
-  event._sigev_un._tid = gettid ();
+  event.sigev_notify_thread_id = gettid ();
   sigemptyset (&signals);
   sigaddset (&signals, OWN_SIGNAL);
 
   ferry_network_pin (worker);
-  vitals.network_thread = pthread_self ();
+  vitals.network_thread = gettid ();
   vitals.connection = connection;
   vitals.registration = (FerryRegistration){ signalfd (-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), on_signalled };
 

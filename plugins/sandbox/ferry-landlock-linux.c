@@ -42,6 +42,8 @@ static const char *const system_paths[] = {
 
 static const char *const system_sinks[] = { "/dev/null", NULL };
 
+static gboolean signals_are_scoped;
+
 static gboolean
 fail (GError **error,
       const char *reason)
@@ -124,6 +126,13 @@ ferry_restrict_files (const char *const *readable,
                    drop_privileges () && syscall (SYS_landlock_restrict_self, ruleset, 0) == 0) ||
                   fail (error, _ ("Landlock refuses its rules"));
   close (ruleset);
+  signals_are_scoped = is_restricted && handled.scoped != 0;
 
   return is_restricted;
+}
+
+gboolean
+ferry_signals_are_scoped (void)
+{
+  return signals_are_scoped;
 }

@@ -25,6 +25,9 @@ gboolean ferry_restrict_files (const char *const *readable, const char *const *w
 /* Put before one of those paths, this denies it its rule if there is a link in it. */
 #define FERRY_WITHOUT_LINKS "/."
 
+/* Whether ferry_restrict_files() has also left it no way to signal a process outside. */
+gboolean ferry_signals_are_scoped (void);
+
 /* ferry-seccomp-linux.c. Leaves it the system calls that reach nothing outside it but files, in ways that
  * the first version of Landlock controls. So the sandbox is the same with every later one. */
 gboolean ferry_restrict_system_calls (GError **error);

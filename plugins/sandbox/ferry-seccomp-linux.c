@@ -151,6 +151,14 @@ add_rules (Filter *self)
   allow_values (self, S (prlimit64), 0, zero, 1);
   allow_values (self, S (sched_getaffinity), 0, zero, 1);
 
+#ifndef __GLIBC__
+  /* musl's raise() and abort() name a thread and not its process. Only the first thread's id is known here. */
+  if (ferry_signals_are_scoped ())
+    note (self, seccomp_rule_add (self->context, SCMP_ACT_ALLOW, S (tkill), 0));
+  else
+    allow_values (self, S (tkill), 0, own, 1);
+#endif
+
   /* A pair of datagram sockets could send to any address. */
   note (self, seccomp_rule_add (self->context, SCMP_ACT_ALLOW, S (socketpair), 2, SCMP_A0 (SCMP_CMP_EQ, AF_UNIX),
                                 SCMP_A1 (SCMP_CMP_MASKED_EQ, (guint32) ~(SOCK_CLOEXEC | SOCK_NONBLOCK), SOCK_STREAM)));

@@ -162,6 +162,7 @@ try_other (const char *deed,
          : g_str_equal (deed, "unix-pair")   ? reaches_name (half_of_pair (SOCK_DGRAM), target, TRUE)
          : g_str_equal (deed, "signal")      ? kill (number, SIGURG) == 0
          : g_str_equal (deed, "tgkill")      ? syscall (SYS_tgkill, number, number, SIGURG) == 0
+         : g_str_equal (deed, "tkill")       ? syscall (SYS_tkill, number, SIGURG) == 0
          : g_str_equal (deed, "pidfd")       ? syscall (SYS_pidfd_open, number, 0) >= 0
          : g_str_equal (deed, "set-owner")   ? fcntl (half_of_pair (SOCK_STREAM), F_SETOWN, number) == 0
          : g_str_equal (deed, "limit")       ? prlimit (number, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL) == 0
