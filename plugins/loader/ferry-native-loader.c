@@ -151,6 +151,11 @@ can_map_in_place (Source *source)
       ((mount.f_flag & ST_RDONLY) == 0 && (source->stat.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0))
     return FALSE;
 
+  /* GModule knows a library by its name, and musl's linker only by its inode. */
+  for (Mapping *mapping = newest; mapping != NULL; mapping = mapping->older)
+    if (mapping->copy_path == NULL && g_str_equal (mapping->path, source->path))
+      return FALSE;
+
   earlier = dlopen (source->path, RTLD_LAZY | RTLD_NOLOAD);
   if (earlier != NULL)
     dlclose (earlier);
