@@ -165,6 +165,11 @@ ferry_http_charset_convert (const char *label,
     encoding = find_encoding (mark);
 
   converter = g_iconv_open ("UTF-8", encoding != NULL ? encoding->name : label);
+
+  /* musl lacks some of the table's names, but knows the common labels. */
+  if (GPOINTER_TO_SIZE (converter) == (gsize) -1 && encoding != NULL && mark == NULL && label != NULL)
+    converter = g_iconv_open ("UTF-8", label);
+
   if (GPOINTER_TO_SIZE (converter) == (gsize) -1)
     {
       g_set_error_literal (error, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION, _ ("This system does not know the charset"));
