@@ -50,7 +50,7 @@ G_NORETURN static void
 give_up (const char *name,
          const char *reason)
 {
-  g_printerr ("%s %s\n", name, reason);
+  g_printerr ("Skipped, as %s %s\n", name, reason);
   exit (g_strcmp0 (g_getenv ("FERRY_TESTS_REQUIRE_ALL"), "1") == 0 ? EXIT_FAILURE : EXIT_SKIPPED);
 }
 

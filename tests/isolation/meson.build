@@ -10,7 +10,7 @@ foreach name : ['everywhere', 'rogues', 'sandbox', 'broker']
     'name': 'isolation-' + name,
     'sources': files('test-@0@.c'.format(name)) + (name == 'broker' ? web_socket_servers : []),
     'suite': 'isolation',
-    'dependencies': [stage_dep, name == 'broker' ? http_checks_dep : [], test_resolver_dep],
+    'dependencies': [stage_dep, name == 'broker' ? http_checks_dep : [], name == 'rogues' ? test_heap_dep : [], test_resolver_dep],
     'env': web_socket_env,
     'depends': [isolation_modules, ferry_runner, get_option('examples') ? example_plugins : []],
   }

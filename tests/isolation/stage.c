@@ -152,11 +152,20 @@ stage_teardown (void **state)
   return has_report ? -1 : result;
 }
 
+long
+stage_get_landlock_abi (void)
+{
+  long abi = syscall (SYS_landlock_create_ruleset, NULL, 0, 1);
+
+  return MAX (abi, 0);
+}
+
 void
 stage_require_sandbox (void)
 {
   require_package (HAS_SANDBOX, "libseccomp-dev");
-  require_package (syscall (SYS_landlock_create_ruleset, NULL, 0, 1) > 0, "a kernel with Landlock");
+  harness_require (stage_get_landlock_abi () > 0 || !harness_is_emulated (), "Landlock and seccomp, which qemu-user lacks");
+  require_package (stage_get_landlock_abi () > 0, "a kernel with Landlock");
 }
 
 FerryPlugin *

@@ -27,6 +27,9 @@ int stage_teardown (void **state);
 /* Skips the test where there can be no sandbox. Installing a plugin for one does that too. */
 void stage_require_sandbox (void);
 
+/* The kernel's version of Landlock, or 0. */
+long stage_get_landlock_abi (void);
+
 /* Writes @module as the plugin @id, in a folder of that name, and lists it. The host keeps the plugin.
  * @more, which may be NULL, follows its Module line. It asks for the host's hooks, and is granted all that it asks for. */
 FerryPlugin *stage_install (Rig *rig, const char *module, const char *id, const char *more);

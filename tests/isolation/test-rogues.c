@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "plugins/wire/ferry-message-private.h"
+#include "tests/support/heap.h"
 
 #define assert_dies(future, part) assert_fails_with (future, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_DIED, part)
 
@@ -52,6 +52,9 @@ a_death_in_any_mode_names_the_hook_and_the_signal (void **state)
   FerryPlugin *neighbour = stage_load (*state, "subject", "subject", NULL);
   FerryPlugin *rogue = stage_load (*state, "rogue", "rogue", NULL);
   int neighbour_pid = call_for_number (neighbour, "pid");
+  gboolean is_sandboxed = ferry_plugin_host_get_isolation (((Rig *) *state)->host) == FERRY_ISOLATION_SANDBOX;
+
+  harness_require (WITH_GLIBC || !is_sandboxed || stage_get_landlock_abi () >= 6, "glibc or Linux 6.12, for abort() on a sandbox's threads");
 
   for (gsize i = 0; i < G_N_ELEMENTS (hooks) * G_N_ELEMENTS (deaths); i++)
     {
@@ -498,10 +501,10 @@ crashes_leave_nothing_behind (void **state)
 
   crash_and_restart (rogue, 5);
   n_descriptors = count_descriptors ();
-  growth = -(gssize) mallinfo2 ().uordblks;
+  growth = -(gssize) heap_get_arena_size ();
 
   crash_and_restart (rogue, times);
-  growth += (gssize) mallinfo2 ().uordblks;
+  growth += (gssize) heap_get_arena_size ();
   print_message ("the heap grew by %" G_GSSIZE_FORMAT " bytes in %u crashes\n", growth, times);
 
   assert_true (growth < 128 * 1024);

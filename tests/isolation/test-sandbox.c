@@ -135,7 +135,7 @@ listen_at (const char *name,
 static void
 sockets_and_processes_are_out_of_reach (void **state)
 {
-  static const char *const on_processes[] = { "signal", "tgkill", "pidfd", "set-owner", "limit", "environment", "command" };
+  static const char *const on_processes[] = { "signal", "tgkill", "tkill", "pidfd", "set-owner", "limit", "environment", "command" };
   Rig *rig = *state;
   const char *stream = lasting ("%s/stream", rig->directory);
   const char *datagram = lasting ("%s/datagram", rig->directory);
@@ -354,6 +354,28 @@ a_sandbox_that_cannot_be_made_fails_the_load (void **state)
   assert_true (ferry_plugin_host_load_plugin (rig->host, muddled, NULL));
 }
 
+/* Where the platform or the build has none, the plugin does not run without one instead. */
+static void
+a_sandboxed_load_works_or_says_what_is_missing (void **state)
+{
+  Rig *rig = *state;
+  const char *missing = !HAS_SANDBOX ? "without libseccomp" : stage_get_landlock_abi () == 0 ? "It needs Landlock"
+                                                                                             : NULL;
+  g_autoptr (GError) error = NULL;
+  FerryPlugin *spy;
+
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_NONE);
+  spy = stage_install (rig, "spy", "spy", NULL);
+  ferry_plugin_set_isolation (spy, FERRY_ISOLATION_SANDBOX);
+
+  assert_int_equal (ferry_plugin_host_load_plugin (rig->host, spy, &error), missing == NULL);
+  if (missing != NULL)
+    {
+      assert_error (error, FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_NO_ISOLATION);
+      assert_contains (error->message, missing);
+    }
+}
+
 int
 main (void)
 {
@@ -367,6 +389,7 @@ main (void)
     STAGE_TEST (no_link_widens_a_grant, SANDBOX),
     STAGE_TEST (a_plugin_that_moves_keeps_its_isolation, SANDBOX),
     STAGE_TEST (a_sandbox_that_cannot_be_made_fails_the_load, SANDBOX),
+    STAGE_TEST (a_sandboxed_load_works_or_says_what_is_missing, SANDBOX),
   };
 
   stage_init (FALSE);

@@ -24,7 +24,9 @@ only_ferrys_own_domain_is_touched (void **state)
 
   g_free (ferry_permission_describe ("Hooks=log"));
 
-  assert_string_equal (bind_textdomain_codeset (TEXT_DOMAIN, NULL), "UTF-8");
+  /* musl has no other codeset, and does not tell. */
+  if (WITH_GLIBC)
+    assert_string_equal (bind_textdomain_codeset (TEXT_DOMAIN, NULL), "UTF-8");
   assert_string_equal (bindtextdomain (TEXT_DOMAIN, NULL), scratch_file ("catalogs"));
   assert_string_equal (textdomain (NULL), APP_DOMAIN);
   assert_string_equal (setlocale (LC_ALL, NULL), locale);

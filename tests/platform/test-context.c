@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unwind.h>
 
+#define EXIT_SKIPPED 77
 #define N_FIBERS 3
 #define N_TURNS 1000
 #define STACK_SIZE (64 * 1024)
@@ -69,25 +70,30 @@ switch_with_full_registers (FerryContext *from,
   EACH (COMPARE)
 }
 
+#ifndef LACKS_UNWINDER
 static _Unwind_Reason_Code
 count_frame (struct _Unwind_Context *frame,
              void *n_frames)
 {
   return ++*(int *) n_frames < 100 ? _URC_NO_REASON : _URC_NORMAL_STOP;
 }
+#endif
 
 static FerryContext *
 fiber_main (void *data)
 {
   Fiber *self = data;
   volatile uintptr_t frame = (uintptr_t) __builtin_frame_address (0);
-  int n_frames = 0;
 
   CHECK (frame > (uintptr_t) self->stack && frame < (uintptr_t) self->stack + STACK_SIZE);
   CHECK (frame % 16 == 0);
 
+#ifndef LACKS_UNWINDER
   /* A backtrace ends at the fiber's entry. */
+  int n_frames = 0;
+
   CHECK (_Unwind_Backtrace (count_frame, &n_frames) == _URC_END_OF_STACK && n_frames <= 3);
+#endif
 
   fesetround (self->rounding);
   switch_with_full_registers (&self->context, &main_context, NULL);
@@ -124,6 +130,11 @@ main (void)
   for (int i = 0; i < N_FIBERS; i++)
     CHECK (fibers[i].n_turns == N_TURNS);
 
+#ifdef LACKS_UNWINDER
+  puts ("The switch keeps registers, rounding and alignment; for backtraces this test needs a libgcc that was built for this C library");
+  return EXIT_SKIPPED;
+#else
   puts ("The switch keeps registers, rounding, alignment and backtraces");
   return EXIT_SUCCESS;
+#endif
 }

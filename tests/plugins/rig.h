@@ -74,3 +74,5 @@ void journal_add (const char *format, ...) G_GNUC_PRINTF (1, 2);
 #define assert_journal(text) rig_assert_journal (text, __FILE__, __LINE__)
 
 void rig_assert_journal (const char *text, const char *file, int line);
+
+#define rig_require_type_renaming() harness_require (WITH_GLIBC, "glibc's dynamic linker, to rename a plugin's types")

@@ -177,6 +177,7 @@ test_read_only_plugins_may_name_their_types_alike (void **state)
   g_autoptr (FerryPlugin) first = NULL;
   g_autoptr (FerryPlugin) second = NULL;
 
+  rig_require_type_renaming ();
   rig_copy (rig, "typed", "libfirst.so");
   rig_copy (rig, "typed-3", "libsecond.so");
   make_read_only (rig, "libfirst.so");

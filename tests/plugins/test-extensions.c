@@ -467,6 +467,7 @@ test_dynamic_types_are_reloaded (void **state)
   g_autoptr (FerryPlugin) twin = NULL;
   g_autoptr (GObject) old = NULL;
 
+  rig_require_type_renaming ();
   install_extender (rig, "extender-1");
   plugin = rig_try_load (rig, "libextender.so", NULL);
 

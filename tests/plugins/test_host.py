@@ -97,7 +97,7 @@ class HostTest(unittest.TestCase):
         result = subprocess.run([HOST, "--isolate=sandbox", "toolbox", "build"], env=self.env,
                                 capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False)
         if "cannot have a sandbox" in result.stderr and "FERRY_TESTS_REQUIRE_ALL" not in os.environ:
-            self.skipTest(result.stderr)
+            self.skipTest(f"Skipped, as {result.stderr.strip()}")
 
     def run_program(self, *command, status=0, **options):
         options.setdefault("cwd", self.home)

@@ -38,8 +38,9 @@ run_in_child (void (*func) (void))
 }
 
 void
-child_skip (void)
+child_skip (const char *what)
 {
+  print_error ("this test needs %s\n", what);
   _exit (EXIT_SKIPPED);
 }
 

@@ -11,8 +11,8 @@ int run_in_child (void (*func) (void));
 /* The status of a child whose function returned. */
 #define CHILD_PASSED 0
 
-/* Ends a child that cannot set up what its test needs. */
-void child_skip (void) G_GNUC_NORETURN;
+/* Ends a child that cannot set up what its test needs, and says that it needs @what. */
+void child_skip (const char *what) G_GNUC_NORETURN;
 
 void assert_child_passes (void (*func) (void));
 

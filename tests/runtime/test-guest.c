@@ -45,8 +45,8 @@ DEFINE_CHILD_TEST (loading_the_library_and_using_channels_starts_nothing)
   assert_true (ferry_sender_blocking_send (sender, SUCCESS, NULL));
   assert_true (ferry_receiver_blocking_recv (receiver, &item, NULL));
 
-  /* ThreadSanitizer has a thread of its own. */
-  assert_in_range (n_threads, 1, 1 + WITH_TSAN);
+  /* ThreadSanitizer and qemu each have a thread of their own. */
+  assert_in_range (n_threads, 1, 1 + WITH_TSAN + harness_is_emulated ());
   assert_int_equal (count_threads (), n_threads);
   assert_int_equal (count_descriptors (), n_descriptors);
 }
@@ -284,6 +284,9 @@ stays_mapped_after_dlclose (void)
 
 DEFINE_CHILD_TEST (a_module_that_left_nothing_with_ferry_is_unmapped)
 {
+  if (!WITH_GLIBC)
+    child_skip ("a dlclose() that unmaps, as glibc's does");
+
   assert_non_null (load_symbol ("late_job"));
   exercise (NULL);
   assert_false (stays_mapped_after_dlclose ());

@@ -34,7 +34,7 @@ forbid_new_threads (void)
 {
   /* The limit does not bind root. */
   if (geteuid () == 0 && setuid (NOBODY) != 0)
-    child_skip ();
+    child_skip ("a user other than root");
 
   return set_limit (RLIMIT_NPROC, 0);
 }
@@ -185,7 +185,9 @@ DEFINE_CHILD_TEST (with_no_stack_to_be_had_only_the_new_task_fails)
 {
   /* ThreadSanitizer needs an unlimited address space. */
   if (WITH_TSAN)
-    child_skip ();
+    child_skip ("a build without ThreadSanitizer");
+  if (harness_is_emulated ())
+    child_skip ("RLIMIT_AS, which qemu-user ignores");
 
   run_out_of_stacks (ferry_spawn, FALSE);
   run_out_of_stacks (ferry_spawn, TRUE);
@@ -265,11 +267,14 @@ DEFINE_CHILD_TEST (a_stack_overflow_hits_a_guard_under_an_emulator)
   g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
   struct utsname system;
 
+  if (harness_is_emulated ())
+    overflow_a_stack ();
+
   uname (&system);
   if (!WITH_SANITIZER)
     execlp (g_strconcat ("qemu-", system.machine, NULL), "qemu", program, "overflow", NULL);
 
-  child_skip ();
+  child_skip ("qemu-user, and a build without a sanitizer");
 }
 
 DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
@@ -287,7 +292,7 @@ DEFINE_CHILD_TEST (fallback_guards_leave_the_host_an_eighth_of_its_mappings)
 
   /* A raised limit would take gigabytes to reach, and sanitizers map more for each task. */
   if (max_mappings > 65536 || WITH_SANITIZER)
-    child_skip ();
+    child_skip ("vm.max_map_count of at most 65536, and a build without a sanitizer");
 
   g_setenv ("FERRY_DEBUG", "mprotect-guards", TRUE);
   handle = new_runtime (TRUE);

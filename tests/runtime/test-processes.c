@@ -99,7 +99,7 @@ DEFINE_CHILD_TEST (a_thread_with_nothing_to_run_takes_no_signal)
 
   /* Its own thread would take the signal. */
   if (WITH_TSAN)
-    child_skip ();
+    child_skip ("a build without ThreadSanitizer");
 
   /* Too few to be a streak, during which a thread stays awake between runs. */
   for (int round = 0; round < 10; round++)
@@ -111,6 +111,9 @@ DEFINE_CHILD_TEST (a_thread_with_nothing_to_run_takes_no_signal)
 
   for (int i = 0; i < 1000; i++)
     assert_ptr_equal (ferry_block_on (NULL, start_job (NULL, block_on_a_task, NULL), NULL), SUCCESS);
+
+  /* Otherwise the job would start the timers' thread, and seem asleep while it blocks signals for that. */
+  assert_yields (ferry_sleep (NULL, 1), SUCCESS);
   ferry_future_unref (start_job (NULL, sleep_until_cancelled, &started));
   event_wait (&started, 1);
 
@@ -145,7 +148,7 @@ write_or_skip (const char *path,
   FILE *file = fopen (path, "we");
 
   if (file == NULL || fputs (text, file) < 0 || fclose (file) != 0)
-    child_skip ();
+    child_skip ("a user namespace that it may set up");
 }
 
 /* The quota is only a file, in a mount namespace of the test's own. */
@@ -157,13 +160,13 @@ DEFINE_CHILD_TEST (workers_follow_the_cpu_quota)
   guint n_workers;
 
   if (g_get_num_processors () < 2 || unshare (CLONE_NEWUSER | CLONE_NEWNS) < 0)
-    child_skip ();
+    child_skip ("two processors, and a user namespace, which a process with threads cannot enter");
 
   write_or_skip ("/proc/self/uid_map", uid_map);
   write_or_skip ("/proc/self/setgroups", "deny");
   write_or_skip ("/proc/self/gid_map", gid_map);
   if (mount ("none", "/sys/fs/cgroup", "tmpfs", 0, NULL) < 0)
-    child_skip ();
+    child_skip ("a mount of its own on /sys/fs/cgroup");
   write_or_skip ("/sys/fs/cgroup/cpu.max", "50000 100000\n");
 
   runtime = ferry_runtime_new (NULL, NULL);
@@ -207,7 +210,7 @@ DEFINE_CHILD_TEST (deep_stacks_go_back_to_the_kernel)
   Event started = { 0 };
 
   if (WITH_SANITIZER)
-    child_skip ();
+    child_skip ("a build without a sanitizer");
 
   for (int i = 0; i < 200; i++)
     ferry_future_unref (start_task (ferry_scope_get_handle (scope), go_deep_and_sleep, &started));
@@ -225,7 +228,7 @@ DEFINE_CHILD_TEST (a_burst_goes_back_to_the_kernel_from_under_live_blocks)
   gint64 before = get_resident_mib ();
 
   if (WITH_SANITIZER)
-    child_skip ();
+    child_skip ("a build without a sanitizer");
 
   for (int i = 0; i < 300000; i++)
     {

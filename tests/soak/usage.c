@@ -2,7 +2,7 @@
 
 #include "tests/soak/usage.h"
 
-#include <malloc.h>
+#include "tests/support/heap.h"
 
 static guint64
 read_status (const char *field)
@@ -35,10 +35,8 @@ raise_to (guint64 *peak,
 void
 usage_observe (Usage *self)
 {
-  struct mallinfo2 heap = mallinfo2 ();
-
   raise_to (&self->resident_kib, read_status ("VmRSS:"));
-  raise_to (&self->heap_kib, (heap.uordblks + heap.hblkhd) / 1024);
+  raise_to (&self->heap_kib, heap_get_size () / 1024);
   raise_to (&self->n_threads, read_status ("Threads:"));
   raise_to (&self->n_descriptors, count_descriptors ());
 }

@@ -63,6 +63,23 @@ harness_teardown (void **state)
 }
 
 void
+harness_require (gboolean is_there,
+                 const char *what)
+{
+  if (is_there)
+    return;
+
+  print_error ("this test needs %s\n", what);
+  skip ();
+}
+
+gboolean
+harness_is_emulated (void)
+{
+  return g_getenv ("FERRY_TESTS_EMULATOR") != NULL;
+}
+
+void
 harness_expect_log (const char *part)
 {
   assert_null (atomic_exchange (&expected_log, part));

@@ -27,5 +27,17 @@ int harness_teardown (void **state);
 void harness_assert_error (const GError *error, GQuark domain, int code, const char *name, const char *file, int line);
 void harness_assert_contains (const char *text, const char *part, const char *file, int line);
 
+/* Skips the test, and says that it needs @what, unless the platform or the build has that. */
+void harness_require (gboolean is_there, const char *what);
+
+/* Whether the program runs under qemu-user, which the script that starts it says. */
+gboolean harness_is_emulated (void);
+
+#ifdef __GLIBC__
+#define WITH_GLIBC 1
+#else
+#define WITH_GLIBC 0
+#endif
+
 /* Lets one warning or critical that contains @part through. The test fails if none comes. */
 void harness_expect_log (const char *part);

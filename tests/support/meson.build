@@ -12,6 +12,9 @@ test_support_dep = declare_dependency(
   dependencies: test_support_deps,
 )
 
+# Apart from the rest, since on musl it replaces malloc().
+test_heap_dep = declare_dependency(link_with: static_library('test-heap', 'heap.c', dependencies: [test_support_deps, dl_dep]))
+
 # See tsan-glib.h. It comes by the environment, so run such a build's tests with `meson test`.
 if get_option('b_sanitize') == 'thread'
   tsan_glib = shared_library('tsan-glib', 'tsan-locks.c', 'tsan-memory.c', 'tsan-sources.c',

@@ -43,7 +43,7 @@ foreach name : http_tests
     'name': 'http-' + name,
     'sources': files('test-@0@.c'.format(name)),
     'suite': 'http',
-    'dependencies': http_checks_dep,
+    'dependencies': [http_checks_dep, name == 'mixed' ? test_heap_dep : []],
     'c_args': http_test_args,
     'env': http_test_env,
     'internal': name in ['lending', 'parsers'],

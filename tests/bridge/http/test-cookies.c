@@ -155,8 +155,7 @@ test_what_a_server_may_set (void **state)
     { WWW, "a=1; Max-Age=60; Expires=1 Jan 2000 0:0:0\nb=1; Expires=Fri, 31 Dec 9999 23:59:59 GMT", WWW, "a=1; b=1" },
   };
 
-  if (!HAVE_PSL)
-    skip ();
+  harness_require (HAVE_PSL, "a build with libpsl");
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
     {

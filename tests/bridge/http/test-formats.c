@@ -110,8 +110,7 @@ test_brotli (void **state)
   g_autoptr (GBytes) text = NULL;
   FerryHttpResponse *response;
 
-  if (!HAVE_BROTLI)
-    skip ();
+  harness_require (HAVE_BROTLI, "a build with Brotli");
 
   assert_decodes (f, "br", BYTES (BROTLI), BYTES ("hello"));
   assert_cut_short (f, "br", g_bytes_new_static (BROTLI, 6));
@@ -127,8 +126,7 @@ test_brotli (void **state)
 static void
 test_zstd (void **state)
 {
-  if (!HAVE_ZSTD)
-    skip ();
+  harness_require (HAVE_ZSTD, "a build with Zstandard");
 
   assert_decodes (*state, "zstd", BYTES (ZSTD ZSTD), BYTES ("hellohello"));
   assert_cut_short (*state, "zstd", g_bytes_new_static (ZSTD, 11));
@@ -236,7 +234,8 @@ test_charsets_mean_what_they_do_to_browsers (void **state)
     { "iso-8859-1", "\x92\x81", "’\xc2\x81" },
     { "US-ASCII", "\x80", "€" },
     { "gb2312", "\xe9\x46", "镕" },
-    { "Shift_JIS", "\\~\x87\x40", "\\~①" },
+    { "Shift_JIS", "\x93\xfa\x96\x7b", "日本" },
+    { "euc-jp", "\xc6\xfc\xcb\xdc", "日本" },
     { "ks_c_5601-1987", "\x8c\x63", "똠" },
     { "\" latin2 \"", "\xb1", "ą" },
     { "iso-8859-1", "\xef\xbb\xbf\xc3\xa9", "é" },
@@ -250,6 +249,18 @@ test_charsets_mean_what_they_do_to_browsers (void **state)
       add_reply (script, lasting ("200 OK\r\nContent-Type: text/plain; charset=%s", cases[i][0]), g_bytes_new (cases[i][1], strlen (cases[i][1])));
       assert_string_equal (text_of (ferry_http_get (f->handle, script_get_url (script))), cases[i][2]);
     }
+}
+
+static void
+test_shift_jis_has_the_additions_of_windows (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = NULL;
+
+  harness_require (WITH_GLIBC, "an iconv that knows CP932");
+  script = script_new ();
+  add_reply (script, "200 OK\r\nContent-Type: text/plain; charset=Shift_JIS", g_bytes_new ("\\~\x87\x40", 4));
+  assert_string_equal (text_of (ferry_http_get (f->handle, script_get_url (script))), "\\~①");
 }
 
 /* Returns the request that follows the redirect. */
@@ -461,6 +472,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (test_part_of_a_compressed_body_is_left_alone),
     TEST_ON_MULTI_THREAD (test_long_decoding_delays_no_other_request),
     TEST_ON_MULTI_THREAD (test_charsets_mean_what_they_do_to_browsers),
+    TEST_ON_MULTI_THREAD (test_shift_jis_has_the_additions_of_windows),
     TEST_ON_MULTI_THREAD (test_location_keeps_its_bytes),
     TEST_ON_MULTI_THREAD (test_location_is_resolved_by_the_standard),
     TEST_ON_MULTI_THREAD (test_header_keeps_its_bytes),

@@ -351,8 +351,7 @@ a_thread_of_another_priority_does_not_borrow (void **state)
 {
   Caller caller = { *state, IN_THREAD, getpriority (PRIO_PROCESS, 0) + 1, FERRY_FOREVER };
 
-  if (caller.nice > 19)
-    skip ();
+  harness_require (caller.nice <= 19, "a nice value below 19");
 
   /* The network thread inherits the priority of the thread that starts it. */
   assert_non_null (ferry_handle_get_network_worker (caller.f->handle, NULL));

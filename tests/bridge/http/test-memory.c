@@ -35,9 +35,9 @@ assert_memory_is_bounded (void)
 
   print_message ("peak resident memory: %" G_GUINT64_FORMAT " KiB\n", peak_kib);
 
-  /* A sanitizer's own memory would hide the figure. */
+  /* A sanitizer's own memory would hide the figure. qemu's counts too, but the bound is still below a body's size. */
 #if !FERRY_ASAN && !FERRY_TSAN
-  assert_in_range (peak_kib, 1, 32 * 1024);
+  assert_in_range (peak_kib, 1, (harness_is_emulated () ? 80 : 32) * 1024);
 #endif
 }
 

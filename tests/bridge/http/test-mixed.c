@@ -6,10 +6,10 @@
 #include "tests/bridge/http/checks.h"
 
 #include <glib/gstdio.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include "runtime/platform/ferry-checkers-private.h"
+#include "tests/support/heap.h"
 
 #define WINDOW 48
 #define REQUESTS_PER_FAULT 200
@@ -359,9 +359,7 @@ check_log (Run *run,
 static gsize
 get_heap_kib (void)
 {
-  struct mallinfo2 heap = mallinfo2 ();
-
-  return (heap.uordblks + heap.hblkhd) / 1024;
+  return heap_get_size () / 1024;
 }
 
 static guint

@@ -31,7 +31,7 @@ eat (gpointer data)
 {
   for (volatile guint i = 0;; i++)
     if (i < 1024)
-      mmap (NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0); /* NOLINT(bugprone-unused-return-value) */
+      memset (mmap (NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MIB);
 
   return NULL;
 }
@@ -39,8 +39,9 @@ eat (gpointer data)
 static void
 commit (const char *deed)
 {
+  /* A fault right beside a stack would count as its overflow. */
   if (g_str_equal (deed, "crash"))
-    *(volatile int *) mmap (NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+    ((volatile char *) mmap (NULL, MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))[MIB / 2] = 1;
   else if (g_str_equal (deed, "abort"))
     abort ();
   else if (g_str_equal (deed, "exit"))

@@ -37,8 +37,8 @@ read_part (const char *tag)
   g_autofree char *closing = g_strdup_printf ("</%s>", tag);
   const char *start;
 
-  if (gdb == NULL && g_strcmp0 (g_getenv ("FERRY_TESTS_REQUIRE_ALL"), "1") != 0)
-    skip ();
+  harness_require (gdb != NULL || g_strcmp0 (g_getenv ("FERRY_TESTS_REQUIRE_ALL"), "1") == 0, "the package gdb");
+  harness_require (!harness_is_emulated (), "ptrace(), which qemu-user lacks");
 
   if (transcript == NULL)
     run_gdb ();

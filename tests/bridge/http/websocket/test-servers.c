@@ -717,8 +717,7 @@ test_example_plugin_reconnects_and_is_unloaded (void **state)
   FerryFuture *streaming, *delivery, *retrying;
   FerryReceiver *partials;
 
-  if (g_getenv ("TICKER_PLUGIN") == NULL)
-    skip ();
+  harness_require (g_getenv ("TICKER_PLUGIN") != NULL, "a build with the examples");
   plugin = ferry_plugin_host_load (host, g_getenv ("TICKER_PLUGIN"), NULL);
   assert_non_null (plugin);
   assert_fails (ferry_plugin_call (plugin, "follow", g_variant_new_string (python_url ("/private"))), FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_STATUS);
