@@ -218,9 +218,13 @@ a_thread_cannot_be_started (void **state)
   sweep_needed_call ("pthread_create", EAGAIN);
 }
 
+static Gate slow_start;
+
+/* It sets the gate itself, since a sanitizer's start of this thread would run into that. */
 static gpointer
 detach_a_job (gpointer handle)
 {
+  fault_thread_gate = &slow_start;
   ferry_future_unref (ferry_spawn_blocking (handle, return_data, NULL, NULL, NULL));
   return NULL;
 }
@@ -230,15 +234,13 @@ a_shutdown_waits_for_a_thread_that_is_slow_to_start (void **state)
 {
   g_autoptr (FerryRuntime) runtime = ferry_runtime_new (NULL, NULL);
   g_autoptr (GError) error = NULL;
-  Gate gate = { 0 };
   pthread_t spawner;
 
-  fault_thread_gate = &gate;
   assert_int_equal (pthread_create (&spawner, NULL, detach_a_job, ferry_runtime_get_handle (runtime)), 0);
-  event_wait (&gate.entered, 1);
+  event_wait (&slow_start.entered, 1);
 
   ferry_runtime_shutdown (runtime, 50, &error);
-  event_signal (&gate.open);
+  event_signal (&slow_start.open);
   pthread_join (spawner, NULL);
 
   assert_true (ferry_runtime_shutdown (runtime, FERRY_FOREVER, NULL));
