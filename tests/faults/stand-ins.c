@@ -89,14 +89,12 @@ __wrap_madvise (void *start,
   return fault_strikes ("madvise") || fault_old_kernel ? -1 : __real_madvise (start, size, advice);
 }
 
-/* Removing a watch takes no resources. Nor does muting or unmuting the loop that is lent, whose watch has no data. */
+/* Removing a watch takes no resources. */
 int
 __wrap_epoll_ctl (int set,
                   int action,
                   int fd,
                   struct epoll_event *event)
 {
-  gboolean may_fail = action == EPOLL_CTL_ADD || (action == EPOLL_CTL_MOD && event->data.ptr != NULL);
-
-  return may_fail && fault_strikes ("epoll_ctl") ? -1 : __real_epoll_ctl (set, action, fd, event);
+  return action != EPOLL_CTL_DEL && fault_strikes ("epoll_ctl") ? -1 : __real_epoll_ctl (set, action, fd, event);
 }
