@@ -321,10 +321,11 @@ ferry_http_request_set_resume (FerryHttpRequest *self,
  * @target: the file that a download was to make
  * @url: the URL of its request
  * @total: (out) (optional): return location for the size of the whole file, or -1 if that is not known
- * @cancellable: (nullable): stops the reading, and the result is then 0
+ * @cancellable: (nullable): a cancellable
  *
  * Tells how much a download has kept in order to resume, as after a restart. It asks no server and changes
  * nothing. Any thread may call it, but it blocks while it reads and checks what is kept.
+ * Cancelling stops the reading, and the result is then 0.
  *
  * Returns: the number of bytes, or 0 if the next download would start over
  * Since: 0.2
