@@ -40,8 +40,9 @@ struct _FerryHttpEasy
   gboolean is_sent; /* it has been given to a connection */
   guint32 stream;   /* there, if that is known */
   gboolean was_refused;
-  gboolean has_alert;  /* that libcurl may not get to read */
-  gboolean is_leaving; /* libcurl looks for another connection, and its log may be of any */
+  gboolean has_alert;    /* that libcurl may not get to read */
+  gint64 handshake_size; /* what had been read as its new connection was ready */
+  gboolean is_leaving;   /* libcurl looks for another connection, and its log may be of any */
   FerryHttpWithheld withheld;
   gboolean is_holding; /* libcurl has bytes of the reply that the client did not take */
   gboolean is_complete;

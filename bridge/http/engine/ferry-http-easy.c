@@ -43,9 +43,10 @@ on_log (CURL *easy,
   guint32 stream = 0;
   FerryHttpNote note = type == CURLINFO_TEXT ? ferry_http_quirks_parse_note (line, length, &stream) : FERRY_HTTP_NOTE_NONE;
 
-  /* With TLS 1.3 a client certificate is refused after the handshake, and sending may fail before the alert is read. */
+  /* With TLS 1.3 a client certificate is refused after the handshake, and sending may fail before the alert is read.
+   * A goodbye has the same size, but comes after the server's tickets or settings. */
   if (type == CURLINFO_TEXT && socket != NULL && self->member.user.is_first && self->exchange->head->size == 0)
-    self->has_alert |= ferry_http_socket_count_unread (socket) == ALERT_SIZE;
+    self->has_alert |= ferry_http_socket_count_unread (socket) == ALERT_SIZE && ferry_http_socket_count_read (socket) - self->handshake_size < ALERT_SIZE;
 
   if (note == FERRY_HTTP_NOTE_STREAM)
     self->stream = stream;
@@ -139,6 +140,9 @@ on_connected (void *data,
     return CURL_PREREQFUNC_ABORT;
 
   ferry_http_member_join (&self->member, remote_address, remote_port, local_port);
+  if (self->trust != NULL && user->is_first && user->socket != NULL)
+    self->handshake_size = ferry_http_socket_count_read (user->socket);
+
   is_unknown = is_unverified && !user->is_first && user->socket == NULL;
   if (is_unverified && !is_unknown && !check_certificate (self))
     self->withheld = FERRY_HTTP_WITHHELD_DISTRUSTED;

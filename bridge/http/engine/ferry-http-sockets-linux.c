@@ -7,8 +7,8 @@
 
 #include "bridge/http/engine/ferry-http-cloexec-private.h"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -134,6 +134,18 @@ ferry_http_socket_count_unread (FerryHttpSocket *socket)
 
   ioctl (socket->registration.fd, FIONREAD, &count);
   return count;
+}
+
+gint64
+ferry_http_socket_count_read (FerryHttpSocket *socket)
+{
+  int n_unread = ferry_http_socket_count_unread (socket);
+  struct tcp_info info = { 0 };
+
+  if (getsockopt (socket->registration.fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info }) < 0 || info.tcpi_bytes_received == 0)
+    return 0;
+
+  return (gint64) info.tcpi_bytes_received - n_unread;
 }
 
 gboolean

@@ -87,3 +87,6 @@ gboolean ferry_http_socket_is_untried (FerryHttpSocket *socket);
 gboolean ferry_http_socket_is_closed (FerryHttpSocket *socket);
 gboolean ferry_http_socket_is_ready (FerryHttpSocket *socket);
 int ferry_http_socket_count_unread (FerryHttpSocket *socket);
+
+/* The bytes that have been read, or 0 unless it is TCP. The peer's end, or bytes that come during the call, may add to it. */
+gint64 ferry_http_socket_count_read (FerryHttpSocket *socket);

@@ -233,7 +233,7 @@ a_lost_handshake_is_retried (void **state)
     }
 }
 
-/* It trusts no client, and hangs up at once after a handshake, with whatever is still unread. */
+/* It trusts no client, and hangs up at once after a handshake, with whatever is still unread. If that succeeded, it first says goodbye. */
 static const char *
 start_python (const char *name,
               gboolean wants_certificate)
@@ -245,7 +245,9 @@ start_python (const char *name,
                                 "server = socket.create_server(('127.0.0.1', int(sys.argv[1])))\n"
                                 "while True:\n"
                                 "    with contextlib.suppress(OSError):\n"
-                                "        tls.wrap_socket(server.accept()[0], server_side=True).close()\n";
+                                "        with tls.wrap_socket(server.accept()[0], server_side=True) as peer:\n"
+                                "            peer.setblocking(False)\n"
+                                "            peer.unwrap()\n";
   guint16 port = reserve_port ();
 
   assert_true (launch ((const char *[]){ "/usr/bin/python3", "-c", program, lasting ("%u", port), name, wants_certificate ? "yes" : "", NULL }, port));
@@ -276,6 +278,21 @@ a_refused_client_certificate_is_a_tls_error (void **state)
         assert_contains (error->message, "ended during the handshake");
       else
         assert_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_TLS);
+    }
+}
+
+/* A goodbye is an alert too, and of the same size as a refusal. */
+static void
+a_goodbye_after_the_handshake_is_no_tls_error (void **state)
+{
+  Fixture *f = *state;
+  const char *url = (secure_url (), start_python ("server", FALSE));
+
+  for (int i = 0; i < 40; i++)
+    {
+      g_autoptr (FerryHttpClient) client = new_trusting_client (f);
+
+      assert_http_error (get (f, client, url), TRUNCATED);
     }
 }
 
@@ -421,6 +438,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (a_key_needs_no_password),
     TEST_ON_MULTI_THREAD (a_lost_handshake_is_retried),
     TEST_ON_MULTI_THREAD (a_refused_client_certificate_is_a_tls_error),
+    TEST_ON_MULTI_THREAD (a_goodbye_after_the_handshake_is_no_tls_error),
     TEST_ON_MULTI_THREAD (a_proxy_is_blamed_for_its_own_faults),
     TEST_ON_MULTI_THREAD (socks_means_version_5),
     TEST_ON_MULTI_THREAD (an_error_gives_the_certificate_and_its_fault),
