@@ -9,8 +9,8 @@ typedef struct
   FerryPool *pool;
   FerryWaker waker;
   FerrySpin spin;
-  FerryLink link;         /* in the idle or the busy list, or in neither while it searches */
-  FerryAncestors lineage; /* of what its job spawns, while it is busy */
+  FerryLink link;           /* in the idle or the busy list, or in neither while it searches */
+  FerryAncestors ancestors; /* of what its job spawns, while it is busy */
 } PoolThread;
 
 /* A thread is idle (asleep, in @idle), busy (in @busy) or searching: awake, and bound to look at
@@ -110,9 +110,9 @@ runs_ancestor (FerryPool *self,
 {
   FERRY_LIST_FOREACH (link, &self->busy)
     {
-      FerryAncestors *lineage = &FERRY_CONTAINER_OF (link, PoolThread, link)->lineage;
+      FerryAncestors *ancestors = &FERRY_CONTAINER_OF (link, PoolThread, link)->ancestors;
 
-      if (job->work.ancestors.outermost == lineage->outermost && job->work.ancestors.count >= lineage->count)
+      if (job->work.ancestors.outermost == ancestors->outermost && job->work.ancestors.count >= ancestors->count)
         return TRUE;
     }
 
@@ -294,9 +294,9 @@ find_job (PoolThread *thread)
     }
 
   leave_queue (self, job);
-  thread->lineage = job->work.ancestors;
-  if (thread->lineage.count++ == 0)
-    thread->lineage.outermost = ferry_future_get_id (&job->work.future);
+  thread->ancestors = job->work.ancestors;
+  if (thread->ancestors.count++ == 0)
+    thread->ancestors.outermost = ferry_future_get_id (&job->work.future);
   ferry_list_append (&self->busy, &thread->link);
   self->n_busy++;
   atomic_fetch_sub (&self->n_searching, 1);
@@ -318,7 +318,7 @@ run_job (PoolThread *thread,
 
   if (unfinished)
     {
-      job->work.ancestors = thread->lineage;
+      job->work.ancestors = thread->ancestors;
       ferry_work_call (&job->work, &frame);
     }
 
