@@ -10,6 +10,9 @@
 gboolean ferry_http_error_is_transient (const GError *error);
 gboolean ferry_http_status_is_transient (guint status);
 
+/* The wait that a reply's Retry-After asks for, or 0. */
+gint64 ferry_http_retry_get_asked_ms (const FerryHttpHead *head);
+
 /* The milliseconds to wait after @n_retries retries: doubled for each, up to a limit, less a random part. */
 gint64 ferry_http_retry_back_off (gint64 first_ms, guint n_retries);
 

@@ -33,6 +33,12 @@ ferry_http_status_is_transient (guint status)
   return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
 
+gint64
+ferry_http_retry_get_asked_ms (const FerryHttpHead *head)
+{
+  return CLAMP (head->retry_after, 0, G_MAXINT) * 1000;
+}
+
 void
 ferry_http_reconnection_note_end (FerryHttpReconnection *self,
                                   gint64 opened_at)
@@ -79,7 +85,7 @@ ferry_http_retry_after_status (const FerryHttpMessage *message,
                                guint n_retries,
                                const FerryHttpHead *head)
 {
-  gint64 asked_ms = CLAMP (head->retry_after, 0, G_MAXINT) * 1000;
+  gint64 asked_ms = ferry_http_retry_get_asked_ms (head);
 
   /* The cache would only say the same again. */
   if (head->source != FERRY_HTTP_SOURCE_SERVER)

@@ -228,7 +228,7 @@ may_pass (const GError *error,
 {
   FerryHttpResponse *refusal = ferry_http_error_get_response (error);
 
-  *asked_ms = refusal != NULL ? CLAMP (ferry_http_response_get_head (refusal)->retry_after, 0, G_MAXINT) * 1000 : 0;
+  *asked_ms = refusal != NULL ? ferry_http_retry_get_asked_ms (ferry_http_response_get_head (refusal)) : 0;
   return refusal != NULL ? ferry_http_status_is_transient (ferry_http_response_get_status (refusal)) : ferry_http_error_is_transient (error);
 }
 
