@@ -81,7 +81,7 @@ ferry_ref_plugin_at (GPtrArray *listed,
         return g_object_ref (listed->pdata[i]);
     }
 
-  return ferry_plugin_new (root, path);
+  return ferry_plugin_new (root, path, NULL);
 }
 
 typedef struct
@@ -98,13 +98,14 @@ discover (Discovery *self,
           const char *data_root)
 {
   FerryPlugin *listed = g_hash_table_lookup (self->by_path, path);
-  g_autoptr (FerryPlugin) plugin = listed != NULL ? g_object_ref (listed) : ferry_plugin_new (self->root, path);
   g_autoptr (GError) error = NULL;
+  g_autoptr (FerryPlugin) plugin = listed != NULL ? g_object_ref (listed) : ferry_plugin_new (self->root, path, ferry_manifest_load (path, NULL, &error));
 
   /* A loaded plugin keeps the description of the code that runs. */
   if (!ferry_plugin_get_loaded (plugin))
     {
-      ferry_plugin_read_manifest (plugin, &error);
+      if (listed != NULL)
+        ferry_plugin_read_manifest (plugin, &error);
       ferry_plugin_set_error (plugin, error);
     }
 

@@ -310,7 +310,7 @@ ferry_load_advance (FerryLoad *load,
   if (!is_done && !check_no_cycle (starting, plugin, serving, error))
     return FALSE;
 
-  start = is_done ? NULL : push (starting, NULL, plugin, load->is_reload ? g_rc_box_acquire (ferry_plugin_get_manifest (plugin)) : NULL, &failure);
+  start = is_done ? NULL : push (starting, NULL, plugin, load->is_reload ? g_atomic_rc_box_acquire (ferry_plugin_get_manifest (plugin)) : NULL, &failure);
 
   /* No reload loosens a plugin's isolation. */
   if (start != NULL && serving != NULL)

@@ -5,8 +5,9 @@
 #include "plugins/instance/ferry-instance-private.h"
 #include "plugins/loader/ferry-manifest-private.h"
 
-/* @path is absolute: the manifest, or the shared object if it has none. */
-FerryPlugin *ferry_plugin_new (FerryInstance *root, const char *path);
+/* @path is absolute: the manifest, or the shared object if it has none. It takes @manifest; without
+ * one, the plugin is described by its file's name. */
+FerryPlugin *ferry_plugin_new (FerryInstance *root, const char *path, FerryManifest *manifest);
 
 /* Any thread may call these. The data root is NULL, or the interned name of the directory that holds its data folder. */
 FerryInstance *ferry_plugin_get_root (FerryPlugin *self);

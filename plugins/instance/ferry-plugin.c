@@ -300,7 +300,12 @@ ferry_plugin_class_init (FerryPluginClass *klass)
 static void
 ferry_plugin_init (FerryPlugin *self)
 {
-  self->manifest = ferry_manifest_new_for_name ("");
+  static FerryManifest *blank;
+
+  if (g_once_init_enter (&blank))
+    g_once_init_leave (&blank, ferry_manifest_new_for_name (""));
+
+  self->manifest = g_atomic_rc_box_acquire (blank);
   self->queue_limit = DEFAULT_QUEUE_LIMIT;
 }
 
@@ -353,7 +358,8 @@ ferry_plugin_set_manifest (FerryPlugin *self,
 
 FerryPlugin *
 ferry_plugin_new (FerryInstance *root,
-                  const char *path)
+                  const char *path,
+                  FerryManifest *manifest)
 {
   static const FerryInstanceSetFuncs funcs = { ferry_plugin_notify_loaded, ferry_plugin_set_error, post_notification };
   FerryPlugin *self = g_object_new (FERRY_TYPE_PLUGIN, NULL);
@@ -362,7 +368,7 @@ ferry_plugin_new (FerryInstance *root,
   self->instances = ferry_instance_set_new (root, self, &funcs);
   self->path = g_strdup (path);
   ferry_manifest_unref (self->manifest);
-  self->manifest = ferry_manifest_new_for_name (path);
+  self->manifest = manifest != NULL ? manifest : ferry_manifest_new_for_name (path);
 
   return self;
 }

@@ -6,7 +6,7 @@
 
 #define FERRY_MANIFEST_SUFFIX ".plugin"
 
-/* What is known of a plugin without running it. It never changes, and is a GRcBox. */
+/* What is known of a plugin without running it. It never changes, and is an atomic GRcBox. */
 typedef struct
 {
   char *id;
@@ -34,7 +34,7 @@ typedef struct
 FerryManifest *ferry_manifest_parse (const char *data, gsize size, GError **error);
 
 /* Reads a .plugin file. For any other path it gives what ferry_manifest_new_for_name() does.
- * If the file says what @known does, it may give a reference to that. */
+ * If the file says what @known does, which may be NULL, it may give a reference to that. */
 FerryManifest *ferry_manifest_load (const char *path, FerryManifest *known, GError **error);
 
 /* What the file's name alone tells. */

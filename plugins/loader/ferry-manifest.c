@@ -16,8 +16,32 @@
 #define STRING_ESCAPES "sntr\\"
 #define EXTERNAL_PREFIX "X-"
 
-/* A fault in one of these is an error. The others only describe the plugin, and never keep it from loading. */
-static const char *const strict_keys[] = { "Module", "Name", "Description", "Version", "Depends", "Loader" };
+typedef enum
+{
+  KEY_MODULE,
+  KEY_NAME,
+  KEY_DESCRIPTION,
+  KEY_VERSION,
+  KEY_DEPENDS,
+  KEY_LOADER,
+
+  /* A fault in one of those is an error. These only describe the plugin, and never keep it from loading. */
+  N_STRICT_KEYS,
+  KEY_AUTHORS = N_STRICT_KEYS,
+  KEY_COPYRIGHT,
+  KEY_HIDDEN,
+  KEY_BUILTIN,
+  KEY_ICON,
+  KEY_WEBSITE,
+  KEY_HELP,
+  KEY_HELP_GNOME,
+  N_KEYS
+} Key;
+
+static const char *const key_names[N_KEYS] = {
+  "Module", "Name", "Description", "Version", "Depends", "Loader",
+  "Authors", "Copyright", "Hidden", "Builtin", "Icon", "Website", "Help", "Help-GNOME"
+};
 
 static gboolean G_GNUC_PRINTF (2, 3) fail (GError **error, const char *format, ...);
 
@@ -35,6 +59,42 @@ fail (GError **error,
   return FALSE;
 }
 
+/* GKeyFile would take a byte order mark, a no-break space or a lone carriage return for part of a key or a value. */
+static char *
+tidy_text (const char *data,
+           gsize size)
+{
+  char *text = g_strndup (data, size);
+  char *to = text;
+
+  for (const char *from = text; *from != '\0';)
+    {
+      gsize n_plain = strcspn (from, "\r\xef\xc2");
+
+      memmove (to, from, n_plain);
+      to += n_plain;
+      from += n_plain;
+
+      if (g_str_has_prefix (from, BYTE_ORDER_MARK))
+        {
+          from += strlen (BYTE_ORDER_MARK);
+        }
+      else if (g_str_has_prefix (from, NO_BREAK_SPACE))
+        {
+          from += strlen (NO_BREAK_SPACE);
+          *to++ = ' ';
+        }
+      else if (*from != '\0')
+        {
+          *to++ = *from == '\r' ? '\n' : *from;
+          from++;
+        }
+    }
+  *to = '\0';
+
+  return text;
+}
+
 static gboolean
 load_key_file (FerryManifest *self,
                const char *data,
@@ -42,7 +102,6 @@ load_key_file (FerryManifest *self,
                GError **error)
 {
   g_autoptr (GError) local_error = NULL;
-  g_autoptr (GString) text = NULL;
   const char *invalid;
 
   if (size == 0)
@@ -58,11 +117,7 @@ load_key_file (FerryManifest *self,
       return fail (error, _ ("Line %u is not UTF-8 text; save the file as UTF-8"), line);
     }
 
-  /* GKeyFile would take each of these for part of a key or a value. */
-  text = g_string_new_len (data, (gssize) size);
-  g_string_replace (text, BYTE_ORDER_MARK, "", 0);
-  g_string_replace (text, NO_BREAK_SPACE, " ", 0);
-  self->text = g_strdelimit (g_string_free (g_steal_pointer (&text), FALSE), "\r", '\n');
+  self->text = tidy_text (data, size);
   self->key_file = g_key_file_new ();
 
   if (!g_key_file_load_from_data (self->key_file, self->text, (gsize) -1, G_KEY_FILE_NONE, &local_error))
@@ -83,35 +138,13 @@ has_stray_backslash (const char *raw,
   return FALSE;
 }
 
-static gboolean
-check_key (GKeyFile *key_file,
-           const char *key,
-           GError **error)
-{
-  gsize length = strcspn (key, "[");
-
-  for (gsize i = 0; i < G_N_ELEMENTS (strict_keys); i++)
-    if (strncmp (key, strict_keys[i], length) == 0 && strict_keys[i][length] == '\0')
-      {
-        g_autofree char *raw = g_key_file_get_value (key_file, GROUP, key, NULL);
-
-        if (has_stray_backslash (raw, STRING_ESCAPES))
-          return fail (error, _ ("The value of “%s” has a stray backslash; write it as \\\\"), key);
-      }
-    else if (g_ascii_strcasecmp (key, strict_keys[i]) == 0)
-      {
-        /* Unknown keys belong to the application, but "depends" would be dropped in silence. */
-        return fail (error, _ ("The key “%s” must be spelled “%s”"), key, strict_keys[i]);
-      }
-
-  return TRUE;
-}
-
 typedef struct
 {
   GKeyFile *key_file;
-  char **keys;
   const char *const *languages; /* the user's, best first */
+  gboolean has_backslash;
+  const char *forms[N_KEYS]; /* of each key, the one that suits the user's language; NULL if it is absent */
+  int ranks[N_KEYS];
 } Reader;
 
 /* How well the key that ends with @suffix suits the user: lower is better, and G_MAXINT is not at all. */
@@ -132,27 +165,53 @@ rank_translation (Reader *reader,
   return *suffix == '\0' ? rank : G_MAXINT;
 }
 
-/* The form of @key that suits the user's language, or NULL if it is absent. */
-static const char *
-find_translation (Reader *reader,
-                  const char *key)
+/* Which key the first @length bytes of @form are, in whatever case, or N_KEYS. */
+static Key
+find_key (const char *form,
+          gsize length)
 {
-  gsize length = strlen (key);
-  const char *best = NULL;
-  int best_rank = G_MAXINT;
+  char initial = g_ascii_toupper (*form);
+  Key key = 0;
 
-  for (char **form = reader->keys; *form != NULL; form++)
+  while (key < N_KEYS && (*key_names[key] != initial || g_ascii_strncasecmp (form, key_names[key], length) != 0 || key_names[key][length] != '\0'))
+    key++;
+
+  return key;
+}
+
+/* Checks @form, such as "Name[fr]", and notes it if it is the best of its key so far. */
+static gboolean
+consider_form (Reader *reader,
+               const char *form,
+               GError **error)
+{
+  gsize length = strcspn (form, "[");
+  Key key = find_key (form, length);
+  int rank;
+
+  if (key == N_KEYS)
+    return TRUE;
+
+  /* Unknown keys belong to the application, but "depends" would be dropped in silence. */
+  if (strncmp (form, key_names[key], length) != 0)
+    return key >= N_STRICT_KEYS || form[length] != '\0' || fail (error, _ ("The key “%s” must be spelled “%s”"), form, key_names[key]);
+
+  if (key < N_STRICT_KEYS && reader->has_backslash)
     {
-      int rank = **form == *key && strncmp (*form, key, length) == 0 ? rank_translation (reader, *form + length) : G_MAXINT;
+      g_autofree char *raw = g_key_file_get_value (reader->key_file, GROUP, form, NULL);
 
-      if (rank < best_rank)
-        {
-          best = *form;
-          best_rank = rank;
-        }
+      if (has_stray_backslash (raw, STRING_ESCAPES))
+        return fail (error, _ ("The value of “%s” has a stray backslash; write it as \\\\"), form);
     }
 
-  return best;
+  rank = rank_translation (reader, form + length);
+  if (rank < (reader->forms[key] != NULL ? reader->ranks[key] : G_MAXINT))
+    {
+      reader->forms[key] = form;
+      reader->ranks[key] = rank;
+    }
+
+  return TRUE;
 }
 
 /* NULL if @found is. A value with a stray backslash is taken as it was written. */
@@ -174,18 +233,18 @@ read_text (Reader *reader,
 /* NULL for a key that is absent or blank. */
 static char *
 read_string (Reader *reader,
-             const char *key)
+             Key key)
 {
-  g_autofree char *text = read_text (reader, find_translation (reader, key));
+  g_autofree char *text = read_text (reader, reader->forms[key]);
 
   return text != NULL && *text != '\0' ? g_steal_pointer (&text) : NULL;
 }
 
 static gboolean
 read_boolean (Reader *reader,
-              const char *key)
+              Key key)
 {
-  g_autofree char *text = read_text (reader, find_translation (reader, key));
+  g_autofree char *text = read_text (reader, reader->forms[key]);
 
   return text != NULL && (g_ascii_strcasecmp (text, "true") == 0 || g_str_equal (text, "1"));
 }
@@ -211,9 +270,9 @@ tidy_list (char **items)
 
 static char **
 read_list (Reader *reader,
-           const char *key)
+           Key key)
 {
-  const char *found = find_translation (reader, key);
+  const char *found = reader->forms[key];
   g_autofree char *raw = found != NULL ? g_key_file_get_value (reader->key_file, GROUP, found, NULL) : NULL;
 
   if (raw == NULL)
@@ -228,10 +287,11 @@ read_list (Reader *reader,
 /* A manifest may have thousands of these, so each is looked at once for each language. */
 static void
 read_external_data (FerryManifest *self,
-                    Reader *reader)
+                    Reader *reader,
+                    char **keys)
 {
   for (int rank = (int) g_strv_length ((char **) reader->languages); rank >= 0; rank--)
-    for (char **key = reader->keys; *key != NULL; key++)
+    for (char **key = keys; *key != NULL; key++)
       {
         const char *name = g_str_has_prefix (*key, EXTERNAL_PREFIX) ? *key + strlen (EXTERNAL_PREFIX) : NULL;
         gsize length = name != NULL ? strcspn (name, "[") : 0;
@@ -249,28 +309,28 @@ static void
 read_keys (FerryManifest *self,
            Reader *reader)
 {
-  g_autofree char *depends = read_string (reader, "Depends");
-  g_autofree char *loader = read_string (reader, "Loader");
-  g_auto (GStrv) copyrights = read_list (reader, "Copyright");
+  g_autofree char *depends = read_string (reader, KEY_DEPENDS);
+  g_autofree char *loader = read_string (reader, KEY_LOADER);
+  g_auto (GStrv) copyrights = read_list (reader, KEY_COPYRIGHT);
 
-  self->id = read_string (reader, "Module");
-  self->name = read_string (reader, "Name");
-  self->description = read_string (reader, "Description");
-  self->version = read_string (reader, "Version");
+  self->id = read_string (reader, KEY_MODULE);
+  self->name = read_string (reader, KEY_NAME);
+  self->description = read_string (reader, KEY_DESCRIPTION);
+  self->version = read_string (reader, KEY_VERSION);
   self->dependencies = tidy_list (depends != NULL ? g_strsplit_set (depends, ID_SEPARATORS, -1) : NULL);
-  self->authors = read_list (reader, "Authors");
-  self->hidden = read_boolean (reader, "Hidden");
-  self->builtin = read_boolean (reader, "Builtin");
-  self->icon_name = read_string (reader, "Icon");
+  self->authors = read_list (reader, KEY_AUTHORS);
+  self->hidden = read_boolean (reader, KEY_HIDDEN);
+  self->builtin = read_boolean (reader, KEY_BUILTIN);
+  self->icon_name = read_string (reader, KEY_ICON);
   self->copyright = copyrights[0] != NULL ? g_strjoinv ("\n", copyrights) : NULL;
-  self->website = read_string (reader, "Website");
-  self->help_uri = read_string (reader, "Help-GNOME");
+  self->website = read_string (reader, KEY_WEBSITE);
+  self->help_uri = read_string (reader, KEY_HELP_GNOME);
   self->loader = loader != NULL && g_ascii_strcasecmp (loader, "C") != 0 ? g_ascii_strdown (loader, -1) : NULL;
 
   if (self->name == NULL)
     self->name = g_strdup (self->id);
   if (self->help_uri == NULL)
-    self->help_uri = read_string (reader, "Help");
+    self->help_uri = read_string (reader, KEY_HELP);
 }
 
 static gboolean
@@ -293,7 +353,7 @@ ferry_manifest_parse (const char *data,
                       gsize size,
                       GError **error)
 {
-  g_autoptr (FerryManifest) self = g_rc_box_new0 (FerryManifest);
+  g_autoptr (FerryManifest) self = g_atomic_rc_box_new0 (FerryManifest);
   g_auto (GStrv) keys = NULL;
   Reader reader;
   gsize n_groups;
@@ -301,15 +361,16 @@ ferry_manifest_parse (const char *data,
   if (!load_key_file (self, data, size, error))
     return NULL;
 
+  reader = (Reader){ self->key_file, g_get_language_names (), strchr (self->text, '\\') != NULL };
   keys = g_key_file_get_keys (self->key_file, GROUP, NULL, NULL);
   for (char **key = keys; *key != NULL; key++)
-    if (!check_key (self->key_file, *key, error))
+    if (!consider_form (&reader, *key, error))
       return NULL;
 
-  reader = (Reader){ self->key_file, keys, g_get_language_names () };
   self->language = g_strdup (reader.languages[0]);
   read_keys (self, &reader);
-  read_external_data (self, &reader);
+  if (strstr (self->text, EXTERNAL_PREFIX) != NULL)
+    read_external_data (self, &reader, keys);
 
   /* It is many times the size of the rest, and a host may list thousands. */
   g_strfreev (g_key_file_get_groups (self->key_file, &n_groups));
@@ -333,7 +394,7 @@ static gboolean
 is_current (FerryManifest *self,
             GByteArray *bytes)
 {
-  return self->text != NULL && strlen (self->text) == bytes->len && memcmp (self->text, bytes->data, bytes->len) == 0 &&
+  return self != NULL && self->text != NULL && strlen (self->text) == bytes->len && memcmp (self->text, bytes->data, bytes->len) == 0 &&
          g_str_equal (self->language, g_get_language_names ()[0]);
 }
 
@@ -350,7 +411,7 @@ ferry_manifest_load (const char *path,
 
   bytes = ferry_read_file (path, MAX_SIZE, error);
   if (bytes != NULL)
-    self = is_current (known, bytes) ? g_rc_box_acquire (known) : ferry_manifest_parse ((const char *) bytes->data, bytes->len, error);
+    self = is_current (known, bytes) ? g_atomic_rc_box_acquire (known) : ferry_manifest_parse ((const char *) bytes->data, bytes->len, error);
 
   if (self == NULL)
     ferry_prefix_load_error (error, path);
@@ -361,7 +422,7 @@ ferry_manifest_load (const char *path,
 FerryManifest *
 ferry_manifest_new_for_name (const char *path)
 {
-  FerryManifest *self = g_rc_box_new0 (FerryManifest);
+  FerryManifest *self = g_atomic_rc_box_new0 (FerryManifest);
   g_autofree char *stem = g_filename_display_basename (path);
   gboolean has_prefix = g_str_has_prefix (stem, "lib") && g_str_has_suffix (stem, ".so");
   char *suffix = strrchr (stem, '.');
@@ -402,7 +463,7 @@ manifest_clear (gpointer data)
 void
 ferry_manifest_unref (FerryManifest *self)
 {
-  g_rc_box_release_full (self, manifest_clear);
+  g_atomic_rc_box_release_full (self, manifest_clear);
 }
 
 char *

@@ -216,7 +216,7 @@ load_plugin (GVariant *start,
   gboolean loaded;
 
   g_variant_lookup (start, "path", "^&ay", &path);
-  runner.plugin = ferry_plugin_new (ferry_plugin_host_get_root (runner.host), path);
+  runner.plugin = ferry_plugin_new (ferry_plugin_host_get_root (runner.host), path, NULL);
   if (g_variant_lookup (start, "data-root", "^&ay", &path))
     ferry_plugin_set_data_root (runner.plugin, path);
 

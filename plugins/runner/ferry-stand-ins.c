@@ -59,8 +59,7 @@ new_dependency (FerryInstance *root,
   g_free (manifest->name);
   g_variant_get (description, "(s^&aysmsa(susss))", &manifest->id, &path, &manifest->name, &manifest->version, &hooks);
 
-  plugin = ferry_plugin_new (root, path);
-  ferry_plugin_set_manifest (plugin, manifest);
+  plugin = ferry_plugin_new (root, path, manifest);
   ferry_plugin_set_queue_limit (plugin, G_MAXUINT);
   instance = ferry_instance_set_start (ferry_plugin_get_instances (plugin), ferry_plugin_get_id (plugin),
                                        g_memdup2 (&(FerryModule){ &loader }, sizeof (FerryModule)), no_dependencies, FALSE, &error);

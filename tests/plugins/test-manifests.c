@@ -68,7 +68,7 @@ static void
 test_names_stay_as_written (void **state)
 {
   Rig *rig = *state;
-  static const char *const names[] = { "Кофе", "咖啡", "커피", "Cafe\xcc\x81", "👩‍🔧 ✅", "11 ℃ № 68", "100%s", "a=b # c; d", "" };
+  static const char *const names[] = { "Кофе", "咖啡", "커피", "Cafe\xcc\x81", "👩‍🔧 ✅", "11 ℃ № 68", "© ｆｕｌｌ", "100%s", "a=b # c; d", "" };
 
   prepare (rig);
 
@@ -113,6 +113,7 @@ test_errors_name_the_file_and_the_cause (void **state)
     FAULT ("[Plugin]\nModule=ｃａｆｅ", "is “ｃａｆｅ”"),
     FAULT ("[Plugin]\nModule=cafe\nLoader=python3", "has not enabled"),
     FAULT ("[Plugin]\nModule=cafe\nDescription=C:\\data", "stray backslash"),
+    FAULT ("[Plugin]\nModule=cafe\nName[fr]=a\\\nName=b", "“Name[fr]” has a stray backslash"),
     FAULT ("[Plugin]\nModule=cafe\nName=Caf\xe9", "Line 3 is not UTF-8"),
     FAULT ("[Plugin]\nModule=ca\0fe", "Line 2 is not UTF-8"),
     FAULT ("\xff\xfe[\0P\0", "Line 1 is not UTF-8"),
