@@ -1,6 +1,7 @@
 # A folder uses only those before it.
 ferry_sources += files(
   'instance/ferry-plugin-http.c',
+  'loader/ferry-edits.c',
   'loader/ferry-elf.c',
   'loader/ferry-escape.c',
   'loader/ferry-language.c',

@@ -17,6 +17,9 @@ typedef struct
   /* It does not, and uses G_DEFINE_TYPE() or its kin, which work once in a process. */
   gboolean has_static_types;
 
+  /* It may look up symbols through a handle of its own, or by RTLD_NEXT. */
+  gboolean looks_up_symbols;
+
   /* How many directories, from its own upwards, its $ORIGIN paths reach; 0 if it has none. */
   guint origin_levels;
 } FerryElfInfo;
@@ -37,12 +40,17 @@ gboolean ferry_elf_opens_files (const guint8 *data, gsize size);
 typedef ElfW (Sym) FerryElfSymbol;
 typedef void (*FerryElfEditFunc) (const char *name, FerryElfSymbol *symbol, gpointer data);
 
+/* A change to one entry of a table, for the caller to make in a copy of the file. */
 typedef struct
 {
-  gsize start;
-  gsize end;
-} FerryElfRange;
+  gsize offset;
+  gsize size;
+  guint8 before[sizeof (FerryElfSymbol)];
+  guint8 after[sizeof (FerryElfSymbol)];
+} FerryElfEdit;
 
-/* Lets @edit change each dynamic symbol, if there is a section table. Returns the
- * range of the bytes that it changed, which ends at 0 if there are none. */
-FerryElfRange ferry_elf_edit_symbols (guint8 *data, gsize size, FerryElfEditFunc edit, gpointer edit_data);
+/* Lets @edit change each dynamic symbol, if there is a section table, and appends its changes to @edits. */
+void ferry_elf_edit_symbols (const guint8 *data, gsize size, FerryElfEditFunc edit, gpointer edit_data, GArray *edits);
+
+/* Appends the edit that takes @library from those that the file needs, if it is one of them. */
+void ferry_elf_drop_needed (const guint8 *data, gsize size, const char *library, GArray *edits);

@@ -157,6 +157,13 @@ count_origin_levels (Span strings)
   return most;
 }
 
+static gboolean
+opens_files (Span strings)
+{
+  return span_has_string (strings, "dlopen") || span_has_string (strings, "dlinfo") ||
+         span_has_string (strings, "dladdr") || span_has_string (strings, "dladdr1");
+}
+
 static const char *
 find_fault (Span file,
             Span *strings)
@@ -212,6 +219,7 @@ ferry_elf_check (const guint8 *data,
                            span_has_string (strings, "g_enum_register_static") ||
                            span_has_string (strings, "g_flags_register_static");
   info->has_static_types &= !info->has_type_module;
+  info->looks_up_symbols = span_has_string (strings, "dlsym") || span_has_string (strings, "dlvsym") || opens_files (strings);
 
   return TRUE;
 }
@@ -252,9 +260,7 @@ ferry_elf_opens_files (const guint8 *data,
   ElfHeader header;
   Span strings;
 
-  return read_tables ((Span){ data, size }, &header, &strings) &&
-         (span_has_string (strings, "dlopen") || span_has_string (strings, "dlinfo") ||
-          span_has_string (strings, "dladdr") || span_has_string (strings, "dladdr1"));
+  return read_tables ((Span){ data, size }, &header, &strings) && opens_files (strings);
 }
 
 static gboolean
@@ -269,36 +275,64 @@ find_symbols (Span file,
   return FALSE;
 }
 
-FerryElfRange
-ferry_elf_edit_symbols (guint8 *data,
+/* Notes it if @entry differs from what @file has at @offset. */
+static void
+add_edit (GArray *edits,
+          Span file,
+          gsize offset,
+          gconstpointer entry,
+          gsize size)
+{
+  FerryElfEdit edit = { .offset = offset, .size = size };
+
+  if (memcmp (file.data + offset, entry, size) == 0)
+    return;
+
+  memcpy (edit.before, file.data + offset, size);
+  memcpy (edit.after, entry, size);
+  g_array_append_val (edits, edit);
+}
+
+void
+ferry_elf_edit_symbols (const guint8 *data,
                         gsize size,
                         FerryElfEditFunc edit,
-                        gpointer edit_data)
+                        gpointer edit_data,
+                        GArray *edits)
 {
-  FerryElfRange changed = { 0, 0 };
   Span file = { data, size };
   FerryElfSymbol symbol;
   ElfSection section;
   ElfHeader header;
   Span strings;
 
-  if (!read_tables (file, &header, &strings) || !find_symbols (file, &header, &section))
-    return changed;
-
-  for (guint64 i = 0; span_read ((Span){ data + section.sh_offset, section.sh_size }, 0, i, &symbol, sizeof symbol); i++)
-    {
-      gsize offset = section.sh_offset + i * sizeof symbol;
-
-      /* In a damaged file the tables may overlap, so that an edit overwrites the strings' last nul. */
-      if (symbol.st_name < strings.size && strings.data[strings.size - 1] == '\0')
-        edit ((const char *) strings.data + symbol.st_name, &symbol, edit_data);
-
-      if (memcmp (data + offset, &symbol, sizeof symbol) != 0)
+  if (read_tables (file, &header, &strings) && find_symbols (file, &header, &section))
+    for (guint64 i = 0; span_read ((Span){ data + section.sh_offset, section.sh_size }, 0, i, &symbol, sizeof symbol); i++)
+      if (symbol.st_name < strings.size)
         {
-          memcpy (data + offset, &symbol, sizeof symbol);
-          changed = (FerryElfRange){ changed.end > 0 ? changed.start : offset, offset + sizeof symbol };
+          edit ((const char *) strings.data + symbol.st_name, &symbol, edit_data);
+          add_edit (edits, file, section.sh_offset + i * sizeof symbol, &symbol, sizeof symbol);
         }
-    }
+}
 
-  return changed;
+void
+ferry_elf_drop_needed (const guint8 *data,
+                       gsize size,
+                       const char *library,
+                       GArray *edits)
+{
+  /* It means nothing outside an executable, whereas DT_NULL would end the table. */
+  static const ElfDynamic blank = { .d_tag = DT_DEBUG };
+  Span file = { data, size };
+  ElfHeader header;
+  ElfDynamic entry;
+  Span dynamic;
+  Span strings;
+
+  G_STATIC_ASSERT (sizeof blank <= sizeof (FerryElfSymbol));
+
+  if (read_tables (file, &header, &strings) && find_segment (file, &header, PT_DYNAMIC, G_MAXUINT64, &dynamic))
+    for (guint64 i = 0; span_read (dynamic, 0, i, &entry, sizeof entry) && entry.d_tag != DT_NULL; i++)
+      if (entry.d_tag == DT_NEEDED && entry.d_un.d_val < strings.size && g_str_equal (strings.data + entry.d_un.d_val, library))
+        add_edit (edits, file, dynamic.data - data + i * sizeof entry, &blank, sizeof blank);
 }

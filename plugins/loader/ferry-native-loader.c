@@ -13,12 +13,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "plugins/loader/ferry-edits-private.h"
 #include "plugins/loader/ferry-origin-private.h"
 #include "plugins/loader/ferry-private-copy-private.h"
 #include "plugins/loader/ferry-type-module-private.h"
-#include "plugins/loader/ferry-type-names-private.h"
-#include "plugins/loader/ferry-unique-symbols-private.h"
-#include "runtime/ferry-error.h"
 #include "runtime/ferry-runtime-private.h"
 
 #define MAX_SIZE ((gsize) 1024 * 1024 * 1024)
@@ -34,9 +32,9 @@ typedef struct
   struct stat stat;
   gboolean stat_is_proof; /* any change of the file will change @stat */
   FerryPrivateCopy *copy; /* NULL while none is needed */
-  GMappedFile *contents;  /* of the copy, if the file can change; edits stay in memory */
+  GMappedFile *contents;  /* of the copy, if the file can change */
   FerryElfInfo elf;
-  FerryElfRange edits;
+  GArray *edits; /* (element-type FerryElfEdit) */
 } Source;
 
 /* Only @n_users and @type_module change once it is listed. */
@@ -48,7 +46,7 @@ struct _Mapping
   Mapping *older;
   char *path;
   char *copy_path; /* NULL if the file itself is mapped */
-  FerryElfRange edits;
+  GArray *edits;   /* (element-type FerryElfEdit) what was changed in the copy */
   struct stat stat;
   gboolean stat_is_proof;
   gboolean has_static_types;
@@ -64,6 +62,7 @@ static _Atomic (Mapping *) newest;
 static void
 source_clear (Source *source)
 {
+  g_clear_pointer (&source->edits, g_array_unref);
   g_clear_pointer (&source->contents, g_mapped_file_unref);
   g_clear_pointer (&source->copy, ferry_private_copy_free);
   g_clear_pointer (&source->file, fclose);
@@ -78,8 +77,6 @@ is_same_build (Mapping *mapping,
 {
   const struct stat *before = &mapping->stat;
   g_autoptr (GMappedFile) copy = NULL;
-  const char *theirs;
-  const char *ours;
   gsize size = source->stat.st_size;
 
   if (before->st_size != source->stat.st_size)
@@ -89,15 +86,13 @@ is_same_build (Mapping *mapping,
       before->st_ctim.tv_sec == source->stat.st_ctim.tv_sec && before->st_ctim.tv_nsec == source->stat.st_ctim.tv_nsec)
     return TRUE;
 
-  if (source->contents == NULL || mapping->copy_path == NULL || (copy = ferry_map_file (mapping->copy_path)) == NULL ||
+  if (source->contents == NULL || mapping->copy_path == NULL || (copy = ferry_map_file (mapping->copy_path, TRUE)) == NULL ||
       g_mapped_file_get_length (copy) != size)
     return FALSE;
 
-  theirs = g_mapped_file_get_contents (copy);
-  ours = g_mapped_file_get_contents (source->contents);
+  ferry_edits_undo (mapping->edits, g_mapped_file_get_contents (copy));
 
-  return memcmp (theirs, ours, mapping->edits.start) == 0 &&
-         memcmp (theirs + mapping->edits.end, ours + mapping->edits.end, size - mapping->edits.end) == 0;
+  return memcmp (g_mapped_file_get_contents (copy), g_mapped_file_get_contents (source->contents), size) == 0;
 }
 
 /* Static GTypes force every load to use one mapping, since a second could not register them under their own
@@ -183,44 +178,21 @@ check_contents (Source *source,
   if (!in_place && !ensure_copy (source, error))
     return FALSE;
 
-  source->contents = g_mapped_file_new_from_fd (in_place ? fileno (source->file) : source->copy->fd, TRUE, error);
+  source->contents = g_mapped_file_new_from_fd (in_place ? fileno (source->file) : source->copy->fd, FALSE, error);
 
   return source->contents != NULL &&
          ferry_elf_check ((const guint8 *) g_mapped_file_get_contents (source->contents),
                           g_mapped_file_get_length (source->contents), &source->elf, error);
 }
 
-static void
-edit_symbol (const char *name,
-             FerryElfSymbol *symbol,
-             gpointer libraries)
-{
-  ferry_type_names_redirect (name, symbol);
-  ferry_unique_symbols_localize (name, symbol, libraries);
-}
-
 /* Most plugins need no edit. One that does gets a copy, even if its file cannot change. */
 static gboolean
-edit_symbols (Source *source,
-              GError **error)
+edit_copy (Source *source,
+           GError **error)
 {
-  guint8 *data = (guint8 *) g_mapped_file_get_contents (source->contents);
-  gsize size = g_mapped_file_get_length (source->contents);
-  g_auto (GStrv) libraries = ferry_elf_list_strings (data, size, DT_NEEDED);
-  FerryElfRange edits = source->edits = ferry_elf_edit_symbols (data, size, edit_symbol, libraries);
+  source->edits = ferry_edits_plan (source->contents, &source->elf, source->copy != NULL);
 
-  if (edits.end == 0)
-    return TRUE;
-
-  if (!ensure_copy (source, error))
-    return FALSE;
-
-  if (pwrite (source->copy->fd, data + edits.start, edits.end - edits.start, (off_t) edits.start) == (gssize) (edits.end - edits.start))
-    return TRUE;
-
-  g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Its private copy cannot be written"));
-
-  return FALSE;
+  return source->edits->len == 0 || (ensure_copy (source, error) && ferry_edits_write (source->edits, source->copy->fd, error));
 }
 
 static GModule *
@@ -269,7 +241,7 @@ mapping_new (Source *source,
     .module.loader = &ferry_native_loader,
     .path = g_strdup (source->path),
     .copy_path = source->copy != NULL ? g_strdup (source->copy->path) : NULL,
-    .edits = source->edits,
+    .edits = g_steal_pointer (&source->edits),
     .stat = source->stat,
     .stat_is_proof = source->stat_is_proof,
     .abi_version = FERRY_PLUGIN_ABI_VERSION,
@@ -309,7 +281,7 @@ find_or_map (const char *path,
     return self;
 
   self = reuse_mapping (&source);
-  if (self != NULL || !check_types_are_new (&source, error) || !edit_symbols (&source, error))
+  if (self != NULL || !check_types_are_new (&source, error) || !edit_copy (&source, error))
     return self;
 
   if (source.copy != NULL && source.elf.origin_levels > 0 && !ferry_private_copy_set_apart (source.copy, error))

@@ -73,7 +73,7 @@ link_named_entries (const char *mirror,
         g_autofree char *target = g_build_filename (directories->pdata[j], names->pdata[i], NULL);
         g_autoptr (GMappedFile) library = NULL;
 
-        if (access (target, F_OK) == 0 && add_link (mirror, target) && (library = ferry_map_file (target)) != NULL)
+        if (access (target, F_OK) == 0 && add_link (mirror, target) && (library = ferry_map_file (target, FALSE)) != NULL)
           known = add_names (names, library);
       }
 

@@ -16,8 +16,8 @@ gboolean ferry_check_read (FILE *file, const struct stat *info, gsize n_read, GE
 
 GByteArray *ferry_read_file (const char *path, gsize limit, GError **error);
 
-/* For reading only. NULL after any failure. */
-GMappedFile *ferry_map_file (const char *path);
+/* What is written to it stays in memory. NULL after any failure. */
+GMappedFile *ferry_map_file (const char *path, gboolean writable);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FILE, fclose)
 

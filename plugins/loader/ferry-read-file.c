@@ -73,19 +73,20 @@ ferry_read_file (const char *path,
   g_autoptr (FILE) file = ferry_open_file (path, limit, &info, error);
   g_autofree guint8 *data = file != NULL ? g_malloc (info.st_size + 1) : NULL;
 
-  if (file == NULL || !ferry_check_read (file, &info, fread (data, 1, info.st_size + 1, file), error))
+  if (file == NULL || !ferry_check_read (file, &info, fread (data, 1, info.st_size, file), error))
     return NULL;
 
   return g_byte_array_new_take (g_steal_pointer (&data), info.st_size);
 }
 
 GMappedFile *
-ferry_map_file (const char *path)
+ferry_map_file (const char *path,
+                gboolean writable)
 {
   struct stat info;
   g_autoptr (FILE) file = ferry_open_file (path, G_MAXSIZE, &info, NULL);
 
-  return file != NULL ? g_mapped_file_new_from_fd (fileno (file), FALSE, NULL) : NULL;
+  return file != NULL ? g_mapped_file_new_from_fd (fileno (file), writable, NULL) : NULL;
 }
 
 void

@@ -18,11 +18,11 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
                         size_t size)
 {
   g_autoptr (GError) error = NULL;
-  g_autofree guint8 *copy = g_memdup2 (data, size);
+  g_autoptr (GArray) edits = g_array_new (FALSE, FALSE, sizeof (FerryElfEdit));
+  g_auto (GStrv) libraries = ferry_elf_list_strings (data, size, DT_NEEDED);
   FerryElfInfo info;
   gboolean passed = ferry_elf_check (data, size, &info, &error);
 
-  g_strfreev (ferry_elf_list_strings (data, size, DT_NEEDED));
   ferry_elf_opens_files (data, size);
 
   check_outcome (passed, error);
@@ -30,7 +30,18 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
     {
       g_assert_nonnull (memmem (data, size, FERRY_PLUGIN_ENTRY_SYMBOL, sizeof FERRY_PLUGIN_ENTRY_SYMBOL));
       g_assert_cmpuint (info.origin_levels, <, size);
-      g_assert_cmpuint (ferry_elf_edit_symbols (copy, size, overwrite, NULL).end, <=, size);
+    }
+
+  ferry_elf_edit_symbols (data, size, overwrite, NULL, edits);
+  for (char **library = libraries; *library != NULL && library - libraries < 4; library++)
+    ferry_elf_drop_needed (data, size, *library, edits);
+
+  for (guint i = 0; i < edits->len; i++)
+    {
+      const FerryElfEdit *edit = &g_array_index (edits, FerryElfEdit, i);
+
+      g_assert_cmpuint (edit->offset + edit->size, <=, size);
+      g_assert_cmpmem (data + edit->offset, edit->size, edit->before, edit->size);
     }
 
   return 0;

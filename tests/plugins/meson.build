@@ -24,6 +24,15 @@ foreach name : [
 endforeach
 
 test_programs += {
+  'name': 'plugin-local',
+  'sources': files('test-local.c'),
+  'suite': 'plugins',
+  'c_args': [module_dir_arg, '-DFERRY_LIBRARY="@0@"'.format(libferry.full_path())],
+  'library': dl_dep,
+  'depends': [libferry, test_modules],
+}
+
+test_programs += {
   'name': 'plugin-extensions',
   'sources': files('panel.c', 'test-extensions.c'),
   'suite': 'plugins',

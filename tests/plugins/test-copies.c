@@ -2,6 +2,7 @@
 
 /* What a load copies and links, and when it uses an earlier mapping again. */
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -135,6 +136,41 @@ test_plugin_that_looks_around_finds_any_file (void **state)
   assert_answers (ferry_plugin_call (plugin, "finds", g_variant_new_string ("libunnamed.so")), "true");
 }
 
+/* Whether a look-up in the copy of @module, and the libraries that the copy names, finds Ferry. */
+static gboolean
+copy_names_ferry (Rig *rig,
+                  const char *module)
+{
+  g_autofree char *name = g_strconcat ("lib", module, ".so", NULL);
+  g_autoptr (FerryPlugin) plugin = NULL;
+  g_autoptr (GPtrArray) paths = NULL;
+  void *copy;
+  gboolean found;
+
+  rig_copy (rig, module, name);
+  plugin = load (rig, name);
+  assert_answers (ferry_plugin_call (plugin, "build", NULL), "1");
+
+  paths = list_mappings (rig, name);
+  copy = dlopen (paths->pdata[0], RTLD_LAZY | RTLD_NOLOAD);
+  assert_non_null (copy);
+  found = dlsym (copy, "ferry_plugin_add_hook") != NULL;
+  dlclose (copy);
+
+  return found;
+}
+
+static void
+test_copy_names_ferry_only_if_the_plugin_could_tell (void **state)
+{
+  assert_false (copy_names_ferry (*state, "stub"));
+  assert_true (copy_names_ferry (*state, "curious"));
+
+  /* On musl, RTLD_NEXT means what was loaded later, not what the caller names. */
+  if (WITH_GLIBC)
+    assert_true (copy_names_ferry (*state, "interposer"));
+}
+
 static void
 make_read_only (Rig *rig,
                 const char *name)
@@ -233,6 +269,7 @@ main (void)
   const struct CMUnitTest tests[] = {
     RIG_TEST (test_only_what_is_asked_for_is_linked),
     RIG_TEST (test_plugin_that_looks_around_finds_any_file),
+    RIG_TEST (test_copy_names_ferry_only_if_the_plugin_could_tell),
     RIG_TEST (test_file_that_cannot_change_is_not_copied),
     RIG_TEST (test_read_only_plugins_may_name_their_types_alike),
     RIG_TEST (test_same_bytes_are_mapped_no_more_than_twice),

@@ -18,6 +18,7 @@ foreach name, variant : {
   'origin': {'c_args': '-DBUILD=neighbour_get_number()', 'link_with': neighbour, 'rpath': '$ORIGIN/../private'},
   'beside': {'c_args': '-DBUILD=outer_get_number()', 'link_with': outer, 'rpath': '$ORIGIN'},
   'curious': {'c_args': '-DWITH_DLADDR', 'rpath': '$ORIGIN'},
+  'interposer': {'c_args': '-DBUILD=(dlsym(RTLD_NEXT,"ferry_plugin_add_hook")!=NULL)'},
   'resourceful-a': {'source': ['resourceful.c', resources['a']]},
   'resourceful-b': {'source': ['resourceful.c', resources['b']]},
   'extender-1': {'source': 'extender.c', 'c_args': '-DBUILD=1'},
