@@ -10,15 +10,23 @@
 
 #define N_LISTED 1000
 #define N_LOADED 100
-#define N_RUNS 15
+#define N_RUNS 61
 
 /* In the module, where each copy gets its own number, so that its type has its own name. */
 #define PLACEHOLDER "BenchThing####"
 
+typedef enum
+{
+  STEP_LISTING,
+  STEP_LOADING,
+  STEP_BOTH,
+  STEP_PROCESS, /* so that nothing hides in the start or the exit */
+  N_STEPS
+} Step;
+
 typedef struct
 {
-  gint64 listing[N_RUNS];
-  gint64 loading[N_RUNS];
+  double ms[N_STEPS][N_RUNS];
 } Samples;
 
 static char *
@@ -150,43 +158,47 @@ take_sample (const char *library,
 {
   const char *argv[] = { "/proc/self/exe", library, directory, NULL };
   g_autofree char *output = NULL;
+  gint64 start = g_get_monotonic_time ();
   char *rest;
   int status;
 
   g_assert_true (g_spawn_sync (NULL, (char **) argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, NULL, &status, NULL));
   g_assert_true (g_spawn_check_wait_status (status, NULL));
-  samples->listing[run] = g_ascii_strtoll (output, &rest, 10);
-  samples->loading[run] = g_ascii_strtoll (rest, NULL, 10);
+  samples->ms[STEP_PROCESS][run] = (double) (g_get_monotonic_time () - start) / 1000;
+  samples->ms[STEP_LISTING][run] = g_ascii_strtod (output, &rest) / 1000;
+  samples->ms[STEP_LOADING][run] = g_ascii_strtod (rest, NULL) / 1000;
+  samples->ms[STEP_BOTH][run] = samples->ms[STEP_LISTING][run] + samples->ms[STEP_LOADING][run];
 }
 
 static int
-compare_times (gconstpointer a,
-               gconstpointer b)
+compare_numbers (gconstpointer a,
+                 gconstpointer b)
 {
-  return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
+  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
 }
 
-static double
-get_median_ms (gint64 *times)
-{
-  gsize middle = N_RUNS / 2;
-
-  qsort (times, N_RUNS, sizeof *times, compare_times);
-
-  return (double) times[middle] / 1000;
-}
-
+/* A ratio is of two runs that followed each other, since a machine's speed drifts. */
 static void
 print_row (const char *step,
-           double ours,
-           double theirs)
+           double *ours,
+           double *theirs)
 {
-  g_print ("| %s | %.1f ms | %.1f ms | %.2f |\n", step, ours, theirs, ours / theirs);
+  double ratios[N_RUNS];
+
+  for (guint run = 0; run < N_RUNS; run++)
+    ratios[run] = ours[run] / theirs[run];
+
+  qsort (ours, N_RUNS, sizeof *ours, compare_numbers);
+  qsort (theirs, N_RUNS, sizeof *theirs, compare_numbers);
+  qsort (ratios, N_RUNS, sizeof *ratios, compare_numbers);
+  g_print ("| %s | %.1f ms | %.1f ms | %.2f | %.2f to %.2f |\n", step, ours[N_RUNS / 2], theirs[N_RUNS / 2],
+           ratios[N_RUNS / 2], ratios[N_RUNS / 4], ratios[N_RUNS * 3 / 4]);
 }
 
 static void
 compare (void)
 {
+  static const char *const names[N_STEPS] = { "Listing 1,000", "Loading 100", "Both", "The whole process, with its start and exit" };
   char *our_directory = install_plugins (FERRY_MODULE);
   char *their_directory = install_plugins (PEAS_MODULE);
   Samples ours;
@@ -198,10 +210,8 @@ compare (void)
       take_sample ("libpeas", their_directory, &theirs, run);
     }
 
-  print_row ("Listing 1,000", get_median_ms (ours.listing), get_median_ms (theirs.listing));
-  print_row ("Loading 100", get_median_ms (ours.loading), get_median_ms (theirs.loading));
-  print_row ("Both", get_median_ms (ours.listing) + get_median_ms (ours.loading),
-             get_median_ms (theirs.listing) + get_median_ms (theirs.loading));
+  for (Step step = 0; step < N_STEPS; step++)
+    print_row (names[step], ours.ms[step], theirs.ms[step]);
 
   remove_plugins (our_directory);
   remove_plugins (their_directory);
@@ -220,7 +230,7 @@ main (int argc,
       return 0;
     }
 
-  g_print ("| Step | Ferry | libpeas | Ratio |\n|---|---|---|---|\n");
+  g_print ("| Step | Ferry | libpeas | Ratio | Middle half |\n|---|---|---|---|---|\n");
   compare ();
 
   return 0;
