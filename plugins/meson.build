@@ -59,6 +59,7 @@ ferry_sources += files(
   'host/ferry-file-monitor.c',
   'host/ferry-host-hooks.c',
   'host/ferry-isolation.c',
+  'host/ferry-listing.c',
   'host/ferry-load-driver.c',
   'host/ferry-loading.c',
   'host/ferry-plugin-async.c',

@@ -82,12 +82,12 @@ gboolean ferry_construct_properties_add_valist (FerryConstructProperties *self, 
 /* An extension of @plugin's, in @scope. NULL if one of the objects is going. */
 GObject *ferry_construct_properties_instantiate (FerryConstructProperties *self, GType type, FerryPlugin *plugin, FerryScope *scope);
 
-/* ferry-plugin-host.c */
-gboolean ferry_plugin_host_advance_load (FerryPluginHost *self, FerryLoad *load, GError **error);
-
-/* For any thread. The list is a copy, with references. */
-FerryInstance *ferry_plugin_host_get_root (FerryPluginHost *self);
+/* ferry-listing.c, for any thread. A copy of the list, with references. */
 GPtrArray *ferry_plugin_host_list_plugins (FerryPluginHost *self);
+
+/* ferry-plugin-host.c. Any thread may get the root. */
+FerryInstance *ferry_plugin_host_get_root (FerryPluginHost *self);
+gboolean ferry_plugin_host_advance_load (FerryPluginHost *self, FerryLoad *load, GError **error);
 
 /* ferry-emit.c, for any thread. A future that is done when all of @parts are; it takes both arrays.
  * With no @outcomes it is an unload's, which yields no value and cannot be cancelled. */
