@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 
-/* All the ways in which a plugin's private copy differs from its file. */
+/* A plugin's private copy differs from its file in three ways, each explained in the file that decides it: its
+ * types get free names, its C++ statics are its own, and it does not name the program's libraries. */
 
 #include "plugins/loader/ferry-edits-private.h"
 
-#include <dlfcn.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "plugins/loader/ferry-startup-libraries-private.h"
 #include "plugins/loader/ferry-type-names-private.h"
 #include "plugins/loader/ferry-unique-symbols-private.h"
 #include "runtime/ferry-error.h"
 #include "runtime/ferry-runtime-private.h"
-
-/* Any symbol that only Ferry defines would do. */
-#define OWN_SYMBOL "ferry_plugin_host_new"
 
 static void
 edit_symbol (const char *name,
@@ -24,35 +21,6 @@ edit_symbol (const char *name,
 {
   ferry_type_names_redirect (name, symbol);
   ferry_unique_symbols_localize (name, symbol, libraries);
-}
-
-/* A NULL @library is the global scope. */
-static gpointer
-find_own_symbol (const char *library)
-{
-  void *handle = dlopen (library, RTLD_LAZY | RTLD_NOLOAD);
-  gpointer symbol = handle != NULL ? dlsym (handle, OWN_SYMBOL) : NULL;
-
-  if (handle != NULL)
-    dlclose (handle);
-
-  return symbol;
-}
-
-/* It is not if a module that was opened with RTLD_LOCAL brought it in. Once it is, it stays, as it is never unloaded. */
-static gboolean
-ferry_is_global (void)
-{
-  static atomic_bool is_global;
-
-  if (!is_global)
-    {
-      gpointer symbol = find_own_symbol (NULL);
-
-      is_global = symbol != NULL && symbol == find_own_symbol (FERRY_SONAME);
-    }
-
-  return is_global;
 }
 
 GArray *
@@ -67,11 +35,8 @@ ferry_edits_plan (GMappedFile *contents,
 
   ferry_elf_edit_symbols (data, size, edit_symbol, libraries, edits);
 
-  /* At each dlopen(), glibc finds every library below the new one by comparing names, and libcurl has some
-   * thirty: that takes as long as the rest of the call. A relocation looks in the global scope first, so it
-   * binds to the same symbols if the plugin does not name Ferry. Only dlsym() could tell. */
-  if ((has_copy || edits->len > 0) && !info->looks_up_symbols && ferry_is_global ())
-    ferry_elf_drop_needed (data, size, FERRY_SONAME, edits);
+  if ((has_copy || edits->len > 0) && !info->has_destructors && !info->looks_up_symbols)
+    ferry_elf_drop_needed (data, size, ferry_is_startup_library, edits);
 
   return edits;
 }

@@ -20,6 +20,9 @@ typedef struct
   /* It may look up symbols through a handle of its own, or by RTLD_NEXT. */
   gboolean looks_up_symbols;
 
+  /* Besides the one that the compiler gives every shared object. Those of C++ objects do not count, as exit() runs them. */
+  gboolean has_destructors;
+
   /* How many directories, from its own upwards, its $ORIGIN paths reach; 0 if it has none. */
   guint origin_levels;
 } FerryElfInfo;
@@ -52,5 +55,5 @@ typedef struct
 /* Lets @edit change each dynamic symbol, if there is a section table, and appends its changes to @edits. */
 void ferry_elf_edit_symbols (const guint8 *data, gsize size, FerryElfEditFunc edit, gpointer edit_data, GArray *edits);
 
-/* Appends the edit that takes @library from those that the file needs, if it is one of them. */
-void ferry_elf_drop_needed (const guint8 *data, gsize size, const char *library, GArray *edits);
+/* Appends to @edits those that take each library that @is_spare from the ones that the file needs. */
+void ferry_elf_drop_needed (const guint8 *data, gsize size, gboolean (*is_spare) (const char *library), GArray *edits);

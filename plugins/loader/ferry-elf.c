@@ -164,6 +164,17 @@ opens_files (Span strings)
          span_has_string (strings, "dladdr") || span_has_string (strings, "dladdr1");
 }
 
+static gboolean
+has_destructors (Span file)
+{
+  ElfHeader header;
+  Span dynamic;
+  guint64 size;
+
+  return span_read (file, 0, 0, &header, sizeof header) && find_segment (file, &header, PT_DYNAMIC, G_MAXUINT64, &dynamic) &&
+         find_tag (dynamic, DT_FINI_ARRAYSZ, &size) && size > sizeof (ElfW (Addr));
+}
+
 static const char *
 find_fault (Span file,
             Span *strings)
@@ -219,6 +230,7 @@ ferry_elf_check (const guint8 *data,
                            span_has_string (strings, "g_enum_register_static") ||
                            span_has_string (strings, "g_flags_register_static");
   info->has_static_types &= !info->has_type_module;
+  info->has_destructors = has_destructors ((Span){ data, size });
   info->looks_up_symbols = span_has_string (strings, "dlsym") || span_has_string (strings, "dlvsym") || opens_files (strings);
 
   return TRUE;
@@ -318,7 +330,7 @@ ferry_elf_edit_symbols (const guint8 *data,
 void
 ferry_elf_drop_needed (const guint8 *data,
                        gsize size,
-                       const char *library,
+                       gboolean (*is_spare) (const char *library),
                        GArray *edits)
 {
   /* It means nothing outside an executable, whereas DT_NULL would end the table. */
@@ -333,6 +345,6 @@ ferry_elf_drop_needed (const guint8 *data,
 
   if (read_tables (file, &header, &strings) && find_segment (file, &header, PT_DYNAMIC, G_MAXUINT64, &dynamic))
     for (guint64 i = 0; span_read (dynamic, 0, i, &entry, sizeof entry) && entry.d_tag != DT_NULL; i++)
-      if (entry.d_tag == DT_NEEDED && entry.d_un.d_val < strings.size && g_str_equal (strings.data + entry.d_un.d_val, library))
+      if (entry.d_tag == DT_NEEDED && entry.d_un.d_val < strings.size && is_spare ((const char *) strings.data + entry.d_un.d_val))
         add_edit (edits, file, dynamic.data - data + i * sizeof entry, &blank, sizeof blank);
 }

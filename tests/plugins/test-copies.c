@@ -163,7 +163,8 @@ copy_names_ferry (Rig *rig,
 static void
 test_copy_names_ferry_only_if_the_plugin_could_tell (void **state)
 {
-  assert_false (copy_names_ferry (*state, "stub"));
+  assert_false (copy_names_ferry (*state, "plain"));
+  assert_true (copy_names_ferry (*state, "tidy"));
   assert_true (copy_names_ferry (*state, "curious"));
 
   /* On musl, RTLD_NEXT means what was loaded later, not what the caller names. */

@@ -10,6 +10,9 @@ foreach name : ['a', 'b']
   resources += {name: import('gnome').compile_resources('resource-' + name, 'resource-@0@.gresource.xml'.format(name))}
 endforeach
 
+# A sanitizer or a coverage count would add a destructor.
+uninstrumented = ['b_sanitize=none', 'b_coverage=false']
+
 foreach name, variant : {
   'stub': {},
   'stub-2': {'c_args': '-DBUILD=2'},
@@ -17,8 +20,10 @@ foreach name, variant : {
   'missing-symbol': {'c_args': '-DBUILD=neighbour_get_number()'},
   'origin': {'c_args': '-DBUILD=neighbour_get_number()', 'link_with': neighbour, 'rpath': '$ORIGIN/../private'},
   'beside': {'c_args': '-DBUILD=outer_get_number()', 'link_with': outer, 'rpath': '$ORIGIN'},
-  'curious': {'c_args': '-DWITH_DLADDR', 'rpath': '$ORIGIN'},
-  'interposer': {'c_args': '-DBUILD=(dlsym(RTLD_NEXT,"ferry_plugin_add_hook")!=NULL)'},
+  'curious': {'c_args': '-DWITH_DLADDR', 'rpath': '$ORIGIN', 'options': uninstrumented},
+  'plain': {'options': uninstrumented},
+  'tidy': {'c_args': '-DWITH_DESTRUCTOR', 'options': uninstrumented},
+  'interposer': {'options': uninstrumented, 'c_args': '-DBUILD=(dlsym(RTLD_NEXT,"ferry_plugin_add_hook")!=NULL)'},
   'resourceful-a': {'source': ['resourceful.c', resources['a']]},
   'resourceful-b': {'source': ['resourceful.c', resources['b']]},
   'extender-1': {'source': 'extender.c', 'c_args': '-DBUILD=1'},
@@ -34,6 +39,7 @@ foreach name, variant : {
     c_args: variant.get('c_args', []),
     link_with: variant.get('link_with', []),
     build_rpath: variant.get('rpath', ''),
+    override_options: variant.get('options', []),
     dependencies: [ferry_dep, dl_dep],
     gnu_symbol_visibility: 'hidden',
   )

@@ -89,6 +89,14 @@ finds (FerryCall *call,
 }
 #endif
 
+#ifdef WITH_DESTRUCTOR
+__attribute__ ((destructor)) static void
+tidy_up (void)
+{
+  g_debug ("The stub is finalized");
+}
+#endif
+
 int neighbour_get_number (void);
 int outer_get_number (void);
 
