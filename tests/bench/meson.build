@@ -64,25 +64,35 @@ if bench_peas_dep.found()
     dependencies: ferry_dep.partial_dependency(includes: true),
     link_args: ['-L' + meson.project_build_root(), '-l' + api_name],
   )
-  host_modules = {}
-  foreach name, variant : {'FERRY': [[ferry_without_rpath, gio_dep], []], 'PEAS': [bench_peas_dep, '-DFOR_LIBPEAS']}
-    host_modules += {name: shared_module('for-' + name.to_lower(), 'plugin-hosts-module.c',
-      c_args: [variant[1], '-g0'],
-      dependencies: variant[0],
-      link_depends: libferry,
-      build_by_default: false,
-    )}
-  endforeach
 
-  executable('plugin-hosts', 'plugin-hosts.c',
-    c_args: [
-      '-DFERRY_MODULE="@0@"'.format(host_modules['FERRY'].full_path()),
-      '-DPEAS_MODULE="@0@"'.format(host_modules['PEAS'].full_path()),
-    ],
-    link_depends: [host_modules['FERRY'], host_modules['PEAS']],
-    dependencies: [ferry_dep, bench_peas_dep],
-    build_by_default: false,
-  )
+  # A plugin that adds widgets is linked to GTK, as its host is.
+  host_benchmarks = {'plugin-hosts': []}
+  bench_gtk_dep = dependency('gtk4', required: false)
+  if bench_gtk_dep.found()
+    host_benchmarks += {'plugin-hosts-gtk': declare_dependency(link_args: ['-Wl,--push-state,--no-as-needed', '-lgtk-4', '-Wl,--pop-state'])}
+  endif
+
+  foreach benchmark, toolkit : host_benchmarks
+    host_modules = {}
+    foreach name, variant : {'ferry': [[ferry_without_rpath, gio_dep], []], 'peas': [bench_peas_dep, '-DFOR_LIBPEAS']}
+      host_modules += {name: shared_module('@0@-for-@1@'.format(benchmark, name), 'plugin-hosts-module.c',
+        c_args: [variant[1], '-g0'],
+        dependencies: [variant[0], toolkit],
+        link_depends: libferry,
+        build_by_default: false,
+      )}
+    endforeach
+
+    executable(benchmark, 'plugin-hosts.c',
+      c_args: [
+        '-DFERRY_MODULE="@0@"'.format(host_modules['ferry'].full_path()),
+        '-DPEAS_MODULE="@0@"'.format(host_modules['peas'].full_path()),
+      ],
+      link_depends: [host_modules['ferry'], host_modules['peas']],
+      dependencies: [ferry_dep, bench_peas_dep, toolkit],
+      build_by_default: false,
+    )
+  endforeach
 endif
 
 if soup_dep.found()
