@@ -150,3 +150,12 @@ measure_entries (const char *folder)
 
   return total;
 }
+
+ScriptEnding
+reply_after_gate (int fd,
+                  gpointer gate)
+{
+  pass_gate (gate, NULL);
+  script_say (fd, "HTTP/1.1 200 OK\r\n" FRESH "Content-Length: 4\r\n\r\nlate");
+  return THEN_KEEP;
+}

@@ -9,6 +9,8 @@
 
 #define FRESH "Cache-Control: max-age=3600\r\n"
 #define STALE "Cache-Control: max-age=0\r\n"
+#define TAG "ETag: \"1\"\r\n"
+#define OFFLINE "Cache-Control: only-if-cached, max-stale"
 
 /* A client with a cache in a folder of its own, and a server for it. */
 typedef struct
@@ -26,6 +28,9 @@ void rig_free (Rig *self);
 /* Each line of @fields ends with CRLF. The second takes @body. */
 void add_reply (Rig *self, guint status, const char *fields, const char *body);
 void add_bytes (Rig *self, const char *fields, GBytes *body);
+
+/* A ScriptFunc that passes a Gate, and then gives the fresh body "late". */
+ScriptEnding reply_after_gate (int fd, gpointer gate);
 
 guint count_requests (Rig *self);
 

@@ -66,7 +66,7 @@ test_programs += {
   'env': http_test_env + (soup_dep.found() ? {'SOUP_COOKIES': soup_cookies.full_path()} : {}),
 }
 
-foreach name : ['cache', 'cache-disk', 'kills']
+foreach name : ['cache', 'cache-client', 'cache-disk', 'cache-invalidation', 'cache-keys', 'kills']
   test_programs += {
     'name': 'http-' + name,
     'sources': files('test-@0@.c'.format(name), 'cache-checks.c'),

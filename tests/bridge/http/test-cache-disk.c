@@ -15,7 +15,6 @@
 
 #include "tests/support/servers/process.h"
 
-#define OFFLINE "Cache-Control: only-if-cached, max-stale"
 #define NOBODY 65534
 
 /* The disk, as the library sees it. Only the cache reads and writes at an offset here. */

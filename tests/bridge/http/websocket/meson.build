@@ -14,15 +14,21 @@ if get_option('examples')
 endif
 
 web_socket_servers = files('servers.c')
-foreach name, sources : {'frames': files('test-frames.c', 'peer.c'), 'servers': files('test-servers.c')}
-  test_programs += {
-    'name': 'web-socket-' + name,
-    'sources': sources + web_socket_servers,
-    'suite': 'http',
-    'dependencies': http_checks_dep,
-    'depends': name == 'servers' ? web_socket_depends : [],
-    'env': web_socket_env,
-  }
+web_socket_tests = {
+  'peer.c': ['endings', 'flow', 'frames', 'handshake'],
+  'server-checks.c': ['client', 'costs', 'manual', 'reconnect', 'servers'],
+}
+foreach checks, names : web_socket_tests
+  foreach name : names
+    test_programs += {
+      'name': 'web-socket-' + name,
+      'sources': files('test-@0@.c'.format(name), checks) + web_socket_servers,
+      'suite': 'http',
+      'dependencies': http_checks_dep,
+      'depends': checks == 'peer.c' ? [] : web_socket_depends,
+      'env': web_socket_env,
+    }
+  endforeach
 endforeach
 
 # For the script `autobahn`.

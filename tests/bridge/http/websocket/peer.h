@@ -4,6 +4,8 @@
 
 #include "tests/bridge/http/websocket/servers.h"
 
+#define MIB ((gsize) 1024 * 1024)
+
 /* A loopback server whose part the test's own thread plays, to the byte. It has one connection at a time. */
 typedef struct
 {

@@ -4,6 +4,9 @@
 
 #include "tests/bridge/http/checks.h"
 
+#define TEXT FERRY_WEB_SOCKET_MESSAGE_TYPE_TEXT
+#define BINARY FERRY_WEB_SOCKET_MESSAGE_TYPE_BINARY
+
 /* Two real servers, which start as the others do. Their certificate is scratch_file ("server.pem"),
  * and their subprotocol "chat.v2". Both have these paths, where a query names the connection:
  *
