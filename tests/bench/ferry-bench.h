@@ -31,5 +31,10 @@ long spawn_and_sum (FerryFunc func, long count);
 /* The loop thread runs @total jobs, numbered from 1, with @in_flight of them at a time. */
 long run_jobs (FerryFunc func, long total, long in_flight);
 
+typedef void (*CheckFunc) (FerryHttpResponse *response);
+
+/* HTTP_CONCURRENCY tasks get @url through the shared client, HTTP_REQUESTS times in all. */
+long run_fetchers (const char *url, CheckFunc check);
+
 /* Frees the clients and the plugin host that the HTTPS workloads keep between rounds. */
 void release_https (void);

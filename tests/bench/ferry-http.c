@@ -4,21 +4,25 @@
 
 #include "tests/bench/ferry-bench.h"
 
+/* Of the call of run_fetchers() that is under way. */
+static const char *fetched_url;
+static CheckFunc check_fetched;
+
 static char *
 make_url (const char *path)
 {
   return g_strdup_printf ("http://127.0.0.1:%d%s", server_port (), path);
 }
 
-static FerryFuture *
-get_small (void)
+static const char *
+get_small_url (void)
 {
   static char *url;
 
   if (g_once_init_enter (&url))
     g_once_init_leave (&url, make_url ("/small"));
 
-  return ferry_http_get (handle, url);
+  return url;
 }
 
 static void
@@ -26,14 +30,15 @@ check_small (FerryHttpResponse *response)
 {
   CHECK (response != NULL && ferry_http_response_get_status (response) == 200);
   CHECK (g_bytes_get_size (ferry_http_response_get_body (response)) == SMALL_BYTES);
-  g_object_unref (response);
 }
 
 static gpointer
 block_on_small (gpointer data,
                 GError **error)
 {
-  check_small (ferry_block_on (handle, get_small (), error));
+  g_autoptr (FerryHttpResponse) response = ferry_block_on (handle, ferry_http_get (handle, get_small_url ()), error);
+
+  check_small (response);
   return data;
 }
 
@@ -53,7 +58,11 @@ fetch_share (gpointer data,
   long count = 0;
 
   for (; count < HTTP_REQUESTS / HTTP_CONCURRENCY; count++)
-    check_small (ferry_await (get_small (), error));
+    {
+      g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_get (handle, fetched_url), error);
+
+      check_fetched (response);
+    }
 
   return TO_POINTER (count);
 }
@@ -65,11 +74,20 @@ spawn_fetchers (gpointer data,
   return TO_POINTER (spawn_and_sum (fetch_share, HTTP_CONCURRENCY));
 }
 
+long
+run_fetchers (const char *url,
+              CheckFunc check)
+{
+  fetched_url = url;
+  check_fetched = check;
+  CHECK (run_task (spawn_fetchers, 0) == HTTP_REQUESTS);
+  return HTTP_REQUESTS;
+}
+
 static long
 http_64 (void)
 {
-  CHECK (run_task (spawn_fetchers, 0) == HTTP_REQUESTS);
-  return HTTP_REQUESTS;
+  return run_fetchers (get_small_url (), check_small);
 }
 
 static long

@@ -85,35 +85,12 @@ https_hook (void)
   return 1;
 }
 
-static gpointer
-fetch_share (gpointer data,
-             GError **error)
-{
-  g_autofree char *url = make_url ("/small");
-  long count = 0;
-
-  for (; count < HTTP_REQUESTS / HTTP_CONCURRENCY; count++)
-    {
-      g_autoptr (FerryHttpResponse) response = ferry_await (ferry_http_get (handle, url), error);
-
-      check_small (response);
-    }
-
-  return TO_POINTER (count);
-}
-
-static gpointer
-spawn_fetchers (gpointer data,
-                GError **error)
-{
-  return TO_POINTER (spawn_and_sum (fetch_share, HTTP_CONCURRENCY));
-}
-
 static long
 h2_64 (void)
 {
-  CHECK (run_task (spawn_fetchers, 0) == HTTP_REQUESTS);
-  return HTTP_REQUESTS;
+  g_autofree char *url = make_url ("/small");
+
+  return run_fetchers (url, check_small);
 }
 
 void
