@@ -92,6 +92,25 @@ test_handshake_has_its_limits (void **state)
   assert_timed_out (ferry_http_connect_web_socket (f->handle, NULL, handshake), "stall");
 }
 
+/* Neither a server's TLS nor a proxy's tunnel is ever answered. */
+static void
+test_connect_timeout (void **state)
+{
+  Fixture *f = *state;
+  g_autoptr (Script) script = script_new ();
+  g_autoptr (FerryHttpClient) client = ferry_http_client_new (f->handle);
+  FerryHttpRequest *handshake = GET (lasting ("wss://127.0.0.1:%u", script_get_port (script)));
+
+  script_add (script, "", THEN_STALL);
+  ferry_http_client_set_timeout (client, FERRY_HTTP_TIMEOUT_CONNECT, 50);
+  assert_timed_out (ferry_http_connect_web_socket (f->handle, client, handshake), "connect timeout of 50 ms");
+
+  handshake = GET (refusing_url ());
+  ferry_http_client_set_proxy (client, script_get_url (script));
+  ferry_http_request_set_timeout (handshake, FERRY_HTTP_TIMEOUT_CONNECT, 70);
+  assert_timed_out (ferry_http_connect_web_socket (f->handle, client, handshake), "connect timeout of 70 ms");
+}
+
 static void
 test_handshake_is_retried_and_may_bring_a_message (void **state)
 {
@@ -123,6 +142,7 @@ main (void)
     TEST_ON_MULTI_THREAD (test_bad_requests),
     TEST_ON_MULTI_THREAD (test_bad_handshakes),
     TEST_ON_BOTH (test_handshake_has_its_limits),
+    TEST_ON_BOTH (test_connect_timeout),
     TEST_ON_BOTH (test_handshake_is_retried_and_may_bring_a_message),
   };
 
