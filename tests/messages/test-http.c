@@ -5,6 +5,7 @@
 #include "tests/messages/pseudo-locale.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -111,6 +112,26 @@ web_socket_errors_are_translated (void **state)
 }
 
 static void
+a_lack_of_descriptors_is_translated (void **state)
+{
+  const char *url = refusing_url ();
+  g_autoptr (GError) error = NULL;
+  struct rlimit limit;
+
+  pseudo_locale_require ();
+
+  /* The first request opens all that the second needs, but for its socket. */
+  assert_http_fails (send_checked (*state, url, FERRY_FOREVER), CONNECT, "⟦Cannot connect to ");
+  assert_int_equal (getrlimit (RLIMIT_NOFILE, &limit), 0);
+  assert_int_equal (setrlimit (RLIMIT_NOFILE, &(struct rlimit){ 3, limit.rlim_max }), 0);
+  ferry_await (send_checked (*state, url, FERRY_FOREVER), &error);
+  assert_int_equal (setrlimit (RLIMIT_NOFILE, &limit), 0);
+
+  assert_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES);
+  assert_contains (error->message, "⟦Cannot open a connection: ");
+}
+
+static void
 misuse_is_told_in_english (void **state)
 {
   Fixture *f = *state;
@@ -132,6 +153,7 @@ main (void)
     TEST_ON_BOTH (tls_errors_are_translated),
     TEST_ON_BOTH (a_lost_handshake_keeps_its_code),
     TEST_ON_BOTH (web_socket_errors_are_translated),
+    TEST_ON_MULTI_THREAD (a_lack_of_descriptors_is_translated),
     TEST_ON_BOTH (misuse_is_told_in_english),
   };
 

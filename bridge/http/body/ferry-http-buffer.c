@@ -51,7 +51,7 @@ make_room (FerryHttpBuffer *self,
   data = g_try_realloc (self->data, capacity + 1);
   if (data == NULL)
     {
-      ferry_set_no_resources (error, "buffer the reply", ENOMEM);
+      g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot buffer the reply: %s"), g_strerror (ENOMEM));
       return FALSE;
     }
 

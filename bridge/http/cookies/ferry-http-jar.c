@@ -441,7 +441,7 @@ chore_free (gpointer data)
   self->has_chore = FALSE;
   ferry_unlock (&self->lock);
 
-  error = g_error_new_literal (FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Cannot reach the cookie file: the runtime has stopped, or has no thread");
+  error = g_error_new_literal (FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot reach the cookie file: the runtime has stopped, or has no thread"));
   finish_all (futures, error);
 }
 

@@ -44,7 +44,7 @@ ferry_http_curl_init (GError **error)
 
   pthread_once (&once, init_once);
   if (init_result != CURLE_OK)
-    g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "Cannot start libcurl: %s", curl_easy_strerror (init_result));
+    g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot start libcurl: %s"), curl_easy_strerror (init_result));
 
   return init_result == CURLE_OK;
 }

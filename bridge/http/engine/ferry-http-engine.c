@@ -148,7 +148,7 @@ add (Engine *self,
   if (self->multi != NULL && ferry_http_multi_add (self->multi, &request->easy.member))
     return TRUE;
 
-  ferry_set_no_resources (error, "start libcurl", errno != 0 ? errno : ENOMEM);
+  g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot start libcurl: %s"), g_strerror (errno != 0 ? errno : ENOMEM));
   return FALSE;
 }
 
@@ -261,7 +261,7 @@ engine_start (FerryHttpTransport *transport,
 
   if (handle == NULL)
     {
-      ferry_set_no_resources (error, "start libcurl", ENOMEM);
+      g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot start libcurl: %s"), g_strerror (ENOMEM));
       return FALSE;
     }
 

@@ -283,7 +283,6 @@ open_connection (void *data,
                  struct curl_sockaddr *address)
 {
   FerryHttpMember *member = data;
-  GError *error = NULL;
   int fd;
 
   if (stop_resending (member))
@@ -297,10 +296,7 @@ open_connection (void *data,
 
   fd = ferry_http_sockets_open (member->multi->sockets, &member->user, address);
   if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
-    {
-      ferry_set_no_resources (&error, "open a connection", errno);
-      note_shortage (member, error);
-    }
+    note_shortage (member, g_error_new (FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot open a connection: %s"), g_strerror (errno)));
 
   return fd < 0 ? CURL_SOCKET_BAD : fd;
 }

@@ -157,7 +157,7 @@ run_stage (Stage *self,
   self->has_output = self->is_midway && step->output_size == room;
 
   if (result == FERRY_HTTP_CODEC_NO_MEMORY)
-    ferry_set_no_resources (error, "decompress the reply", ENOMEM);
+    g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot decompress the reply: %s"), g_strerror (ENOMEM));
   else if (result == FERRY_HTTP_CODEC_INVALID)
     g_set_error (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_PROTOCOL,
                  _ ("The reply cannot be decompressed: it is not valid %s data"), self->coding->name);

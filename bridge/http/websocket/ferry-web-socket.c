@@ -136,7 +136,7 @@ copy_message (FerryWebSocketMessageType type,
   if (is_text && !ferry_ws_utf8_is_valid (data, size))
     g_set_error_literal (error, FERRY_HTTP_ERROR, FERRY_HTTP_ERROR_INVALID_REQUEST, "A text message must be UTF-8; send it as binary");
   else if ((message = ferry_ws_message_try_new (is_text ? FERRY_WS_OPCODE_TEXT : FERRY_WS_OPCODE_BINARY, data, size)) == NULL)
-    g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, "There is no memory for a copy of the message");
+    g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("There is no memory for a copy of the message"));
 
   return message;
 }

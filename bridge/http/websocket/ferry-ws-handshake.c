@@ -25,7 +25,7 @@ ferry_ws_make_offer (FerryHttpHeaders *offer,
 
   if (getentropy (nonce, sizeof nonce) != 0)
     {
-      ferry_set_no_resources (error, "get random bytes", errno);
+      g_set_error (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Cannot get random bytes: %s"), g_strerror (errno));
       return FALSE;
     }
 
