@@ -67,9 +67,9 @@ if bench_peas_dep.found()
 
   # A plugin that adds widgets is linked to GTK, as its host is.
   host_benchmarks = {'plugin-hosts': []}
-  bench_gtk_dep = dependency('gtk4', required: false)
+  bench_gtk_dep = dependency('gtk4', required: false, include_type: 'system')
   if bench_gtk_dep.found()
-    host_benchmarks += {'plugin-hosts-gtk': declare_dependency(link_args: ['-Wl,--push-state,--no-as-needed', '-lgtk-4', '-Wl,--pop-state'])}
+    host_benchmarks += {'plugin-hosts-gtk': declare_dependency(dependencies: bench_gtk_dep, compile_args: '-DWITH_GTK')}
   endif
 
   foreach benchmark, toolkit : host_benchmarks

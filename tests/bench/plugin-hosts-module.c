@@ -8,12 +8,20 @@
 #include <ferry.h>
 #endif
 
+#ifdef WITH_GTK
+#include <gtk/gtk.h>
+#endif
+
 static GType type;
 
 static void
 register_types (GTypeModule *module)
 {
   static const GTypeInfo info = { .class_size = sizeof (GObjectClass), .instance_size = sizeof (GObject) };
+
+#ifdef WITH_GTK
+  g_assert_cmpuint (gtk_get_major_version (), ==, GTK_MAJOR_VERSION);
+#endif
 
   type = g_type_module_register_type (module, G_TYPE_OBJECT, "BenchThing####", &info, 0);
   g_type_module_add_interface (module, type, G_TYPE_INITABLE, &(GInterfaceInfo){ 0 });

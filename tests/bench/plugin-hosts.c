@@ -8,6 +8,10 @@
 #include <libpeas/peas.h>
 #include <stdio.h>
 
+#ifdef WITH_GTK
+#include <gtk/gtk.h>
+#endif
+
 #define N_LISTED 1000
 #define N_LOADED 100
 #define N_RUNS 61
@@ -222,6 +226,10 @@ main (int argc,
       char **argv)
 {
   gint64 times[3];
+
+#ifdef WITH_GTK
+  g_assert_cmpuint (gtk_get_major_version (), ==, GTK_MAJOR_VERSION);
+#endif
 
   if (argc == 3)
     {
