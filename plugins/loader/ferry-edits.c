@@ -41,20 +41,30 @@ ferry_edits_plan (GMappedFile *contents,
   return edits;
 }
 
+/* Neighbouring entries are written together. */
 gboolean
 ferry_edits_write (GArray *edits,
                    int fd,
                    GError **error)
 {
+  g_autoptr (GByteArray) run = g_byte_array_new ();
+
   for (guint i = 0; i < edits->len; i++)
     {
       const FerryElfEdit *edit = &g_array_index (edits, FerryElfEdit, i);
+      gsize end = edit->offset + edit->size;
 
-      if (pwrite (fd, edit->after, edit->size, (off_t) edit->offset) != (gssize) edit->size)
+      g_byte_array_append (run, edit->after, edit->size);
+      if (i + 1 < edits->len && edit[1].offset == end)
+        continue;
+
+      if (pwrite (fd, run->data, run->len, (off_t) (end - run->len)) != (gssize) run->len)
         {
           g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Its private copy cannot be written"));
           return FALSE;
         }
+
+      g_byte_array_set_size (run, 0);
     }
 
   return TRUE;
