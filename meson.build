@@ -46,12 +46,15 @@ add_project_arguments(
 subdir('include')
 root_inc = [include_directories('.'), public_inc]
 
+soversion = '0'
+
 ferry_sources = []
 ferry_c_args = [
   '-DG_LOG_DOMAIN="Ferry"',
   '-DFERRY_API_NAME="@0@"'.format(api_name),
   '-DFERRY_HAVE_SYSPROF=@0@'.format(sysprof_dep.found().to_int()),
   '-DFERRY_LOCALE_DIR="@0@"'.format(get_option('prefix') / get_option('localedir')),
+  '-DFERRY_SONAME="lib@0@.so.@1@"'.format(api_name, soversion),
 ]
 
 subdir('runtime')
@@ -78,7 +81,7 @@ libferry = shared_library(api_name,
   dependencies: ferry_private_deps,
   # Ferry's threads outlive a host's dlclose() of the plugin that brought it in. Sysprof's library is a static one.
   link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,libsysprof-capture-4.a'],
-  version: '0.0.0',
+  version: soversion + '.0.0',
   install: true,
 )
 

@@ -11,7 +11,6 @@ ferry_sources += files(
   'loader/ferry-plugin-error.c',
   'loader/ferry-private-copy.c',
   'loader/ferry-read-file.c',
-  'loader/ferry-startup-libraries.c',
   'loader/ferry-type-module.c',
   'loader/ferry-type-names.c',
   'loader/ferry-unique-symbols.c',

@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 
-/* A plugin's private copy differs from its file in three ways, each explained in the file that decides it: its
- * types get free names, its C++ statics are its own, and it does not name the program's libraries. */
+/* A plugin's private copy may differ from its file in three ways: its types get free names (ferry-type-names.c),
+ * its C++ statics are its own (ferry-unique-symbols.c), and it does not name Ferry as a library that it needs. */
 
 #include "plugins/loader/ferry-edits-private.h"
 
+#include <dlfcn.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "plugins/loader/ferry-startup-libraries-private.h"
 #include "plugins/loader/ferry-type-names-private.h"
 #include "plugins/loader/ferry-unique-symbols-private.h"
 #include "runtime/ferry-error.h"
 #include "runtime/ferry-runtime-private.h"
+
+/* Any symbol that only Ferry defines would do. */
+#define OWN_SYMBOL "ferry_plugin_host_new"
 
 static void
 edit_symbol (const char *name,
@@ -21,6 +25,46 @@ edit_symbol (const char *name,
 {
   ferry_type_names_redirect (name, symbol);
   ferry_unique_symbols_localize (name, symbol, libraries);
+}
+
+/* A NULL @library is the global scope. */
+static gpointer
+find_own_symbol (const char *library)
+{
+  void *handle = dlopen (library, RTLD_LAZY | RTLD_NOLOAD);
+  gpointer symbol = handle != NULL ? dlsym (handle, OWN_SYMBOL) : NULL;
+
+  if (handle != NULL)
+    dlclose (handle);
+
+  return symbol;
+}
+
+/* It is not if a module that was opened with RTLD_LOCAL brought it in. Once it is, it stays, as it is never unloaded. */
+static gboolean
+ferry_is_global (void)
+{
+  static atomic_bool is_global;
+
+  if (!is_global)
+    {
+      gpointer symbol = find_own_symbol (NULL);
+
+      is_global = symbol != NULL && symbol == find_own_symbol (FERRY_SONAME);
+    }
+
+  return is_global;
+}
+
+/* At each dlopen(), glibc finds every library below the new one by comparing names, and libcurl has some thirty:
+ * that is a quarter of a load. A relocation looks in the global scope first, so it binds to the same symbols if the
+ * plugin does not name Ferry. What changes is what dlsym() finds from the plugin, and when its destructors run.
+ *
+ * No other library is treated so. It may not be initialized yet, and glibc can abort over its symbols' versions. */
+static gboolean
+need_not_name_ferry (const FerryElfInfo *info)
+{
+  return !info->looks_up_symbols && !info->has_destructors && ferry_is_global ();
 }
 
 GArray *
@@ -35,36 +79,26 @@ ferry_edits_plan (GMappedFile *contents,
 
   ferry_elf_edit_symbols (data, size, edit_symbol, libraries, edits);
 
-  if ((has_copy || edits->len > 0) && !info->has_destructors && !info->looks_up_symbols)
-    ferry_elf_drop_needed (data, size, ferry_is_startup_library, edits);
+  if ((has_copy || edits->len > 0) && need_not_name_ferry (info))
+    ferry_elf_drop_needed (data, size, FERRY_SONAME, edits);
 
   return edits;
 }
 
-/* Neighbouring entries are written together. */
 gboolean
 ferry_edits_write (GArray *edits,
                    int fd,
                    GError **error)
 {
-  g_autoptr (GByteArray) run = g_byte_array_new ();
-
   for (guint i = 0; i < edits->len; i++)
     {
       const FerryElfEdit *edit = &g_array_index (edits, FerryElfEdit, i);
-      gsize end = edit->offset + edit->size;
 
-      g_byte_array_append (run, edit->after, edit->size);
-      if (i + 1 < edits->len && edit[1].offset == end)
-        continue;
-
-      if (pwrite (fd, run->data, run->len, (off_t) (end - run->len)) != (gssize) run->len)
+      if (pwrite (fd, edit->after, edit->size, (off_t) edit->offset) != (gssize) edit->size)
         {
           g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_NO_RESOURCES, _ ("Its private copy cannot be written"));
           return FALSE;
         }
-
-      g_byte_array_set_size (run, 0);
     }
 
   return TRUE;

@@ -55,5 +55,5 @@ typedef struct
 /* Lets @edit change each dynamic symbol, if there is a section table, and appends its changes to @edits. */
 void ferry_elf_edit_symbols (const guint8 *data, gsize size, FerryElfEditFunc edit, gpointer edit_data, GArray *edits);
 
-/* Appends to @edits those that take each library that @is_spare from the ones that the file needs. */
-void ferry_elf_drop_needed (const guint8 *data, gsize size, gboolean (*is_spare) (const char *library), GArray *edits);
+/* Appends the edit that takes @library from those that the file needs, if it is one of them. */
+void ferry_elf_drop_needed (const guint8 *data, gsize size, const char *library, GArray *edits);

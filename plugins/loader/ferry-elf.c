@@ -330,7 +330,7 @@ ferry_elf_edit_symbols (const guint8 *data,
 void
 ferry_elf_drop_needed (const guint8 *data,
                        gsize size,
-                       gboolean (*is_spare) (const char *library),
+                       const char *library,
                        GArray *edits)
 {
   /* It means nothing outside an executable, whereas DT_NULL would end the table. */
@@ -345,6 +345,6 @@ ferry_elf_drop_needed (const guint8 *data,
 
   if (read_tables (file, &header, &strings) && find_segment (file, &header, PT_DYNAMIC, G_MAXUINT64, &dynamic))
     for (guint64 i = 0; span_read (dynamic, 0, i, &entry, sizeof entry) && entry.d_tag != DT_NULL; i++)
-      if (entry.d_tag == DT_NEEDED && entry.d_un.d_val < strings.size && is_spare ((const char *) strings.data + entry.d_un.d_val))
+      if (entry.d_tag == DT_NEEDED && entry.d_un.d_val < strings.size && g_str_equal (strings.data + entry.d_un.d_val, library))
         add_edit (edits, file, dynamic.data - data + i * sizeof entry, &blank, sizeof blank);
 }

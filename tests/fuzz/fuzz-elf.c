@@ -13,22 +13,16 @@ overwrite (const char *name,
   memset (symbol, (int) strlen (name) | 1, sizeof *symbol);
 }
 
-static gboolean
-has_odd_length (const char *library)
-{
-  return strlen (library) % 2 == 1;
-}
-
 int
 LLVMFuzzerTestOneInput (const uint8_t *data,
                         size_t size)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (GArray) edits = g_array_new (FALSE, FALSE, sizeof (FerryElfEdit));
+  g_auto (GStrv) libraries = ferry_elf_list_strings (data, size, DT_NEEDED);
   FerryElfInfo info;
   gboolean passed = ferry_elf_check (data, size, &info, &error);
 
-  g_strfreev (ferry_elf_list_strings (data, size, DT_NEEDED));
   ferry_elf_opens_files (data, size);
 
   check_outcome (passed, error);
@@ -39,7 +33,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data,
     }
 
   ferry_elf_edit_symbols (data, size, overwrite, NULL, edits);
-  ferry_elf_drop_needed (data, size, has_odd_length, edits);
+  ferry_elf_drop_needed (data, size, libraries[0] != NULL ? libraries[0] : "", edits);
 
   for (guint i = 0; i < edits->len; i++)
     {
