@@ -98,10 +98,11 @@ ferry_endpoint_add_hook (FerryEndpoint *self,
   FerryHook hook = { .types = types, .mode = mode, .func = func, .data = data, .data_free = data_free };
 
   g_return_if_fail (name != NULL && *name != '\0' && g_utf8_validate (name, -1, NULL));
-  g_return_if_fail (types.args == NULL || g_variant_type_string_is_valid (types.args));
-  g_return_if_fail (ferry_hook_types_are_valid (types));
   g_return_if_fail ((guint) mode <= FERRY_HOOK_MODE_LOCAL);
   g_return_if_fail (func != NULL);
+
+  if (!ferry_hook_types_check_declaration (types, self != NULL ? self->attribution.plugin_id : NULL, name))
+    return;
 
   ferry_pin (func);
   ferry_pin (data_free);

@@ -14,6 +14,9 @@ typedef struct
 
 gboolean ferry_hook_types_are_valid (FerryHookTypes types);
 
+/* The same, with a critical that names the hook if they are not. @plugin_id is NULL for a hook of the host's. */
+gboolean ferry_hook_types_check_declaration (FerryHookTypes types, const char *plugin_id, const char *hook);
+
 /* The copy has "*" for NULL. */
 FerryHookTypes ferry_hook_types_copy (FerryHookTypes types);
 void ferry_hook_types_clear (FerryHookTypes *self);

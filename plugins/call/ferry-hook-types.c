@@ -37,6 +37,31 @@ ferry_hook_types_are_valid (FerryHookTypes types)
   return is_valid (types.args) && is_valid (types.answer) && is_valid (types.partial);
 }
 
+static char *
+name_owner (const char *plugin_id)
+{
+  return plugin_id != NULL ? g_strdup_printf ("plugin “%s”", plugin_id) : g_strdup ("the host");
+}
+
+gboolean
+ferry_hook_types_check_declaration (FerryHookTypes types,
+                                    const char *plugin_id,
+                                    const char *hook)
+{
+  const char *declared[] = { types.args, types.answer, types.partial };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (declared); i++)
+    if (!is_valid (declared[i]))
+      {
+        g_autofree char *owner = name_owner (plugin_id);
+
+        g_critical ("Hook “%s” of %s is not added: “%s” is not a GVariant type string, such as “s” or “(su)”", hook, owner, declared[i]);
+        return FALSE;
+      }
+
+  return TRUE;
+}
+
 FerryHookTypes
 ferry_hook_types_copy (FerryHookTypes types)
 {
@@ -105,7 +130,7 @@ check_value (GVariant *value,
   if (value != NULL && g_variant_is_of_type (value, (const GVariantType *) type))
     return NULL;
 
-  owner = plugin_id != NULL ? g_strdup_printf ("plugin “%s”", plugin_id) : g_strdup ("the host");
+  owner = name_owner (plugin_id);
 
   return g_error_new (FERRY_PLUGIN_ERROR, FERRY_PLUGIN_ERROR_WRONG_TYPE, "Hook “%s” of %s gave %s of type “%s”, but must give “%s”",
                       hook, owner, what, value != NULL ? g_variant_get_type_string (value) : "NULL", type);

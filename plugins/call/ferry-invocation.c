@@ -195,9 +195,11 @@ ferry_endpoint_add_handler (FerryEndpoint *self,
   Handler *handler;
 
   g_return_if_fail (name != NULL && *name != '\0' && g_utf8_validate (name, -1, NULL));
-  g_return_if_fail (ferry_hook_types_are_valid (types));
   g_return_if_fail (mode == FERRY_HOOK_MODE_MAIN || mode == FERRY_HOOK_MODE_BLOCKING);
   g_return_if_fail (func != NULL);
+
+  if (!ferry_hook_types_check_declaration (types, plugin_id, name))
+    return;
 
   ferry_pin (func);
   ferry_pin (data_free);

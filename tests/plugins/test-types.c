@@ -196,6 +196,29 @@ test_misfit_after_the_load (void **state)
   assert_false (ferry_plugin_query_hook_answers (plugin, "absent", NULL, NULL));
 }
 
+static void
+answer_nothing (FerryInvocation *invocation,
+                GVariant *args,
+                gpointer data)
+{
+  ferry_invocation_return_value (invocation, NULL);
+}
+
+static void
+test_bad_type_string_is_named (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = rig_load (rig, "a", NULL);
+
+  harness_expect_log ("Hook “find” of plugin “a” is not added: “string” is not a GVariant type string");
+  ferry_plugin_add_typed_hook (plugin, "find", "s", "string", NULL, FERRY_HOOK_MODE_MAIN, hook_echo, NULL, NULL);
+  harness_expect_log ("Hook “find” of plugin “a” is not added: “su”");
+  ferry_plugin_add_handler (plugin, "find", NULL, NULL, "su", FERRY_HOOK_MODE_MAIN, answer_nothing, NULL, NULL);
+  harness_expect_log ("Hook “log” of the host is not added: “”");
+  ferry_plugin_host_add_hook (rig->host, "log", "", FERRY_HOOK_MODE_MAIN, hook_echo, NULL, NULL);
+  assert_false (ferry_plugin_query_hook (plugin, "find", NULL, NULL));
+}
+
 static gpointer
 call_echo (gpointer plugin,
            GError **error)
@@ -279,6 +302,7 @@ main (void)
     RIG_TEST_ON_BOTH (test_wrong_partial_answer_fails_the_call),
     RIG_TEST (test_plugin_that_does_not_fit_is_refused),
     RIG_TEST (test_misfit_after_the_load),
+    RIG_TEST (test_bad_type_string_is_named),
     RIG_TEST_ON_BOTH (test_sync_call_waits_as_await_does),
     RIG_TEST_ON_BOTH (test_sync_call_gives_up),
   };
