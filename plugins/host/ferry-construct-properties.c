@@ -268,6 +268,23 @@ ferry_construct_properties_add_valist (FerryConstructProperties *self,
   return TRUE;
 }
 
+GPtrArray *
+ferry_construct_properties_ref_objects (FerryConstructProperties *self)
+{
+  GPtrArray *objects = g_ptr_array_new_with_free_func (g_object_unref);
+
+  for (guint i = 0; i < self->properties->len; i++)
+    {
+      Watch *watch = g_array_index (self->properties, Property, i).watch;
+      GObject *object = watch != NULL ? g_weak_ref_get (&watch->object) : NULL;
+
+      if (object != NULL)
+        g_ptr_array_add (objects, object);
+    }
+
+  return objects;
+}
+
 static gboolean
 wants_plugin (FerryConstructProperties *self,
               GType type)

@@ -60,10 +60,13 @@ ferry_enabled_follow (FerryEnabled *self,
                       gboolean loaded)
 {
   const char *id = ferry_plugin_get_id (plugin);
-  guint position;
+  guint position = 0;
+  gboolean is_enabled = g_ptr_array_find_with_equal_func (self->ids, id, g_str_equal, &position);
 
-  if (self->n_applying > 0 || ferry_plugin_get_builtin (plugin) || !ferry_instance_is_serving (ferry_plugin_get_root (plugin)) ||
-      g_ptr_array_find_with_equal_func (self->ids, id, g_str_equal, &position) == loaded)
+  if (is_enabled || (self->has_been_set && ferry_plugin_get_builtin (plugin)))
+    ferry_plugin_keep_loaded (plugin);
+
+  if (self->n_applying > 0 || ferry_plugin_get_builtin (plugin) || !ferry_instance_is_serving (ferry_plugin_get_root (plugin)) || is_enabled == loaded)
     return FALSE;
 
   if (loaded)
@@ -126,6 +129,7 @@ switch_on (FerryPluginHost *host,
 {
   GCancellable *cancellable;
 
+  ferry_plugin_keep_loaded (plugin);
   if (ferry_plugin_get_loaded (plugin) || g_object_get_data (G_OBJECT (plugin), STARTING) != NULL ||
       !ferry_instance_is_serving (ferry_plugin_get_root (plugin)))
     return;
@@ -167,6 +171,8 @@ ferry_enabled_apply (FerryEnabled *self,
   wanted = list_wanted (self, plugins, by_id);
   needed = find_needed (wanted, by_id);
 
+  /* A handler may release the host, which owns @self. */
+  g_object_ref (host);
   generation = unload_others ? ++self->generation : self->generation;
   self->n_applying++;
 
@@ -178,4 +184,5 @@ ferry_enabled_apply (FerryEnabled *self,
     switch_on (host, wanted->pdata[i]);
 
   self->n_applying--;
+  g_object_unref (host);
 }

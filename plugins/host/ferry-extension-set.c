@@ -37,6 +37,8 @@ struct _FerryExtensionSet
   GType interface_type;
   FerryConstructProperties *properties;
   gboolean has_ended;
+  gboolean is_constructing;        /* an extension; the next one waits for that, since it may depend on it */
+  gboolean is_behind;              /* one has been put off so */
   FerryExtensionObserver observer; /* is listed with the root until the set has ended */
 
   /* Any signal handler or constructor may load, unload or end the set, so nothing here is trusted across one. */
@@ -130,8 +132,10 @@ static void
 remove_member (FerryExtensionSet *self,
                Member *member)
 {
+  FerryHostLink *link = ferry_instance_get_link (self->root);
   guint position = 0;
 
+  link->n_removals++;
   g_ptr_array_find (self->members, member, &position);
   g_ptr_array_add (self->leaving, g_ptr_array_steal_index (self->members, position));
   g_list_model_items_changed (G_LIST_MODEL (self), position, 1, 0);
@@ -142,6 +146,7 @@ remove_member (FerryExtensionSet *self,
 
   g_ptr_array_remove (self->leaving, member);
   member_free (member);
+  link->n_removals--;
 }
 
 static void
@@ -186,8 +191,10 @@ add_member (FerryExtensionSet *self,
   member = g_new0 (Member, 1);
   member->instance = instance;
   member->scope = ferry_scope_new (ferry_instance_get_endpoint (instance)->scope);
+  self->is_constructing = TRUE;
   if (wants (self, instance))
     member->extension = ferry_construct_properties_instantiate (self->properties, type, get_plugin (instance), member->scope);
+  self->is_constructing = FALSE;
 
   if (member->extension != NULL && wants (self, instance) && ferry_instance_is_serving (instance))
     {
@@ -199,22 +206,51 @@ add_member (FerryExtensionSet *self,
   member_free (member);
 }
 
+/* Adds what is missing, each extension after those of the plugins that its own depends on. */
 static void
-on_instance_serving (GObject *object,
-                     FerryInstance *instance)
+catch_up (FerryExtensionSet *self)
 {
-  add_member (FERRY_EXTENSION_SET (object), instance);
+  do
+    {
+      g_autoptr (GPtrArray) instances = ferry_instance_list_with_dependents (self->root);
+
+      self->is_behind = FALSE;
+      for (guint i = instances->len; i > 0; i--)
+        add_member (self, instances->pdata[i - 1]);
+    }
+  while (self->is_behind);
 }
 
 static void
-on_instance_stopped (GObject *object,
-                     FerryInstance *instance)
+follow_load (FerryExtensionSet *self,
+             FerryInstance *instance)
 {
-  FerryExtensionSet *self = FERRY_EXTENSION_SET (object);
+  /* A handler may load a dependent before this set has heard of its dependency. */
+  self->is_behind |= self->is_constructing || ferry_plugin_get_dependencies (get_plugin (instance))[0] != NULL;
+
+  if (!self->is_behind)
+    add_member (self, instance);
+  if (self->is_behind && !self->is_constructing)
+    catch_up (self);
+}
+
+static void
+on_instance_changed (GObject *object,
+                     FerryInstance *instance,
+                     gboolean is_serving)
+{
+  FerryExtensionSet *self = g_object_ref (FERRY_EXTENSION_SET (object));
+  GPtrArray *objects = ferry_construct_properties_ref_objects (self->properties);
   Member *member = find_member (self->members, instance);
 
-  if (member != NULL)
+  if (is_serving)
+    follow_load (self, instance);
+  else if (member != NULL)
     remove_member (self, member);
+
+  /* In this order, a window that a handler has closed has the set's last reference as it is disposed. */
+  g_object_unref (self);
+  g_ptr_array_unref (objects);
 }
 
 typedef struct
@@ -325,7 +361,7 @@ static void
 ferry_extension_set_init (FerryExtensionSet *self)
 {
   self->interface_type = G_TYPE_OBJECT;
-  self->observer = (FerryExtensionObserver){ G_OBJECT (self), on_instance_serving, on_instance_stopped };
+  self->observer = (FerryExtensionObserver){ G_OBJECT (self), on_instance_changed };
   self->members = g_ptr_array_new ();
   self->leaving = g_ptr_array_new ();
 }
@@ -345,16 +381,12 @@ static FerryExtensionSet *
 fill (FerryExtensionSet *self,
       FerryPluginHost *host)
 {
-  g_autoptr (GPtrArray) instances = NULL;
   FerryHostLink *link;
 
   self->root = ferry_instance_ref (ferry_plugin_host_get_root (host));
   link = ferry_instance_get_link (self->root);
   link->extension_observers = g_slist_append (link->extension_observers, &self->observer);
-
-  instances = ferry_instance_list_with_dependents (self->root);
-  for (guint i = instances->len; i > 0; i--)
-    add_member (self, instances->pdata[i - 1]);
+  catch_up (self);
 
   return self;
 }

@@ -14,6 +14,48 @@ typedef struct
   gboolean has_waited; /* its delivery was not skipped */
 } Driver;
 
+void
+ferry_plugin_keep_loaded (FerryPlugin *plugin)
+{
+  g_autoptr (FerryInstance) serving = ferry_instance_set_find (ferry_plugin_get_instances (plugin), FERRY_INSTANCE_ROLE_SERVING);
+
+  if (serving != NULL)
+    ferry_instance_mark_wanted (serving);
+}
+
+static gboolean
+is_needed_elsewhere (FerryLoad *load,
+                     FerryInstance *instance)
+{
+  g_autoptr (GPtrArray) users = ferry_instance_list_with_dependents (instance);
+
+  for (guint i = 0; i < users->len; i++)
+    {
+      FerryInstance *user = users->pdata[i];
+      gboolean is_own = user == load->awaited || g_ptr_array_find (load->started, user, NULL);
+
+      if (!ferry_instance_is_stopped (user) && (!is_own || ferry_instance_is_wanted (user)))
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+/* While a load ran, a handler or another load may have come to count on the dependencies that it started. */
+static void
+end_load (FerryLoad *load,
+          gboolean has_succeeded)
+{
+  if (has_succeeded)
+    ferry_plugin_keep_loaded (load->plugin);
+
+  for (guint i = load->started->len; i > 0; i--)
+    if (is_needed_elsewhere (load, load->started->pdata[i - 1]))
+      g_ptr_array_remove_index (load->started, i - 1);
+
+  ferry_load_clear (load);
+}
+
 gboolean
 ferry_plugin_host_start (FerryPluginHost *self,
                          FerryPlugin *plugin,
@@ -23,10 +65,13 @@ ferry_plugin_host_start (FerryPluginHost *self,
   FerryLoad load;
   gboolean ok;
 
+  /* A handler may release the caller's reference. */
+  g_object_ref (self);
   ferry_load_init (&load, plugin, is_reload);
   while ((ok = ferry_plugin_host_advance_load (self, &load, error)) && load.must_wait)
     ferry_handle_wind_up (ferry_instance_get_endpoint (load.awaited)->scope, ferry_instance_get_preparation (load.awaited), FERRY_NEVER);
-  ferry_load_clear (&load);
+  end_load (&load, ok);
+  g_object_unref (self);
 
   return ok;
 }
@@ -72,7 +117,7 @@ drive (gpointer data)
       return;
     }
 
-  ferry_load_clear (&self->load);
+  end_load (&self->load, error == NULL);
   self->func (plugin, error, self->data);
   g_clear_object (&self->cancellable);
   g_free (self);

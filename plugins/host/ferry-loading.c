@@ -22,7 +22,7 @@ ref_plugin_at (FerryPluginHost *self,
  *
  * Loads @plugin, after the plugins that it depends on, unless it is loaded already.
  * It reads the files and runs the activate function before it returns. After a
- * failure, whatever it loaded is unloaded again.
+ * failure, whatever it loaded is unloaded again, unless that is enabled or another load needs it.
  *
  * For a plugin in a process of its own it blocks for up to [property@Ferry.PluginHost:start-timeout-ms],
  * and meanwhile runs the hooks of the host's that the plugin calls. That wait cannot be cancelled.
@@ -44,7 +44,12 @@ ferry_plugin_host_load_plugin (FerryPluginHost *self,
   g_return_val_if_fail (FERRY_IS_PLUGIN (plugin) && ferry_plugin_get_root (plugin) == ferry_plugin_host_get_root (self), FALSE);
   g_return_val_if_fail (error == NULL || *error == NULL, FALSE);
 
-  return ferry_process_check (error) && (ferry_plugin_get_loaded (plugin) || ferry_plugin_host_start (self, plugin, FALSE, error));
+  if (!ferry_process_check (error))
+    return FALSE;
+
+  ferry_plugin_keep_loaded (plugin);
+
+  return ferry_plugin_get_loaded (plugin) || ferry_plugin_host_start (self, plugin, FALSE, error);
 }
 
 /**
@@ -194,7 +199,8 @@ ferry_plugin_host_unload (FerryPluginHost *self,
  * The host loads nothing afterwards.
  *
  * It is meant for the end of a program, and is allowed on the main loop, where it runs
- * the plugins' own work and nothing else. It is refused in a task and in a plugin.
+ * the plugins' own work and nothing else. It is refused in a task, in a plugin, and while
+ * an extension set tells of a removal.
  *
  * When the time is up it cancels what is left, and fails with `G_IO_ERROR_TIMED_OUT`
  * and a message that names what still runs.
@@ -227,6 +233,13 @@ ferry_plugin_host_shutdown (FerryPluginHost *self,
     {
       g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK,
                            "A hook cannot wait for its own host to shut down; do it on a later turn of the loop");
+      return FALSE;
+    }
+
+  if (ferry_instance_get_link (root)->thread == g_thread_self () && ferry_instance_get_link (root)->n_removals > 0)
+    {
+      g_set_error_literal (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK,
+                           "A host cannot shut down while an extension is being removed; do it on a later turn of the loop");
       return FALSE;
     }
 

@@ -52,6 +52,9 @@ void ferry_plugin_host_start_async (FerryPluginHost *self,
                                     FerryLoadedFunc func,
                                     gpointer data);
 
+/* If @plugin is loaded, it stays so when a load that has started it as a dependency fails. */
+void ferry_plugin_keep_loaded (FerryPlugin *plugin);
+
 /* ferry-file-monitor.c. Calls a function, in the thread-default context, when a plugin has been rebuilt. */
 typedef struct _FerryFileMonitor FerryFileMonitor;
 
@@ -78,6 +81,9 @@ FerryConstructProperties *ferry_construct_properties_new (GType type, gpointer o
 void ferry_construct_properties_free (FerryConstructProperties *self);
 gboolean ferry_construct_properties_add (FerryConstructProperties *self, const char *name, const GValue *value, GError **error);
 gboolean ferry_construct_properties_add_valist (FerryConstructProperties *self, const char *first_name, va_list args, GError **error);
+
+/* References to those of the objects that are still there. */
+GPtrArray *ferry_construct_properties_ref_objects (FerryConstructProperties *self);
 
 /* An extension of @plugin's, in @scope. NULL if one of the objects is going. */
 GObject *ferry_construct_properties_instantiate (FerryConstructProperties *self, GType type, FerryPlugin *plugin, FerryScope *scope);

@@ -28,22 +28,21 @@ ferry_instance_release (FerryInstance *self)
   ferry_instance_advance (self);
 }
 
-/* An observer may add or remove others, so this works on a copy. */
+/* An observer may add or remove others, so this works on a copy. It takes no references, since
+ * a window that closes meanwhile must be able to end its set by releasing it. */
 static void
 tell_observers (FerryInstance *self,
                 gboolean is_serving)
 {
-  g_autoptr (GSList) observers = g_slist_copy (ferry_instance_get_link (self)->extension_observers);
-
-  for (GSList *link = observers; link != NULL; link = link->next)
-    g_object_ref (((FerryExtensionObserver *) link->data)->object);
+  FerryHostLink *host = ferry_instance_get_link (self);
+  g_autoptr (GSList) observers = g_slist_copy (host->extension_observers);
 
   for (GSList *link = observers; link != NULL; link = link->next)
     {
       FerryExtensionObserver *observer = link->data;
 
-      (is_serving ? observer->serving : observer->stopped) (observer->object, self);
-      g_object_unref (observer->object);
+      if (g_slist_find (host->extension_observers, observer) != NULL)
+        observer->changed (observer->object, self, is_serving);
     }
 }
 

@@ -13,13 +13,12 @@ typedef struct _FerryInstance FerryInstance;
 /* The instances of one plugin that have not ended. */
 typedef struct _FerryInstanceSet FerryInstanceSet;
 
-/* An extension set, as instances see it. Both functions are called on the host's thread, outside any
- * task, with a reference to @object. They may be called twice for one instance. */
+/* An extension set, as instances see it. The function is called on the host's thread, outside any task, and
+ * maybe twice for one change. It must release its holds on an instance that is not serving. */
 typedef struct
 {
   GObject *object;
-  void (*serving) (GObject *object, FerryInstance *instance);
-  void (*stopped) (GObject *object, FerryInstance *instance); /* must release its holds on @instance */
+  void (*changed) (GObject *object, FerryInstance *instance, gboolean is_serving);
 } FerryExtensionObserver;
 
 /* What a host shares with its plugins, which may outlive it. It is a part of the root. */
@@ -39,6 +38,7 @@ typedef struct
   _Atomic guint64 memory_limit;
   GData *isolations;                /* what plugins were given, by their ids, for the host's thread */
   GSList *extension_observers;      /* (element-type FerryExtensionObserver) the host's thread only */
+  guint n_removals;                 /* of extensions, that the host's thread is in the middle of */
   gboolean refuses_extensions;      /* a plugin that adds one fails to load */
   guint languages;                  /* the flags of those that are enabled */
   const FerryLoader *script_loader; /* in an interpreter's process, where a script runs in place */
@@ -58,6 +58,10 @@ FerryFuture *ferry_instance_get_preparation (FerryInstance *self);
 
 /* Whether neither an unload of @self nor the closing of its scope has begun. */
 gboolean ferry_instance_is_serving (FerryInstance *self);
+
+/* Whether it is to serve for its own sake, and not only as a dependency. On the host's thread. */
+gboolean ferry_instance_is_wanted (FerryInstance *self);
+void ferry_instance_mark_wanted (FerryInstance *self);
 
 /* References to @self and to all that depend on it, dependents first. */
 GPtrArray *ferry_instance_list_with_dependents (FerryInstance *self);

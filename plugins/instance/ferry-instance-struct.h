@@ -49,6 +49,7 @@ struct _FerryInstance
   FerryHostLink link; /* of a root */
 
   /* The host's thread only */
+  gboolean is_wanted;
   gboolean is_in_activate;
   GArray *extensions;      /* (element-type FerryExtensionType) NULL if it has none */
   GError *extension_error; /* will fail the activation */

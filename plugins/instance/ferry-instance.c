@@ -73,6 +73,18 @@ ferry_instance_is_serving (FerryInstance *self)
 }
 
 gboolean
+ferry_instance_is_wanted (FerryInstance *self)
+{
+  return self->is_wanted;
+}
+
+void
+ferry_instance_mark_wanted (FerryInstance *self)
+{
+  self->is_wanted = TRUE;
+}
+
+gboolean
 ferry_instance_is_current (FerryInstance *self)
 {
   return ferry_handle_contains (self->scope, ferry_get_running_scope ());

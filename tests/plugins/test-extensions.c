@@ -344,6 +344,171 @@ test_handlers_and_constructors_may_undo_the_load (void **state)
     }
 }
 
+static GListStore *doomed_window;
+
+static void
+close_doomed_window (void)
+{
+  g_clear_object (&doomed_window);
+}
+
+static void
+close_from_constructor (TestClock *clock)
+{
+  close_doomed_window ();
+}
+
+/* Keeps a set as a window does, and notes when the window goes on to dispose of its widgets. */
+static void
+drop_set (gpointer set,
+          GObject *owner)
+{
+  g_object_unref (set);
+  journal_add ("widgets");
+}
+
+static void
+test_window_that_a_handler_closes_outlasts_its_extensions (void **state)
+{
+  static const struct
+  {
+    const char *signal; /* or NULL for a constructor */
+    gboolean is_own;    /* the handler is on the window's set, and not on an earlier one */
+    const char *journal;
+  } cases[] = {
+    { "extension-added", FALSE, "+a -b widgets -a" },
+    { "extension-added", TRUE, "+a +a -a -b widgets -a" },
+    { "items-changed", TRUE, "+a +a -a -b widgets -a" },
+    { "extension-removed", FALSE, "+a +a -a -a -b widgets" },
+    { "extension-removed", TRUE, "+a +a -a -a -b widgets" },
+    { NULL, FALSE, "-b widgets +a -a" },
+  };
+  Rig *rig = *state;
+  FerryPlugin *plugin = load_clock (rig, "a", NULL);
+
+  load_clock (rig, "b", NULL);
+  rig_unload (rig, plugin);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_autoptr (FerryExtensionSet) earlier = new_panels (rig, NULL);
+      GObject *owner = g_object_new (G_TYPE_OBJECT, NULL);
+      FerryExtensionSet *set;
+
+      doomed_window = new_window ();
+      set = new_panels (rig, doomed_window);
+      g_object_weak_ref (owner, drop_set, set);
+      g_list_store_append (doomed_window, owner);
+      g_object_unref (owner);
+
+      if (cases[i].signal != NULL)
+        g_signal_connect (cases[i].is_own ? set : earlier, cases[i].signal, close_doomed_window, NULL);
+      else
+        on_clock_constructed = close_from_constructor;
+
+      assert_true (ferry_plugin_host_load_plugin (rig->host, plugin, NULL));
+      on_clock_constructed = NULL;
+      rig_unload (rig, plugin);
+      assert_journal (cases[i].journal);
+
+      g_clear_object (&earlier);
+      assert_journal ("-b");
+    }
+}
+
+static void
+load_b (void)
+{
+  assert_true (ferry_plugin_host_load_plugin (current_rig->host, ferry_plugin_host_find_plugin (current_rig->host, "b"), NULL));
+}
+
+static void
+load_from_constructor (TestClock *clock)
+{
+  journal_add ("new");
+  load_b ();
+}
+
+static void
+test_dependent_that_a_handler_loads_comes_second (void **state)
+{
+  static const char *const journals[] = { "+a +b +a +b", "+a +b +a +b", "new new +a new +b +a new +b" };
+  Rig *rig = current_rig = *state;
+  FerryPlugin *plugin = load_clock (rig, "a", NULL);
+
+  load_clock (rig, "b", "a");
+
+  for (gsize way = 0; way < G_N_ELEMENTS (journals); way++)
+    {
+      g_autoptr (FerryExtensionSet) first = NULL;
+      g_autoptr (FerryExtensionSet) second = NULL;
+
+      rig_unload (rig, plugin);
+      first = new_panels (rig, NULL);
+      second = new_panels (rig, NULL);
+
+      if (way == 0)
+        g_signal_connect (first, "extension-added", load_b, NULL);
+      else if (way == 1)
+        g_signal_connect (plugin, "notify::loaded", load_b, NULL);
+      else
+        on_clock_constructed = load_from_constructor;
+
+      assert_true (ferry_plugin_host_load_plugin (rig->host, plugin, NULL));
+      on_clock_constructed = NULL;
+      g_signal_handlers_disconnect_by_func (plugin, load_b, NULL);
+      assert_journal (journals[way]);
+
+      g_clear_object (&first);
+      g_clear_object (&second);
+      assert_journal ("-b -a -b -a");
+    }
+}
+
+static void
+release_host (Rig *rig)
+{
+  g_clear_object (&rig->host);
+}
+
+static void
+test_handler_may_release_the_host (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryPlugin) plugin = g_object_ref (load_clock (rig, "a", NULL));
+  g_autoptr (FerryExtensionSet) set = new_panels (rig, NULL);
+  gpointer host = rig->host;
+
+  g_object_add_weak_pointer (host, &host);
+  g_signal_connect_swapped (set, "extension-removed", G_CALLBACK (release_host), rig);
+  assert_true (ferry_plugin_host_reload (rig->host, plugin, NULL));
+  assert_null (host);
+  assert_journal ("-a +a -a");
+}
+
+static void
+try_shutdown (FerryPluginHost *host)
+{
+  g_autoptr (GError) error = NULL;
+
+  assert_false (ferry_plugin_host_shutdown (host, 100, &error));
+  assert_error (error, FERRY_ERROR, FERRY_ERROR_DEADLOCK);
+  journal_add ("refused");
+}
+
+static void
+test_shutdown_during_a_removal_is_refused (void **state)
+{
+  Rig *rig = *state;
+  FerryPlugin *plugin = load_clock (rig, "a", NULL);
+  FerryExtensionSet *set = new_panels (rig, NULL);
+
+  g_signal_connect_swapped (set, "extension-removed", G_CALLBACK (try_shutdown), rig->host);
+  g_object_unref (set);
+  assert_journal ("-a refused");
+  assert_true (ferry_plugin_get_loaded (plugin));
+}
+
 static GType offered[2];
 
 static gboolean
@@ -548,6 +713,10 @@ main (void)
     RIG_TEST (test_objects_are_held_weakly),
     RIG_TEST (test_set_may_go_with_its_window_or_on_another_thread),
     RIG_TEST (test_handlers_and_constructors_may_undo_the_load),
+    RIG_TEST (test_window_that_a_handler_closes_outlasts_its_extensions),
+    RIG_TEST (test_dependent_that_a_handler_loads_comes_second),
+    RIG_TEST (test_handler_may_release_the_host),
+    RIG_TEST (test_shutdown_during_a_removal_is_refused),
     RIG_TEST (test_type_that_does_not_fit_fails_the_load),
     RIG_TEST (test_extension_outside_activate_is_refused),
     RIG_TEST (test_bad_property_makes_no_set),

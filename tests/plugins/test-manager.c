@@ -135,6 +135,30 @@ test_handler_may_enable_other_plugins (void **state)
 }
 
 static void
+release_host (Rig *rig)
+{
+  g_clear_object (&rig->host);
+}
+
+static void
+test_handler_may_release_the_host_in_a_rescan (void **state)
+{
+  Rig *rig = *state;
+  gpointer host = rig->host;
+
+  rig_install (rig, "a", NULL);
+  ferry_plugin_host_add_search_path (host, rig->directory);
+  rig_write (rig, "liba.so", "", 0);
+  g_object_set (host, "enabled-plugins", (const char *[]){ "a", NULL }, NULL);
+
+  rig_install (rig, "a", NULL);
+  g_object_add_weak_pointer (host, &host);
+  g_signal_connect_swapped (ferry_plugin_host_find_plugin (host, "a"), "notify::loaded", G_CALLBACK (release_host), rig);
+  ferry_plugin_host_rescan (host);
+  assert_null (host);
+}
+
+static void
 test_isolated_plugin_may_be_switched_off_as_it_starts (void **state)
 {
   Rig *rig = *state;
@@ -157,6 +181,66 @@ test_isolated_plugin_may_be_switched_off_as_it_starts (void **state)
   iterate_until (ferry_plugin_get_loaded (ferry_plugin_host_find_plugin (rig->host, "b")));
   assert_answers (ferry_plugin_call (ferry_plugin_host_find_plugin (rig->host, "b"), "build", NULL), "'build 1'");
   assert_state (rig->host, settings, "b", "b");
+}
+
+static void
+test_failed_load_spares_an_enabled_dependency (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GSettings) settings = new_app_settings ();
+
+  rig_install (rig, "a", NULL);
+  rig_install (rig, "b", NULL);
+  rig_install (rig, "broken", "a;b;nothing");
+  rig_write (rig, "liba.so", "", 0);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
+  assert_state (rig->host, settings, "", "a absent");
+
+  rig_install (rig, "a", NULL);
+  assert_false (ferry_plugin_host_load_plugin (rig->host, ferry_plugin_host_find_plugin (rig->host, "broken"), NULL));
+  assert_state (rig->host, settings, "a", "a absent");
+}
+
+/* The stub cannot run outside this program, so "broken" fails in its process, well after "base" has started. */
+static void
+test_isolated_failure_spares_what_others_want (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GSettings) settings = new_app_settings ();
+  FerryPlugin *broken;
+  FerryPlugin *base;
+
+  rig_install (rig, "base", NULL);
+  rig_install (rig, "broken", "base");
+  rig_install (rig, "user", "base");
+  rig_copy (rig, "toolbox", "libbase.so");
+  rig_copy (rig, "toolbox", "libuser.so");
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  broken = ferry_plugin_host_find_plugin (rig->host, "broken");
+  base = ferry_plugin_host_find_plugin (rig->host, "base");
+
+  for (const char *const *id = (const char *[]){ "base", "user", NULL }; *id != NULL; id++)
+    {
+      FerryPlugin *wanted = ferry_plugin_host_find_plugin (rig->host, *id);
+      g_autoptr (GAsyncResult) failed = NULL;
+      g_autoptr (GAsyncResult) loaded = NULL;
+
+      ferry_plugin_host_load_plugin_async (rig->host, broken, NULL, keep_result, &failed);
+      ferry_plugin_host_load_plugin_async (rig->host, wanted, NULL, keep_result, &loaded);
+      iterate_until (failed != NULL && loaded != NULL);
+      assert_false (ferry_plugin_host_load_plugin_finish (rig->host, failed, NULL));
+      assert_true (ferry_plugin_get_loaded (wanted));
+      rig_unload (rig, base);
+    }
+
+  ferry_plugin_host_rescan (rig->host);
+  assert_null (ferry_plugin_get_error (broken));
+  g_settings_set_strv (settings, "enabled-plugins", (const char *[]){ "broken", "base", NULL });
+  g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
+  iterate_until (ferry_plugin_get_error (broken) != NULL);
+  assert_state (rig->host, settings, "base", "broken base");
 }
 
 static void
@@ -274,7 +358,10 @@ main (void)
     RIG_TEST (test_enabled_plugins_bind_to_settings),
     RIG_TEST (test_closing_the_hosts_scope_keeps_the_setting),
     RIG_TEST (test_handler_may_enable_other_plugins),
+    RIG_TEST (test_handler_may_release_the_host_in_a_rescan),
     RIG_TEST (test_isolated_plugin_may_be_switched_off_as_it_starts),
+    RIG_TEST (test_failed_load_spares_an_enabled_dependency),
+    RIG_TEST (test_isolated_failure_spares_what_others_want),
     RIG_TEST (test_data_folder),
     RIG_TEST (test_settings_come_from_the_plugins_schema),
     RIG_TEST (test_resources_last_as_long_as_the_run),
