@@ -107,7 +107,8 @@ ferry_object_new_in_scope (FerryScope *scope,
 
   give_scope (object, g_object_ref (scope));
 
-  return g_object_take_ref (object);
+  /* A widget that has taken a parent as it was made has given that its first reference. */
+  return G_IS_INITIALLY_UNOWNED (object) ? g_object_ref_sink (object) : g_object_take_ref (object);
 }
 
 /**

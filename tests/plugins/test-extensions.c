@@ -509,6 +509,41 @@ test_shutdown_during_a_removal_is_refused (void **state)
   assert_true (ferry_plugin_get_loaded (plugin));
 }
 
+static GObject *adopted;
+
+/* As a widget does that puts itself in its window, and as a GtkWindow does. */
+static void
+adopt (GTypeInstance *instance,
+       gpointer klass)
+{
+  adopted = g_object_ref_sink (G_OBJECT (instance));
+}
+
+static gboolean
+add_adopted (FerryPlugin *plugin,
+             GError **error)
+{
+  ferry_plugin_add_extension (plugin, G_TYPE_INITIALLY_UNOWNED,
+                              g_type_register_static_simple (G_TYPE_INITIALLY_UNOWNED, "TestAdopted", sizeof (GObjectClass), NULL, sizeof (GObject), adopt, 0));
+
+  return TRUE;
+}
+
+static void
+test_widget_may_take_a_parent_as_it_is_made (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (FerryExtensionSet) set = NULL;
+
+  on_activate (add_adopted);
+  rig_load (rig, "a", NULL);
+  set = ferry_extension_set_new (rig->host, G_TYPE_INITIALLY_UNOWNED, NULL);
+
+  assert_length (set, 1);
+  assert_int_equal (adopted->ref_count, 2);
+  g_object_unref (adopted);
+}
+
 static GType offered[2];
 
 static gboolean
@@ -717,6 +752,7 @@ main (void)
     RIG_TEST (test_dependent_that_a_handler_loads_comes_second),
     RIG_TEST (test_handler_may_release_the_host),
     RIG_TEST (test_shutdown_during_a_removal_is_refused),
+    RIG_TEST (test_widget_may_take_a_parent_as_it_is_made),
     RIG_TEST (test_type_that_does_not_fit_fails_the_load),
     RIG_TEST (test_extension_outside_activate_is_refused),
     RIG_TEST (test_bad_property_makes_no_set),
