@@ -16,6 +16,7 @@ struct _Start
   Start *dependent; /* waits for it, or NULL */
   FerryPlugin *plugin;
   FerryManifest *previous; /* of the code that serves, in a reload */
+  FerryInstance *replaced; /* (nullable) that code's instance */
   GPtrArray *dependencies; /* (element-type FerryInstance) those that are serving so far */
   char **ids;              /* of all its dependencies */
   FerryIsolation isolation;
@@ -26,6 +27,15 @@ get_id_at (GPtrArray *starting,
            guint i)
 {
   return ferry_plugin_get_id (((Start *) starting->pdata[i])->plugin);
+}
+
+/* Its new instance serves, and the handlers that hear of the old one's end may count on that. */
+static gboolean
+has_taken_over (Start *start)
+{
+  g_autoptr (FerryInstance) serving = ferry_instance_set_find (ferry_plugin_get_instances (start->plugin), FERRY_INSTANCE_ROLE_SERVING);
+
+  return serving != NULL && serving != start->replaced;
 }
 
 /* Fails if @plugin is being started already, or if its @serving instance depends on one that is. */
@@ -39,7 +49,8 @@ check_no_cycle (GPtrArray *starting,
     {
       FerryPlugin *first = ((Start *) starting->pdata[i])->plugin;
 
-      if (first == plugin || (serving != NULL && ferry_instance_set_is_needed_by (ferry_plugin_get_instances (first), serving)))
+      if ((first == plugin || (serving != NULL && ferry_instance_set_is_needed_by (ferry_plugin_get_instances (first), serving))) &&
+          !has_taken_over (starting->pdata[i]))
         {
           g_autoptr (GString) cycle = g_string_new (NULL);
 
@@ -66,7 +77,8 @@ push (GPtrArray *starting,
 {
   Start *start = g_new (Start, 1);
 
-  *start = (Start){ dependent, g_object_ref (plugin), previous, ferry_instance_array_new () };
+  *start = (Start){ dependent, g_object_ref (plugin), previous, .dependencies = ferry_instance_array_new () };
+  start->replaced = ferry_instance_set_find (ferry_plugin_get_instances (plugin), FERRY_INSTANCE_ROLE_SERVING);
   start->isolation = MAX (ferry_plugin_choose_isolation (plugin), dependent != NULL ? dependent->isolation : FERRY_ISOLATION_NONE);
   g_ptr_array_add (starting, start);
   ferry_plugin_read_manifest (plugin, error);
@@ -218,6 +230,7 @@ release (GPtrArray *starting,
   if (start->previous != NULL)
     ferry_plugin_set_manifest (start->plugin, start->previous);
 
+  g_clear_pointer (&start->replaced, ferry_instance_unref);
   g_ptr_array_unref (start->dependencies);
   g_strfreev (start->ids);
   g_object_unref (start->plugin);

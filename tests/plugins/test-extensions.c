@@ -466,6 +466,25 @@ test_dependent_that_a_handler_loads_comes_second (void **state)
 }
 
 static void
+test_dependent_may_be_loaded_as_a_reload_removes (void **state)
+{
+  Rig *rig = current_rig = *state;
+  FerryPlugin *plugin = load_clock (rig, "a", NULL);
+  g_autoptr (FerryExtensionSet) set = NULL;
+
+  rig_unload (rig, load_clock (rig, "b", "a"));
+  set = new_panels (rig, NULL);
+
+  g_signal_connect (set, "extension-removed", load_b, NULL);
+  assert_true (ferry_plugin_host_reload (rig->host, plugin, NULL));
+  g_signal_handlers_disconnect_by_func (set, load_b, NULL);
+  assert_journal ("-a +a +b");
+
+  g_clear_object (&set);
+  assert_journal ("-b -a");
+}
+
+static void
 release_host (Rig *rig)
 {
   g_clear_object (&rig->host);
@@ -750,6 +769,7 @@ main (void)
     RIG_TEST (test_handlers_and_constructors_may_undo_the_load),
     RIG_TEST (test_window_that_a_handler_closes_outlasts_its_extensions),
     RIG_TEST (test_dependent_that_a_handler_loads_comes_second),
+    RIG_TEST (test_dependent_may_be_loaded_as_a_reload_removes),
     RIG_TEST (test_handler_may_release_the_host),
     RIG_TEST (test_shutdown_during_a_removal_is_refused),
     RIG_TEST (test_widget_may_take_a_parent_as_it_is_made),
