@@ -148,11 +148,37 @@ switch_off (FerryPlugin *plugin)
     g_ptr_array_unref (ferry_instance_set_stop (ferry_plugin_get_instances (plugin)));
 }
 
+gboolean
+ferry_enabled_give_up (FerryEnabled *self,
+                       FerryPlugin *plugin)
+{
+  switch_off (plugin);
+
+  return ferry_enabled_follow (self, plugin, FALSE);
+}
+
+gboolean
+ferry_enabled_advance_load (FerryEnabled *self,
+                            FerryLoad *load,
+                            GPtrArray *listed,
+                            GPtrArray *starting,
+                            GError **error)
+{
+  gboolean is_own = g_object_get_data (G_OBJECT (load->plugin), STARTING) != NULL;
+  gboolean ok;
+
+  self->n_applying += is_own;
+  ok = ferry_load_advance (load, listed, starting, error);
+  self->n_applying -= is_own;
+
+  return ok;
+}
+
 void
 ferry_enabled_apply (FerryEnabled *self,
                      FerryPluginHost *host,
                      GPtrArray *discovered,
-                     gboolean unload_others)
+                     gboolean is_new_list)
 {
   g_autoptr (GPtrArray) plugins = NULL;
   g_autoptr (GHashTable) by_id = NULL;
@@ -173,15 +199,17 @@ ferry_enabled_apply (FerryEnabled *self,
 
   /* A handler may release the host, which owns @self. */
   g_object_ref (host);
-  generation = unload_others ? ++self->generation : self->generation;
+  generation = is_new_list ? ++self->generation : self->generation;
   self->n_applying++;
 
-  for (guint i = plugins->len; unload_others && i > 0 && generation == self->generation; i--)
+  for (guint i = plugins->len; is_new_list && i > 0 && generation == self->generation; i--)
     if (!g_hash_table_contains (needed, plugins->pdata[i - 1]))
       switch_off (plugins->pdata[i - 1]);
 
+  /* An unload that has begun is about to take its id from the list, unless that has just been set. */
   for (guint i = 0; i < wanted->len && generation == self->generation; i++)
-    switch_on (host, wanted->pdata[i]);
+    if (is_new_list || !ferry_plugin_has_untold_unload (wanted->pdata[i]))
+      switch_on (host, wanted->pdata[i]);
 
   self->n_applying--;
   g_object_unref (host);

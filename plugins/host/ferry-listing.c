@@ -87,6 +87,8 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
 
   g_return_if_fail (FERRY_IS_PLUGIN_HOST (self));
 
+  /* A handler may release the caller's reference. */
+  g_object_ref (self);
   found = ferry_discover_plugins (self->plugins, self->root, self->search_paths);
   g_ptr_array_unref (self->discovered);
   self->discovered = found;
@@ -106,6 +108,7 @@ ferry_plugin_host_rescan (FerryPluginHost *self)
     ferry_plugin_host_update_list (self, all->pdata[i]);
 
   ferry_enabled_apply (self->enabled, self, self->discovered, FALSE);
+  g_object_unref (self);
 }
 
 /**

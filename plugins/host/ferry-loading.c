@@ -166,7 +166,8 @@ ferry_plugin_host_reload (FerryPluginHost *self,
  * is freed. A `deactivate` that fails or runs out of time is logged, and changes nothing.
  *
  * The unload cannot be cancelled, and goes on if the future is released. It needs the
- * host's loop if the plugin has work there. Unloading twice is harmless.
+ * host's loop if the plugin has work there. Unloading twice is harmless. On the host's thread it
+ * also takes a plugin that has failed, or is still starting, from [property@Ferry.PluginHost:enabled-plugins].
  *
  * Any thread may call this.
  *
@@ -178,6 +179,7 @@ FerryFuture *
 ferry_plugin_host_unload (FerryPluginHost *self,
                           FerryPlugin *plugin)
 {
+  g_autoptr (FerryPlugin) held = NULL;
   GError *error = NULL;
 
   g_return_val_if_fail (FERRY_IS_PLUGIN_HOST (self), NULL);
@@ -185,6 +187,11 @@ ferry_plugin_host_unload (FerryPluginHost *self,
 
   if (!ferry_process_check (&error))
     return ferry_future_new_rejected (error);
+
+  /* A handler may release the host, and the plugin with it. */
+  held = g_object_ref (plugin);
+  if (ferry_instance_get_link (ferry_plugin_get_root (held))->thread == g_thread_self ())
+    ferry_plugin_host_give_up (self, plugin);
 
   return ferry_join_new (ferry_instance_set_stop (ferry_plugin_get_instances (plugin)), NULL);
 }

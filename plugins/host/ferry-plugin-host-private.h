@@ -70,8 +70,14 @@ const char *const *ferry_enabled_get_ids (FerryEnabled *self);
 gboolean ferry_enabled_set_ids (FerryEnabled *self, const char *const *ids);
 gboolean ferry_enabled_follow (FerryEnabled *self, FerryPlugin *plugin, gboolean loaded);
 
-/* Once the ids have been set, loads each of @discovered that should be loaded and is not. */
-void ferry_enabled_apply (FerryEnabled *self, FerryPluginHost *host, GPtrArray *discovered, gboolean unload_others);
+/* For a plugin that is not loaded: ends the attempt to start it, if there is one, and drops its id. */
+gboolean ferry_enabled_give_up (FerryEnabled *self, FerryPlugin *plugin);
+
+/* As ferry_load_advance(). What a load does that the ids began, on whatever turn of the loop, does not change them. */
+gboolean ferry_enabled_advance_load (FerryEnabled *self, FerryLoad *load, GPtrArray *listed, GPtrArray *starting, GError **error);
+
+/* Once the ids have been set, loads each of @discovered that should be loaded and is not. A new list also unloads the others. */
+void ferry_enabled_apply (FerryEnabled *self, FerryPluginHost *host, GPtrArray *discovered, gboolean is_new_list);
 
 /* ferry-construct-properties.c. Values for properties of @type. Objects are held weakly, as is @owner,
  * for which @on_disposed is called on the thread that disposes of one. */
@@ -94,6 +100,9 @@ GPtrArray *ferry_plugin_host_list_plugins (FerryPluginHost *self);
 /* ferry-plugin-host.c. Any thread may get the root. */
 FerryInstance *ferry_plugin_host_get_root (FerryPluginHost *self);
 gboolean ferry_plugin_host_advance_load (FerryPluginHost *self, FerryLoad *load, GError **error);
+
+/* Takes @plugin from the enabled ones if it is not loaded, since no notification will. */
+void ferry_plugin_host_give_up (FerryPluginHost *self, FerryPlugin *plugin);
 
 /* ferry-emit.c, for any thread. A future that is done when all of @parts are; it takes both arrays.
  * With no @outcomes it is an unload's, which yields no value and cannot be cancelled. */

@@ -56,7 +56,15 @@ ferry_plugin_host_advance_load (FerryPluginHost *self,
                                 FerryLoad *load,
                                 GError **error)
 {
-  return ferry_load_advance (load, self->plugins, self->starting, error);
+  return ferry_enabled_advance_load (self->enabled, load, self->plugins, self->starting, error);
+}
+
+void
+ferry_plugin_host_give_up (FerryPluginHost *self,
+                           FerryPlugin *plugin)
+{
+  if (!ferry_plugin_get_loaded (plugin) && g_hash_table_contains (self->is_discovered, plugin) && ferry_enabled_give_up (self->enabled, plugin))
+    g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_ENABLED_PLUGINS]);
 }
 
 static void

@@ -40,6 +40,9 @@ void ferry_plugin_set_error (FerryPlugin *self, const GError *error);
  * the plugin's. From any thread: elsewhere than the host's, it happens on a later turn of the host's loop. */
 void ferry_plugin_notify_loaded (FerryPlugin *self);
 
+/* Whether an unload has begun of which the host has not yet been told. On the host's thread. */
+gboolean ferry_plugin_has_untold_unload (FerryPlugin *self);
+
 /* Gives @call, which it takes, a deadline unless @timeout_ms is FERRY_FOREVER. */
 FerryFuture *ferry_plugin_limit_call (FerryPlugin *self, FerryFuture *call, gint64 timeout_ms);
 

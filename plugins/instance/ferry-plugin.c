@@ -533,6 +533,12 @@ ferry_plugin_notify_loaded (FerryPlugin *self)
   offer_extensions (self);
 }
 
+gboolean
+ferry_plugin_has_untold_unload (FerryPlugin *self)
+{
+  return self->notified_loaded && !ferry_plugin_get_loaded (self);
+}
+
 /**
  * ferry_plugin_get_path:
  * @self: a plugin

@@ -244,6 +244,76 @@ test_isolated_failure_spares_what_others_want (void **state)
 }
 
 static void
+test_list_view_may_release_the_host_in_a_rescan (void **state)
+{
+  Rig *rig = *state;
+  gpointer host = rig->host;
+
+  rig_install (rig, "a", NULL);
+  rig_install (rig, "b", NULL);
+  g_object_add_weak_pointer (host, &host);
+  g_signal_connect_swapped (host, "items-changed", G_CALLBACK (release_host), rig);
+  ferry_plugin_host_add_search_path (host, rig->directory);
+  assert_null (host);
+}
+
+static void
+test_rescan_does_not_undo_an_unload (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GSettings) settings = new_app_settings ();
+  FerryPlugin *base = rig_load (rig, "base", NULL);
+  FerryPlugin *plugin = rig_load (rig, "a", "base");
+
+  g_settings_set_strv (settings, "enabled-plugins", (const char *[]){ "base", "a", NULL });
+  g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
+  g_signal_connect_swapped (plugin, "notify::loaded", G_CALLBACK (ferry_plugin_host_rescan), rig->host);
+  g_signal_connect_swapped (base, "notify::loaded", G_CALLBACK (ferry_plugin_host_rescan), rig->host);
+  rig_unload (rig, base);
+  assert_state (rig->host, settings, "", "");
+}
+
+static void
+test_unload_drops_the_id_of_a_plugin_that_does_not_run (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GSettings) settings = new_app_settings ();
+
+  rig_install (rig, "a", "base");
+  rig_install (rig, "base", NULL);
+  rig_install (rig, "broken", "nothing");
+  rig_copy (rig, "toolbox", "liba.so");
+  rig_copy (rig, "toolbox", "libbase.so");
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  g_settings_set_strv (settings, "enabled-plugins", (const char *[]){ "broken", "a", "absent", NULL });
+  g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
+
+  /* One has failed, and one waits for the process of its dependency. */
+  ferry_future_unref (ferry_plugin_host_unload (rig->host, ferry_plugin_host_find_plugin (rig->host, "broken")));
+  ferry_future_unref (ferry_plugin_host_unload (rig->host, ferry_plugin_host_find_plugin (rig->host, "a")));
+  assert_state (rig->host, settings, "", "absent");
+}
+
+static void
+test_isolated_dependency_stays_out_of_the_setting (void **state)
+{
+  Rig *rig = *state;
+  g_autoptr (GSettings) settings = new_app_settings ();
+
+  rig_install (rig, "a", "base");
+  rig_install (rig, "base", NULL);
+  rig_copy (rig, "toolbox", "liba.so");
+  rig_copy (rig, "toolbox", "libbase.so");
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
+
+  iterate_until (ferry_plugin_get_loaded (ferry_plugin_host_find_plugin (rig->host, "a")));
+  assert_state (rig->host, settings, "a base", "a absent");
+}
+
+static void
 test_data_folder (void **state)
 {
   static const char *const cases[][2] = { { "flat", "user/flat" }, { "nested", "user/nested" }, { "apart", "share/apart" } };
@@ -362,6 +432,10 @@ main (void)
     RIG_TEST (test_isolated_plugin_may_be_switched_off_as_it_starts),
     RIG_TEST (test_failed_load_spares_an_enabled_dependency),
     RIG_TEST (test_isolated_failure_spares_what_others_want),
+    RIG_TEST (test_list_view_may_release_the_host_in_a_rescan),
+    RIG_TEST (test_rescan_does_not_undo_an_unload),
+    RIG_TEST (test_unload_drops_the_id_of_a_plugin_that_does_not_run),
+    RIG_TEST (test_isolated_dependency_stays_out_of_the_setting),
     RIG_TEST (test_data_folder),
     RIG_TEST (test_settings_come_from_the_plugins_schema),
     RIG_TEST (test_resources_last_as_long_as_the_run),
