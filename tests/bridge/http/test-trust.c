@@ -286,7 +286,10 @@ static void
 a_goodbye_after_the_handshake_is_no_tls_error (void **state)
 {
   Fixture *f = *state;
-  const char *url = (secure_url (), start_python ("server", FALSE));
+  const char *url;
+
+  harness_require (!harness_is_emulated (), "TCP_INFO, which qemu-user cuts short");
+  url = (secure_url (), start_python ("server", FALSE));
 
   for (int i = 0; i < 40; i++)
     {
