@@ -14,7 +14,7 @@
 
 #define N_LISTED 1000
 #define N_LOADED 100
-#define N_RUNS 61
+#define N_RUNS 201
 
 /* In the module, where each copy gets its own number, so that its type has its own name. */
 #define PLACEHOLDER "BenchThing####"
