@@ -439,7 +439,9 @@ ferry_http_member_remove (FerryHttpMember *self,
 
   if (ferry_http_curl_enter ())
     {
+      ferry_http_sockets_set_suspended (multi->sockets, &self->user, TRUE);
       curl_multi_remove_handle (multi->handle, self->easy);
+      ferry_http_sockets_set_suspended (multi->sockets, &self->user, FALSE);
       ferry_http_curl_leave ();
     }
 

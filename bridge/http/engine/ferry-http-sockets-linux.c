@@ -166,6 +166,33 @@ watch (FerryHttpSocket *socket,
   return ferry_poller_register (socket->set->poller, &socket->registration, condition, error);
 }
 
+/* libcurl may close a socket that still connects before it says so. By then epoll cannot be told which is meant, and
+ * keeps the entry for as long as a forked child has a copy. So it leaves the poller while libcurl is likely to. */
+static void
+set_suspended (FerryHttpSockets *self,
+               int fd,
+               gboolean is_suspended)
+{
+  FerryHttpSocket *socket = g_hash_table_lookup (self->by_fd, GINT_TO_POINTER (fd));
+
+  if (socket == NULL || socket->is_established)
+    return;
+
+  if (is_suspended)
+    ferry_poller_deregister (self->poller, &socket->registration);
+  else
+    watch (socket, socket->condition, NULL);
+}
+
+void
+ferry_http_sockets_set_suspended (FerryHttpSockets *self,
+                                  FerryHttpSocketUser *user,
+                                  gboolean is_suspended)
+{
+  for (gsize i = 0; i < MIN (user->n_opened, G_N_ELEMENTS (user->opened)); i++)
+    set_suspended (self, user->opened[i], is_suspended);
+}
+
 static void
 on_ready (FerryRegistration *registration,
           GIOCondition ready)
@@ -175,10 +202,19 @@ on_ready (FerryRegistration *registration,
 
   if (socket->is_wanted)
     {
+      gboolean has_failed = (ready & G_IO_ERR) != 0;
+      int fd = registration->fd;
+
+      if (has_failed)
+        set_suspended (self, fd, TRUE);
+
       /* After an error, reading first lets libcurl see a reply that came before it. */
-      self->funcs->ready (self->data, registration->fd,
+      self->funcs->ready (self->data, fd,
                           (ready & (G_IO_IN | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_IN : 0) |
                               (ready & (G_IO_OUT | G_IO_HUP | G_IO_ERR) ? CURL_CSELECT_OUT : 0));
+
+      if (has_failed)
+        set_suspended (self, fd, FALSE);
     }
   else if (socket->condition == G_IO_HUP || !watch (socket, G_IO_HUP, NULL))
     {

@@ -63,6 +63,9 @@ int ferry_http_sockets_open (FerryHttpSockets *self, FerryHttpSocketUser *user, 
 int ferry_http_sockets_close (void *self, curl_socket_t fd);
 gboolean ferry_http_sockets_set_interest (FerryHttpSockets *self, int fd, int what, GError **error);
 
+/* Takes the sockets with which @user is still connecting out of the poller, or puts back those that are left. */
+void ferry_http_sockets_set_suspended (FerryHttpSockets *self, FerryHttpSocketUser *user, gboolean is_suspended);
+
 /* Stops polling @fd, and leaves it open. */
 void ferry_http_sockets_forget (FerryHttpSockets *self, int fd);
 

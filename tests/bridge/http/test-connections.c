@@ -546,6 +546,66 @@ a_forked_child_keeps_no_connection_open (void **state)
   assert_true (kill_child (child));
 }
 
+/* How many entries of this process's epoll sets wait for a connection to be made. */
+static guint
+count_connecting (void)
+{
+  g_autoptr (GDir) dir = g_dir_open ("/proc/self/fdinfo", 0, NULL);
+  const char *name;
+  guint count = 0;
+
+  while ((name = g_dir_read_name (dir)) != NULL)
+    {
+      g_autofree char *path = g_build_filename ("/proc/self/fdinfo", name, NULL);
+      g_autofree char *text = NULL;
+
+      if (g_file_get_contents (path, &text, NULL, NULL))
+        for (const char *at = text; (at = strstr (at, " events:")) != NULL; at++)
+          count += (g_ascii_strtoull (at + strlen (" events:"), NULL, 16) & G_IO_OUT) != 0;
+    }
+
+  return count;
+}
+
+/* An epoll entry lasts while any process has its socket, and points to memory that is freed with the transfer. */
+static void
+a_forked_child_keeps_no_socket_in_the_poller (void **state)
+{
+  Fixture *f = *state;
+
+  for (int is_refused = FALSE; is_refused <= TRUE; is_refused++)
+    {
+      guint16 port;
+      int listener = bind_loopback (&port);
+      int backlog = (listen (listener, 0), connect_loopback (port));
+      FerryFuture *future = get (f, NULL, lasting ("http://127.0.0.1:%u/", port));
+      guint n_left;
+      pid_t child;
+
+      iterate_until (count_connecting () == 1);
+      child = fork ();
+      if (child == 0)
+        _exit ((int) sleep (100));
+
+      if (is_refused)
+        {
+          shutdown (listener, SHUT_RDWR);
+          assert_http_error (future, CONNECT);
+        }
+      else
+        {
+          ferry_future_cancel (future);
+          assert_cancelled (future);
+        }
+
+      n_left = count_connecting ();
+      assert_true (kill_child (child));
+      assert_int_equal (n_left, 0);
+      close (backlog);
+      close (listener);
+    }
+}
+
 static void
 many_origins_leave_few_descriptors (void **state)
 {
@@ -591,6 +651,7 @@ main (int argc,
     TEST_ON_MULTI_THREAD (a_server_may_ask_for_http_1_1),
     TEST_ON_MULTI_THREAD (a_stopped_process_sees_no_stall),
     TEST_ON_MULTI_THREAD (a_forked_child_keeps_no_connection_open),
+    TEST_ON_MULTI_THREAD (a_forked_child_keeps_no_socket_in_the_poller),
     TEST_ON_MULTI_THREAD (many_origins_leave_few_descriptors),
   };
 
