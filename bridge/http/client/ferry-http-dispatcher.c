@@ -18,6 +18,7 @@ struct _FerryHttpDispatcher
   FerryRunnable runnable;
   atomic_bool is_posted;
   atomic_bool is_stopping; /* with its runtime */
+  FerryRunnable stop;      /* posted once, for that */
 
   FerryLock lock; /* guards this group */
   FerryHttpSettings *settings;
@@ -54,18 +55,23 @@ unref (FerryHttpDispatcher *self)
   g_free (self);
 }
 
+/* A post fails only after the runtime has stopped, and the caller has a reference of its own. */
+static void
+post (FerryHttpDispatcher *self,
+      FerryRunnable *runnable)
+{
+  ferry_refs_acquire (&self->refs);
+  if (!ferry_loop_post (ferry_worker_get_loop (self->worker), runnable))
+    atomic_fetch_sub (&self->refs, 1);
+}
+
 static void
 notify (gpointer dispatcher)
 {
   FerryHttpDispatcher *self = dispatcher;
 
-  if (self->worker == NULL || atomic_exchange (&self->is_posted, TRUE))
-    return;
-
-  /* A post fails only after the runtime has stopped, and the caller has a reference of its own. */
-  ferry_refs_acquire (&self->refs);
-  if (!ferry_loop_post (ferry_worker_get_loop (self->worker), &self->runnable))
-    atomic_fetch_sub (&self->refs, 1);
+  if (self->worker != NULL && !atomic_exchange (&self->is_posted, TRUE))
+    post (self, &self->runnable);
 }
 
 /* The caller has a reference of its own. */
@@ -130,6 +136,15 @@ run_dispatcher (FerryRunnable *runnable)
 }
 
 static void
+run_stop (FerryRunnable *runnable)
+{
+  FerryHttpDispatcher *self = FERRY_CONTAINER_OF (runnable, FerryHttpDispatcher, stop);
+
+  update (self);
+  unref (self);
+}
+
+static void
 on_granted (FerryHttpTicket *ticket)
 {
   ferry_http_operation_notify (FERRY_CONTAINER_OF (ticket, FerryHttpOperation, ticket));
@@ -144,6 +159,7 @@ ferry_http_dispatcher_new (FerryHandle *handle)
   atomic_init (&self->n_users, 1);
   self->root = ferry_handle_ref (ferry_handle_get_root (handle));
   self->runnable.run = run_dispatcher;
+  self->stop.run = run_stop;
   self->settings = ferry_http_settings_new ();
   self->max_total = FERRY_HTTP_DEFAULT_MAX_TOTAL;
   self->max_per_origin = FERRY_HTTP_DEFAULT_MAX_PER_ORIGIN;
@@ -172,7 +188,8 @@ start_service (FerryHandle *root,
   return root;
 }
 
-/* Clients may outlive the runtime, but their connections may not. */
+/* Clients may outlive the runtime, but their connections may not. A notification would not do: another
+ * thread may have claimed it, and post it only once the loop has closed. */
 static void
 stop_service (gpointer root)
 {
@@ -181,7 +198,7 @@ stop_service (gpointer root)
     if (RUNNING (link)->root == root)
       {
         RUNNING (link)->is_stopping = TRUE;
-        notify (RUNNING (link));
+        post (RUNNING (link), &RUNNING (link)->stop);
       }
   ferry_unlock (&running_lock);
 }
