@@ -105,6 +105,14 @@ main (string[] args) {
         printerr ("%s\n", error.message);
         return 1;
     } finally {
-        server?.force_exit ();
+        /* force_exit() leaves the kill to a thread that may not run before the exit. */
+        if (server != null) {
+            server.force_exit ();
+            try {
+                server.wait ();
+            } catch (Error error) {
+                assert_not_reached ();
+            }
+        }
     }
 }
