@@ -171,4 +171,5 @@ for (const [name, test] of Object.entries(tests)) {
 }
 
 server.force_exit();
+server.wait(null);
 System.exit(status);
