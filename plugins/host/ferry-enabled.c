@@ -197,8 +197,6 @@ ferry_enabled_apply (FerryEnabled *self,
   wanted = list_wanted (self, plugins, by_id);
   needed = find_needed (wanted, by_id);
 
-  /* A handler may release the host, which owns @self. */
-  g_object_ref (host);
   generation = is_new_list ? ++self->generation : self->generation;
   self->n_applying++;
 
@@ -212,5 +210,4 @@ ferry_enabled_apply (FerryEnabled *self,
       switch_on (host, wanted->pdata[i]);
 
   self->n_applying--;
-  g_object_unref (host);
 }

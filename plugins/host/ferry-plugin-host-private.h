@@ -76,7 +76,8 @@ gboolean ferry_enabled_give_up (FerryEnabled *self, FerryPlugin *plugin);
 /* As ferry_load_advance(). What a load does that the ids began, on whatever turn of the loop, does not change them. */
 gboolean ferry_enabled_advance_load (FerryEnabled *self, FerryLoad *load, GPtrArray *listed, GPtrArray *starting, GError **error);
 
-/* Once the ids have been set, loads each of @discovered that should be loaded and is not. A new list also unloads the others. */
+/* Once the ids have been set, loads each of @discovered that should be loaded and is not. A new list also unloads the others.
+ * A handler may release @host, so the caller holds a reference, as GObject does while it sets a property. */
 void ferry_enabled_apply (FerryEnabled *self, FerryPluginHost *host, GPtrArray *discovered, gboolean is_new_list);
 
 /* ferry-construct-properties.c. Values for properties of @type. Objects are held weakly, as is @owner,
