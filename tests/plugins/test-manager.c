@@ -273,19 +273,26 @@ test_rescan_does_not_undo_an_unload (void **state)
   assert_state (rig->host, settings, "", "");
 }
 
+/* "a" depends on "base", and each gets a process. */
+static void
+list_isolated_pair (Rig *rig)
+{
+  rig_install (rig, "a", "base");
+  rig_install (rig, "base", NULL);
+  rig_copy (rig, "toolbox", "liba.so");
+  rig_copy (rig, "toolbox", "libbase.so");
+  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
+  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+}
+
 static void
 test_unload_drops_the_id_of_a_plugin_that_does_not_run (void **state)
 {
   Rig *rig = *state;
   g_autoptr (GSettings) settings = new_app_settings ();
 
-  rig_install (rig, "a", "base");
-  rig_install (rig, "base", NULL);
   rig_install (rig, "broken", "nothing");
-  rig_copy (rig, "toolbox", "liba.so");
-  rig_copy (rig, "toolbox", "libbase.so");
-  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
-  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  list_isolated_pair (rig);
   g_settings_set_strv (settings, "enabled-plugins", (const char *[]){ "broken", "a", "absent", NULL });
   g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
 
@@ -301,12 +308,7 @@ test_isolated_dependency_stays_out_of_the_setting (void **state)
   Rig *rig = *state;
   g_autoptr (GSettings) settings = new_app_settings ();
 
-  rig_install (rig, "a", "base");
-  rig_install (rig, "base", NULL);
-  rig_copy (rig, "toolbox", "liba.so");
-  rig_copy (rig, "toolbox", "libbase.so");
-  ferry_plugin_host_set_isolation (rig->host, FERRY_ISOLATION_PROCESS);
-  ferry_plugin_host_add_search_path (rig->host, rig->directory);
+  list_isolated_pair (rig);
   g_settings_bind (settings, "enabled-plugins", rig->host, "enabled-plugins", G_SETTINGS_BIND_DEFAULT);
 
   iterate_until (ferry_plugin_get_loaded (ferry_plugin_host_find_plugin (rig->host, "a")));
